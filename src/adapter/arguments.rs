@@ -1,0 +1,61 @@
+//! A call's bodies: decoded, unwrapped, and never mistaken for known when they are not.
+
+use super::{Definition, Filtered, Reading};
+use crate::filter::{Embedded, Fault, decode_embedded};
+use crate::json::{self, Value};
+use crate::row::ArgsState;
+
+/// Whether a call's arguments were written, or why not.
+pub type Arguments = Result<(), ArgsState>;
+
+impl<'a> Reading<'_, 'a> {
+    /// Appends the arguments to `out` as JSON, if they are known.
+    pub fn write_args(&self, out: &mut Vec<u8>) -> Filtered<'static, Arguments> {
+        if let state @ [_, ..] = self.label(Definition::ArgsState)? {
+            let fault = Definition::ArgsState.failed(Fault("gives none of absent, redacted and unparsed"));
+            return ArgsState::read(state).map(Err).ok_or(fault);
+        }
+        let captured = self.value(Definition::Args)?;
+        Ok(match self.unwrapped(captured, Definition::UnwrapArgs)? {
+            Embedded::Value(Value::Null) => Err(ArgsState::Absent),
+            Embedded::Value(Value::String(text)) if text.raw().is_empty() => Err(ArgsState::Absent),
+            Embedded::Value(args) => self.write_body(out, args),
+            Embedded::Broken if self.is_placeholder(captured) => Err(ArgsState::Redacted),
+            Embedded::Broken => Err(ArgsState::Unparsed),
+        })
+    }
+
+    /// Appends the result to `out` as JSON, and tells whether there was one.
+    pub fn write_result(&self, out: &mut Vec<u8>) -> Filtered<'static, bool> {
+        let captured = self.value(Definition::Result)?;
+        // Results are free text more often than not, so one that opens like JSON is kept as it is.
+        let result = self.unwrapped(captured, Definition::UnwrapResult)?.or(captured);
+        Ok(!result.is_null() && self.write_body(out, result).is_ok())
+    }
+
+    /// Appends a body that JSON holds exactly and that has no placeholder in it.
+    pub fn write_body(&self, out: &mut Vec<u8>, body: Value) -> Arguments {
+        let start = out.len();
+        let outcome = match json::write_value(out, body) {
+            Err(_) => Err(ArgsState::Unparsed),
+            Ok(()) if self.adapter.placeholders.is_match(&out[start..]) => Err(ArgsState::Redacted),
+            Ok(()) => Ok(()),
+        };
+        outcome.inspect_err(|_| out.truncate(start))
+    }
+
+    /// Whether text starts with a placeholder, such as `[REDACTED]`, that only looks like cut JSON.
+    fn is_placeholder(&self, text: Value<'a>) -> bool {
+        self.adapter.placeholders.find(text.label(self.run.arena)).is_some_and(|found| found.start() == 0)
+    }
+
+    fn unwrapped(&self, captured: Value<'a>, unwrap: Definition) -> Filtered<'static, Embedded<'a>> {
+        let has_wrapper = self.user(unwrap).is_some() || self.claimed(unwrap).next().is_some();
+        Ok(match decode_embedded(captured, self.run.arena) {
+            Embedded::Value(wrapper @ Value::Object(_)) if has_wrapper => {
+                decode_embedded(self.value_of(unwrap, wrapper)?, self.run.arena)
+            }
+            decoded => decoded,
+        })
+    }
+}

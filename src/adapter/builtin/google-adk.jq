@@ -1,0 +1,24 @@
+# Google Agent Development Kit.
+
+def legacy_args: .attributes["gcp.vertex.agent.tool_call_args"];
+def legacy_result: .attributes["gcp.vertex.agent.tool_response"];
+
+def is_tool: (.attributes["gcp.vertex.agent.event_id"] // legacy_args) != null and (operation == "execute_tool" or legacy_args != null);
+def is_model: .attributes["gcp.vertex.agent.invocation_id"] != null and (.name == "call_llm" or operation == "generate_content");
+# Parallel calls get one more span, which stands for no call.
+def is_ignored: .name == "execute_tool (merged)" or .name == "execute_tool (merged tools)";
+
+def name: .attributes["gen_ai.tool.name"];
+def args: .attributes["gen_ai.tool.call.arguments"] // legacy_args;
+# Hidden content is written as {}. A real call without arguments still has a result.
+def args_state:
+  if .attributes["gen_ai.tool.call.arguments"] == null and legacy_args == "{}" and (legacy_result // "{}") == "{}"
+  then "redacted" else null end;
+def result: .attributes["gen_ai.tool.call.result"] // (legacy_result | select(. != "{}"));
+
+def requested:
+  .attributes["gcp.vertex.agent.llm_response"] | decode | objects | .content.parts[]?.function_call | objects | requested_call;
+
+def placeholders: ["<not serializable>"];
+def capture_hint: "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY, "
+  + "or ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true with the legacy schema";

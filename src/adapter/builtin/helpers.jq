@@ -1,0 +1,31 @@
+# Definitions that every adapter and every flag may call.
+
+def operation: .attributes["gen_ai.operation.name"];
+
+# The keyword arguments of a Python call that was recorded as {args, kwargs}. Positional
+# arguments have no names, so a call that has some keeps both parts.
+def python_call:
+  if .kwargs != null and only_keys(["args", "kwargs", "sanitize_inputs_outputs"]) then
+    if (.args // []) == [] then .kwargs else {args, kwargs} end
+  else . end;
+
+# A requested call, as OpenAI or LangChain spell it.
+def requested_call: {name: (.function.name // .name), call_id: (.call_id // .id)};
+
+# The calls in a model's response: OpenAI's two APIs, Anthropic's, LangChain's, or a bare message.
+def requested_in_response:
+  objects
+  | (.choices[]?.message, (.generations[]?[]?.message | .kwargs // .), . | .tool_calls[]?),
+    (.output[]?, .content[]? | objects | select(.type == "function_call" or .type == "tool_use"))
+  | requested_call;
+
+# The call parts in GenAI output messages. A provider runs its built-in tools itself, with no span.
+def tool_call_parts: decode | .[]?.parts[]? | select(.type == "tool_call" and .builtin != true);
+
+# The attributes of each event of that name.
+def event($wanted): .events[] | select(.name == $wanted) | .attributes;
+
+# The status that Jaeger and Zipkin carry in a map of tags.
+def status_in_tags:
+  {code: (.["otel.status_code"] // if .error != null and .error != false and .error != "false" then 2 else 0 end),
+   message: .["otel.status_description"]};

@@ -1,0 +1,20 @@
+# Langfuse: its decorator, its OpenAI wrapper and its LangChain handler.
+
+def observation: .attributes["langfuse.observation.type"];
+def is_tool: observation == "tool";
+def is_model: observation == "generation";
+def is_agent: observation == "agent";
+
+def name: .attributes["gen_ai.tool.name"] // .name;
+def call_id: .attributes["langfuse.observation.metadata.tool_call_id"] | unquote;
+def args: .attributes["langfuse.observation.input"];
+def unwrap_args: python_call;
+def result: .attributes["langfuse.observation.output"];
+def unwrap_result: if .type == "tool" and .tool_call_id != null then .content else . end;
+def status: if .attributes["langfuse.observation.level"] == "ERROR" then "error" else null end;
+
+def model: .attributes["langfuse.observation.model.name"];
+def requested: .attributes["langfuse.observation.output"] | decode | requested_in_response;
+
+def placeholders: ["<fully masked due to failed mask function>", "<truncated due to size exceeding limit>"];
+def capture_hint: "set LANGFUSE_OBSERVE_DECORATOR_IO_CAPTURE_ENABLED=true";

@@ -1,0 +1,22 @@
+# OpenLLMetry (Traceloop): its decorators, and its LangChain, OpenAI and OpenAI Agents instrumentation.
+
+def span_kind: .attributes["traceloop.span.kind"];
+def is_tool: span_kind == "tool";
+def is_model: .attributes["llm.request.type"] | . == "chat" or . == "completion";
+def is_agent: span_kind | . == "agent" or . == "workflow";
+
+def name: .attributes["gen_ai.tool.name"] // .attributes["traceloop.entity.name"];
+def args: .attributes["traceloop.entity.input"] // .attributes["gen_ai.tool.call.arguments"];
+# The LangChain wrapper holds random ids beside the arguments.
+def unwrap_args:
+  if .input_str != null and only_keys(["input_str", "tags", "metadata", "inputs", "kwargs"])
+  then .inputs // (.input_str | keep_text) else python_call end;
+def result: .attributes["traceloop.entity.output"] // .attributes["gen_ai.tool.call.result"];
+def unwrap_result:
+  if .output != null and only_keys(["output", "kwargs"]) then .output | .kwargs?.content? // . else . end;
+
+def model: .attributes["gen_ai.request.model"];
+def request_id: .attributes["gen_ai.response.id"];
+def requested: .attributes | unflatten("gen_ai.completion.") | .[].tool_calls?[]? | requested_call;
+
+def capture_hint: "set TRACELOOP_TRACE_CONTENT=true";

@@ -1,0 +1,4 @@
+# Every span is a call, named after the span.
+
+def is_tool: true;
+def name: .name;

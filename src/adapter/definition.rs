@@ -1,0 +1,67 @@
+//! The definitions that an adapter may give.
+
+use crate::filter::Input;
+
+macro_rules! definitions {
+    ($($variant:ident $name:literal $input:ident $about:literal)*) => {
+        /// One definition of an adapter.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Definition { $(#[doc = $about] $variant),* }
+
+        impl Definition {
+            /// Every definition, in the order of the manual.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in a `.jq` file.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            /// What it means, in a line.
+            pub fn about(self) -> &'static str {
+                match self { $(Self::$variant => $about),* }
+            }
+
+            pub(super) fn input(self) -> Input {
+                match self { $(Self::$variant => Input::$input),* }
+            }
+        }
+    };
+}
+
+definitions! {
+    IsTool "is_tool" Span "Whether the span is a tool call"
+    IsModel "is_model" Span "Whether the span is a model request"
+    IsAgent "is_agent" Span "Whether the span is an agent's, which makes its trace a run"
+    IsRoot "is_root" Span "Whether the span is a root although it has a parent"
+    RunId "run_id" Span "The run's id; null inherits it"
+    Case "case" Span "The test case, by which tg-diff pairs runs; null inherits it"
+    Name "name" Span "The tool's name"
+    Args "args" Span "The call's arguments; a string that holds JSON is decoded"
+    ArgsState "args_state" Span "Why the arguments are unknown: absent, redacted or unparsed"
+    Result "result" Span "The call's result, written with --results"
+    Status "status" Span "The call's status: ok, error or unset"
+    CallId "call_id" Span "The id that the model gave the call"
+    Seq "seq" Span "The producer's own counter of calls"
+    Model "model" Span "The model's name"
+    RequestId "request_id" Span "The provider's response id"
+    Requested "requested" Span "Each {name, call_id} that the model asked for"
+    Spans "spans" Value "For a container that is not OTLP: one document in, span views out"
+    Reads "reads" Value "Whether a document is for spans; without it, every one is"
+    IsIgnored "is_ignored" Span "Whether the span only looks like a call or a request"
+    FailsParent "fails_parent" Span "Whether the span says that its parent call failed"
+    DefaultRunId "default_run_id" Span "The run's id if no span above has one"
+    DefaultCase "default_case" Span "The case if no span above has one"
+    UnwrapArgs "unwrap_args" Value "Decoded arguments in, arguments without the framework's wrapper out"
+    UnwrapResult "unwrap_result" Value "The same for the result"
+    ArgsInRequest "args_in_request" Span "Whether the arguments need the omitted_args of the model's request"
+    LinkRequestId "link_request_id" Value "One link in, the model request that it names out"
+    ToolFingerprint "tool_fingerprint" Span "A fingerprint that the producer computed"
+    ResultFingerprint "result_fingerprint" Span "The same for the result"
+    Rules "rules" Span "The rules under which those were computed"
+    SpanId "span_id" Span "The id for the row, if it is not the span's own"
+    Gap "gap" Span "The reason of a gap, if the span reports lost data"
+    IsResend "is_resend" Span "Whether the span is a copy without bodies of one that may have arrived"
+    Placeholders "placeholders" Value "A list of strings that stand for hidden content"
+    CaptureHint "capture_hint" Value "How to make the producer record arguments"
+}

@@ -1,0 +1,97 @@
+//! `tg-fp`.
+
+use super::console::Console;
+use super::flags::{Common, Hashing};
+use super::{Tool, output};
+use crate::error::{Outcome, Result};
+use crate::export;
+use crate::fingerprint::fingerprint_rows;
+use crate::report::write_ndjson;
+use crate::run::{Keep, Loader, Run, Surroundings};
+use clap::Parser;
+use rayon::prelude::*;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  tg-reduce dump.jsonl | tg-fp > golden.ndjson
+  tg-reduce dump.jsonl | tg-fp --ignore .request_id --ignore search:.page > golden.ndjson
+  tg-reduce local.jsonl | tg-fp --manifest > expected.ndjson
+
+Hashing is not redaction: short arguments can be guessed from their fingerprint.
+
+Exit status:
+  0  all rows were read
+  2  a row was damaged, or the log behind a manifest or an export is incomplete or empty
+  3  bad usage or unusable input";
+
+/// Replace the arguments and results of tool calls with fingerprints that a model swap leaves alone
+#[derive(Parser)]
+#[command(name = "tg-fp", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Fp {
+    /// Rows from tg-reduce, or typed ones [default: standard input]
+    rows: Vec<PathBuf>,
+    /// Keep args and result beside their fingerprints
+    #[arg(long, conflicts_with = "export")]
+    keep_bodies: bool,
+    /// Write one manifest for each run instead of rows; make it from the local log, before export
+    #[arg(long, group = "export")]
+    manifest: bool,
+    /// Write OTLP/JSON requests instead of rows, with ids, links and fingerprints and no bodies
+    #[arg(long, group = "export")]
+    otlp: bool,
+    /// The model request of calls that name none themselves
+    #[arg(long, value_name = "ID", requires = "export")]
+    remote_request_id: Option<String>,
+    #[command(flatten)]
+    hashing: Hashing,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Tool for Fp {
+    const WRITES_ROWS: bool = true;
+
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn run(self, console: &'static Console) -> Result<u8> {
+        let (policy, inputs) = (self.hashing.policy()?, console.inputs(&self.rows, "rows from tg-reduce")?);
+        let (mut out, warn) = (output::stdout()?, &|message: &str| console.warn(message));
+        let _progress = (!io::stdout().is_terminal()).then(|| console.progress(&inputs, false));
+        if !self.manifest && !self.otlp {
+            let (outcome, written) = fingerprint_rows(inputs, &policy, self.keep_bodies, &mut out, warn);
+            return output::status(outcome, written);
+        }
+        let all = Loader::load(inputs, &policy, Keep { rows: true, ..Keep::default() }, warn);
+        if all.outcome == Outcome::Unusable {
+            return Ok(all.outcome.exit_status());
+        }
+        export::check(&all)?;
+        let (log, request_id) = (Surroundings::new(&all), self.remote_request_id.as_deref().unwrap_or_default());
+        let runs: Vec<&Run> = all.real().collect();
+        let written = if self.manifest {
+            runs.chunks(4096).try_for_each(|runs| {
+                write_ndjson(
+                    &mut out,
+                    &runs.par_iter().map(|run| export::manifest(run, &log, request_id)).collect::<Vec<_>>(),
+                )
+            })
+        } else {
+            let groups: Vec<&Run> = all.groups().collect();
+            let requests = |runs: &[&Run]| {
+                runs.par_iter().map(|run| export::otlp(run, &log, request_id)).collect::<Vec<_>>().concat()
+            };
+            groups.chunks(256).try_for_each(|runs| out.write_all(&requests(runs)))
+        };
+        let flawed = runs.par_iter().filter(|run| !log.flaws_of_log(run).is_empty()).count();
+        match flawed {
+            0 if runs.is_empty() => console.warn("the rows hold no run"),
+            0 => return output::status(Outcome::Pass, written),
+            _ => console.warn(&format!("the log of {flawed} run(s) is incomplete, so tg-gate will hold them; pipe these rows to tg-gate to see why")),
+        }
+        output::status(Outcome::Hold, written)
+    }
+}

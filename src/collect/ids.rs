@@ -1,0 +1,73 @@
+//! The ids that a dump acknowledges, found as `tg-reduce` would find them.
+
+use crate::adapter::{Adapter, Definition, Role};
+use crate::decode::{self, Arenas, Receiver};
+use crate::error::Damage;
+use crate::filter::Subject;
+use crate::input::Chunk;
+use crate::json::Value;
+use crate::run::id_key;
+use crate::span::Span;
+use bumpalo::Bump;
+
+/// What some OTLP/JSON holds.
+#[derive(Default)]
+pub struct Contents {
+    /// The keys of its span ids and of its model requests' ids. A link's target is not among them.
+    pub ids: Vec<u64>,
+    pub requests: usize,
+    pub spans: usize,
+    pub has_other_signals: bool,
+    /// The first thing that is wrong with it.
+    pub fault: Option<String>,
+}
+
+struct Finder<'f> {
+    adapter: &'f Adapter,
+    contents: Contents,
+}
+
+/// Reads a chunk.
+pub fn contents(chunk: &Chunk, adapter: &Adapter, arenas: &mut Arenas) -> Contents {
+    let mut finder = Finder { adapter, contents: Contents::default() };
+    decode::decode(chunk, arenas, &mut finder);
+    finder.contents
+}
+
+impl Receiver for Finder<'_> {
+    fn wants_whole_documents(&self) -> bool {
+        false
+    }
+
+    fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, _: usize) {
+        let (subject, mut ids) = (Subject::new(span), [span.span_id, &[], &[]]);
+        if let Ok(reading) = self.adapter.read(&subject, arena) {
+            ids[1] = reading.label(Definition::SpanId).unwrap_or_default();
+            if reading.role == Role::Model {
+                ids[2] = reading.label(Definition::RequestId).unwrap_or_default();
+            }
+        }
+        self.contents.spans += 1;
+        self.contents.ids.extend(ids.map(id_key).into_iter().filter(|key| *key != 0));
+    }
+
+    fn request(&mut self) {
+        self.contents.requests += 1;
+    }
+
+    fn document<'a>(&mut self, _: Value<'a>, _: &'a Bump, place: usize) {
+        self.refuse("not an OTLP request: it has no resourceSpans".into(), place);
+    }
+
+    fn other_signal(&mut self) {
+        self.contents.has_other_signals = true;
+    }
+
+    fn refuse(&mut self, cause: String, _: usize) {
+        self.contents.fault.get_or_insert(cause);
+    }
+
+    fn damage(&mut self, damage: Damage) {
+        self.refuse(damage.cause, 0);
+    }
+}

@@ -1,0 +1,175 @@
+//! OTLP/JSON and its near relatives, read in one pass without building the request.
+
+use super::Receiver;
+use crate::input::HEADERLESS;
+use crate::json::{Cursor, Member, Parsed, Value};
+use crate::span::{self, Span};
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
+
+/// One of the two levels that give spans a shared header.
+struct Level {
+    is_header: fn(&[u8]) -> bool,
+    is_list: fn(&[u8]) -> bool,
+}
+
+const RESOURCE: Level = Level {
+    is_header: |key| key == b"resource",
+    is_list: |key| {
+        matches!(
+            key,
+            b"scopeSpans" | b"scope_spans" | b"instrumentationLibrarySpans" | b"instrumentation_library_spans"
+        )
+    },
+};
+
+const SCOPE: Level = Level {
+    is_header: |key| matches!(key, b"scope" | b"instrumentationLibrary" | b"instrumentation_library"),
+    is_list: |key| key == b"spans",
+};
+
+fn is_request_key(key: &[u8]) -> bool {
+    matches!(key, b"resourceSpans" | b"resource_spans" | b"batches")
+}
+
+pub(super) struct Reader<'r, R> {
+    pub record: &'r Bump,
+    pub span: &'r mut Bump,
+    pub receiver: &'r mut R,
+}
+
+impl<'r, R: Receiver> Reader<'r, R> {
+    pub fn document<'c: 'r>(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
+        let (is_object, place) = (cursor.peek() == b'{', cursor.offset());
+        if !is_object || self.receiver.wants_whole_documents() {
+            let document = cursor.value(self.record)?;
+            self.receiver.document(document, self.record, place);
+            return Ok(());
+        }
+        let (mut others, mut is_otlp) = (ArenaVec::new_in(self.record), false);
+        cursor.object(|cursor, key| {
+            match key.raw() {
+                key if is_request_key(key) => {
+                    self.receiver.request();
+                    list(cursor, |cursor| self.resource_group(cursor))?;
+                }
+                // Tempo's and Jaeger's query APIs wrap the request.
+                b"trace" | b"result" if cursor.first_key().is_some_and(is_request_key) => self.document(cursor)?,
+                b"resourceLogs" | b"resource_logs" | b"resourceMetrics" | b"resource_metrics" | b"resourceProfiles" => {
+                    cursor.skip()?;
+                    self.receiver.other_signal();
+                }
+                _ => return cursor.value(self.record).map(|value| others.push((key.bytes(self.record), value))),
+            }
+            is_otlp = true;
+            Ok(())
+        })?;
+        if !is_otlp && !others.is_empty() {
+            self.receiver.document(Value::Object(others.into_bump_slice()), self.record, place);
+        }
+        Ok(())
+    }
+
+    fn resource_group<'c: 'r>(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
+        self.group(cursor, &RESOURCE, |reader, cursor, resource| {
+            reader.group(cursor, &SCOPE, |reader, cursor, scope| {
+                reader.span.reset();
+                let place = cursor.offset();
+                let mut span = Span { resource: resource.resource, scope: scope.scope, ..Span::EMPTY };
+                read_span(cursor, &mut span, reader.span)?;
+                reader.receiver.span(&span, reader.span, place);
+                Ok(())
+            })
+        })
+    }
+
+    /// Reads an object of a header and a list. `item` gets the header as the fields of a span.
+    fn group<'c: 'r>(
+        &mut self,
+        cursor: &mut Cursor<'c>,
+        level: &Level,
+        mut item: impl FnMut(&mut Self, &mut Cursor<'c>, &Span<'r>) -> Parsed<()>,
+    ) -> Parsed<()> {
+        let (arena, start, mut header, mut is_headerless) = (self.record, cursor.clone(), None, false);
+        cursor.object(|cursor, key| match key.raw() {
+            key if (level.is_header)(key) && is_headerless => {
+                self.receiver
+                    .refuse("a resource or scope comes too long after its spans: put it first".into(), cursor.offset());
+                cursor.skip()
+            }
+            key if (level.is_header)(key) => read_header(cursor, arena).map(|found| header = Some(found)),
+            key if (level.is_list)(key) => {
+                let header = header.get_or_insert_with(|| later_header(start.clone(), level, arena));
+                list(cursor, |cursor| item(self, cursor, header))
+            }
+            key => {
+                is_headerless |= key == HEADERLESS.as_bytes();
+                cursor.skip()
+            }
+        })
+    }
+}
+
+/// Reads an array, or the null that stands for an empty one.
+#[inline(always)]
+fn list<'c>(cursor: &mut Cursor<'c>, item: impl FnMut(&mut Cursor<'c>) -> Parsed<()>) -> Parsed<()> {
+    if cursor.peek() == b'n' { cursor.skip() } else { cursor.array(item) }
+}
+
+fn read_header<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<Span<'a>> {
+    let mut fields = Span::EMPTY;
+    if cursor.peek() == b'{' { read_span(cursor, &mut fields, arena) } else { cursor.skip() }?;
+    Ok(Span { resource: fields.attributes, scope: fields.name, ..Span::EMPTY })
+}
+
+/// Looks ahead, since key order is free. A fault on the way is left for the real pass to find.
+fn later_header<'a, 'c: 'a>(mut group: Cursor<'c>, level: &Level, arena: &'a Bump) -> Span<'a> {
+    let mut header = Span::EMPTY;
+    let _fault = group.object(|cursor, key| {
+        if (level.is_header)(key.raw()) {
+            read_header(cursor, arena).map(|found| header = found)
+        } else {
+            cursor.skip()
+        }
+    });
+    header
+}
+
+fn read_span<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {
+    cursor.object(|cursor, key| {
+        if key.raw() == b"attributes" && cursor.peek() == b'[' {
+            let mut attributes = ArenaVec::with_capacity_in(24, arena);
+            cursor.array(|cursor| read_attribute(cursor, arena).map(|attribute| attributes.push(attribute)))?;
+            span.attributes = attributes.into_bump_slice();
+        } else {
+            span.set(key.raw(), cursor.value(arena)?, arena);
+        }
+        Ok(())
+    })
+}
+
+/// Most of a dump is attributes, and most exporters spell them in one of two ways.
+#[inline(always)]
+fn read_attribute<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<Member<'a>> {
+    let mut ahead = cursor.clone();
+    if (ahead.eat(br#"{"key":""#) || ahead.peek() == b'{' && ahead.eat(br#"{"key": ""#))
+        && let Ok(key) = ahead.rest_of_string()
+        && let Some(value) = usual_value(&mut ahead, arena)
+        && ahead.eat(b"}}")
+    {
+        *cursor = ahead;
+        return Ok((key.bytes(arena), value));
+    }
+    cursor.value(arena).map(|pair| span::attribute(pair, arena))
+}
+
+#[inline(always)]
+fn usual_value<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Option<Value<'a>> {
+    if cursor.eat(br#","value":{"stringValue":""#) || cursor.eat(br#", "value": {"stringValue": ""#) {
+        cursor.rest_of_string().ok().map(Value::String)
+    } else if cursor.eat(br#","value":{"intValue":"#) {
+        span::typed_value(b"intValue", cursor.value(arena).ok()?, arena)
+    } else {
+        None
+    }
+}

@@ -1,0 +1,141 @@
+//! The alignment that explains a verdict. It never decides one.
+
+use super::matching::{Matching, Pair};
+use super::side::{Key, UNKNOWN};
+use super::{ArgsMatch, Change};
+use foldhash::HashSet;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+/// A call of either run, or one of each.
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    pub base: Option<usize>,
+    pub candidate: Option<usize>,
+    pub change: Option<Change>,
+}
+
+impl Pair<'_> {
+    fn step(&self, base: Option<usize>, candidate: Option<usize>) -> Step {
+        let change = match (base, candidate) {
+            (Some(a), Some(b)) if self.fits(a, b) => None,
+            (Some(a), Some(b)) if self.base.keys[a].name != self.candidate.keys[b].name => Some(Change::Name),
+            (Some(a), Some(b)) if !self.args_agree(a, b) => Some(Change::Args),
+            (Some(a), Some(b)) if self.base.keys[a].has_failed != self.candidate.keys[b].has_failed => {
+                Some(Change::Status)
+            }
+            (Some(_), Some(_)) => Some(Change::Result),
+            (Some(_), None) => Some(Change::Removed),
+            (None, _) => Some(Change::Added),
+        };
+        Step { base, candidate, change }
+    }
+
+    /// The matching, with the calls that it leaves over paired by name.
+    fn loose_matching(&self) -> Matching {
+        let mut matching = self.matching().clone();
+        matching.join_by(self, |key| Some((key.name, key.args)));
+        matching.join_by(self, |key| Some(key.name));
+        matching
+    }
+
+    /// Aligns the calls in any order. With `pairs_names`, a leftover on each side is one renamed call.
+    pub fn align_unordered(&self, pairs_names: bool) -> Vec<Step> {
+        let mut matching = self.loose_matching();
+        matching.join_by(self, |_| pairs_names.then_some(()));
+        let removed = (0..self.base.len())
+            .filter(|&base| matching.of_base[base].is_none())
+            .map(|base| self.step(Some(base), None));
+        let mut steps: Vec<Step> = (0..self.candidate.len())
+            .map(|index| self.step(matching.of_candidate[index], Some(index)))
+            .chain(removed)
+            .collect();
+        steps.sort_by_key(|step| step.candidate.or(step.base));
+        steps
+    }
+
+    /// The candidate's calls, as near to the baseline's order as their overlaps allow.
+    fn candidate_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.candidate.len()).collect();
+        if !self.base.has_overlap && !self.candidate.has_overlap {
+            return order;
+        }
+        let partners = self.loose_matching().of_candidate;
+        for moving in 1..order.len() {
+            let Some(partner) = partners[moving] else { continue };
+            let may_pass = |&&other: &&usize| match partners[other] {
+                Some(later) => {
+                    later > partner && (self.candidate.overlap(other, moving) || self.base.overlap(partner, later))
+                }
+                None => self.candidate.overlap(other, moving),
+            };
+            let passed = order[..moving].iter().rev().take_while(may_pass).count();
+            order[moving - passed..=moving].rotate_right(1);
+        }
+        order
+    }
+
+    /// Aligns the calls in their order, so that one inserted call is one step.
+    pub fn align_ordered(&self, args: ArgsMatch, pairs_names: bool) -> Vec<Step> {
+        let (base, candidate) = (Vec::from_iter(0..self.base.len()), self.candidate_order());
+        let fit = |(a, b): &(&usize, &usize)| self.fits(**a, **b);
+        let head = base.iter().zip(&candidate).take_while(fit).count();
+        let tail = base[head..].iter().rev().zip(candidate[head..].iter().rev()).take_while(fit).count();
+        let (base_end, candidate_end) = (base.len() - tail, candidate.len() - tail);
+        // The diff needs an equivalence, so arguments count only for tools where they give one.
+        let vague: HashSet<u64> = self
+            .base
+            .keys
+            .iter()
+            .chain(&self.candidate.keys)
+            .filter(|key| key.args == UNKNOWN || args.needs_bodies())
+            .map(|key| key.name)
+            .collect();
+        let mut steps = Vec::new();
+        let in_step = |a: &[usize], b: &[usize], steps: &mut Vec<Step>| {
+            steps.extend((0..a.len().max(b.len())).map(|at| self.step(a.get(at).copied(), b.get(at).copied())));
+        };
+        in_step(&base[..head], &candidate[..head], &mut steps);
+        let by_call = |key: &Key| (key.name, if vague.contains(&key.name) { UNKNOWN } else { key.args });
+        for (is_equal, a, b) in self.runs_of(&base[head..base_end], &candidate[head..candidate_end], by_call) {
+            let parts = if is_equal { vec![(true, a, b)] } else { self.runs_of(a, b, |key| key.name) };
+            for (is_equal, a, b) in parts {
+                if is_equal || pairs_names {
+                    in_step(a, b, &mut steps);
+                } else {
+                    in_step(a, &[], &mut steps);
+                    in_step(&[], b, &mut steps);
+                }
+            }
+        }
+        in_step(&base[base_end..], &candidate[candidate_end..], &mut steps);
+        self.mark_moves(&mut steps);
+        steps
+    }
+
+    /// Splits two lists of calls into stretches that are equal by `token`, and the stretches between.
+    fn runs_of<'i, T: std::hash::Hash + Ord>(
+        &self,
+        base: &'i [usize],
+        candidate: &'i [usize],
+        token: impl Fn(&Key) -> T,
+    ) -> Vec<(bool, &'i [usize], &'i [usize])> {
+        let old: Vec<T> = base.iter().map(|&index| token(&self.base.keys[index])).collect();
+        let new: Vec<T> = candidate.iter().map(|&index| token(&self.candidate.keys[index])).collect();
+        let ops = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().map(|op| op.as_tag_tuple());
+        ops.map(|(tag, old, new)| (tag == DiffTag::Equal, &base[old], &candidate[new])).collect()
+    }
+
+    /// A call that is gone from one place and turns up in another was moved.
+    fn mark_moves(&self, steps: &mut [Step]) {
+        let changed = || steps.iter().filter(|step| step.change.is_some());
+        let gone: HashSet<_> = changed().filter_map(|step| Some(self.base.keys[step.base?])).collect();
+        let come: HashSet<_> = changed().filter_map(|step| Some(self.candidate.keys[step.candidate?])).collect();
+        for step in steps.iter_mut().filter(|step| step.change.is_some()) {
+            let has_left = step.base.is_none_or(|base| come.contains(&self.base.keys[base]));
+            let has_come = step.candidate.is_none_or(|candidate| gone.contains(&self.candidate.keys[candidate]));
+            if has_left && has_come {
+                step.change = Some(Change::Reordered);
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What may leave the machine: manifests and OTLP requests, with ids and fingerprints and no bodies.
+//!
+//! Both give a call the same id on every attempt, so that a resend answers its manifest.
+
+mod otlp;
+
+pub use otlp::otlp;
+
+use crate::error::{Error, Result};
+use crate::json::{self, Value};
+use crate::row::{Kind, Row, spelling};
+use crate::run::manifest::{ExpectedSpan, Link, Manifest};
+use crate::run::{Call, Run, Runs, Surroundings, id_key, text};
+use crate::span::read_time;
+use bumpalo::Bump;
+use compact_str::{CompactString, format_compact};
+use foldhash::HashMap;
+
+/// A call with all that its row said.
+struct Exported<'a> {
+    call: &'a Call,
+    row: Row<'a>,
+    /// Its span id, or one made from its run and its place in call order.
+    id: CompactString,
+    /// The request that it names itself, or else the one that the user named.
+    link: Link,
+}
+
+fn parse_row<'a>(text: &'a [u8], arena: &'a Bump) -> Row<'a> {
+    Row::read(json::parse(text, arena).unwrap_or_default(), arena).unwrap_or_default()
+}
+
+fn calls_of<'a>(run: &'a Run, remote_request_id: &str, arena: &'a Bump) -> Vec<Exported<'a>> {
+    let export = |(index, call): (usize, &'a Call)| {
+        let row = parse_row(call.detail.as_ref().map_or(&[], |detail| &detail.row), arena);
+        let of_links =
+            |key: &str| row.links.items().iter().map(|link| link.get(key).label(arena)).find(|id| !id.is_empty());
+        let typed = Some(row.fields.get("remote_request_id").label(arena)).filter(|id| !id.is_empty());
+        let link = match of_links("request_id").or(typed).map_or(remote_request_id.into(), text) {
+            none if none.is_empty() => {
+                Link { span_id: text(of_links("span_id").unwrap_or_default()), ..Link::default() }
+            }
+            remote_request_id => Link { remote_request_id, ..Link::default() },
+        };
+        let id =
+            if id_key(row.span_id) == 0 { format_compact!("{}-tool-{index:03}", run.id) } else { call.span_id.clone() };
+        Exported { call, row, id, link }
+    };
+    run.calls.iter().enumerate().map(export).collect()
+}
+
+/// Checks that every call can be exported.
+pub fn check(all: &Runs) -> Result<()> {
+    match (all.stray.calls.len(), all.hashers.as_slice()) {
+        (0, [] | [_]) => Ok(()),
+        (0, [first, second, ..]) => Err(Error::new(format!(
+            "some calls were hashed under {} and some under {}",
+            first.describe(),
+            second.describe()
+        ))),
+        (count, _) => Err(Error::new(format!("{count} call(s) have no run_id, so nothing can say whose they are"))),
+    }
+}
+
+/// The manifest of a run of the local log.
+pub fn manifest(run: &Run, log: &Surroundings, remote_request_id: &str) -> Manifest {
+    let arena = &Bump::new();
+    let mut requests: Vec<Row> = run.other_rows.iter().map(|row| parse_row(row, arena)).collect();
+    requests.retain(|row| row.kind() == Kind::Model && !(row.request_id.is_empty() && row.span_id.is_empty()));
+    requests.sort_by_key(|row| (read_time(row.start_ns), row.span_id));
+    let link_to = |request: &Row| match request.request_id {
+        [] => Link { span_id: text(request.span_id), ..Link::default() },
+        id => Link { remote_request_id: text(id), ..Link::default() },
+    };
+    let asked = requests
+        .iter()
+        .flat_map(|row| row.requested.items().iter().map(move |call: &Value| (call.get("call_id").label(arena), row)));
+    let asked: HashMap<&[u8], &Row> = asked.filter(|(call_id, _)| !call_id.is_empty()).collect();
+    let span = |Exported { call, row, id, link }: Exported| {
+        // On one host no link is needed: the request is the one that asked, or the last before the call.
+        let earlier = requests.partition_point(|request| read_time(request.start_ns) <= Some(call.start_ns));
+        let request = asked.get(row.call_id).copied().or(requests.get(earlier.saturating_sub(1)));
+        ExpectedSpan {
+            span_id: id,
+            run_id: run.id.clone(),
+            name: call.name.clone(),
+            link: request.filter(|_| link.id().is_empty()).map_or(link, link_to),
+            tool_fingerprint: call.fingerprint.clone(),
+            result_fingerprint: call.result().cloned(),
+        }
+    };
+    let spans: Vec<_> = calls_of(run, remote_request_id, arena).into_iter().map(span).collect();
+    let only_request = match spans.split_first() {
+        _ if !remote_request_id.is_empty() => remote_request_id.into(),
+        Some((first, rest)) if rest.iter().all(|span| span.link == first.link) => first.link.remote_request_id.clone(),
+        Some(_) => "".into(),
+        None => requests.last().map(|request| link_to(request).id().into()).unwrap_or_default(),
+    };
+    Manifest {
+        run_id: run.id.clone(),
+        remote_request_id: only_request,
+        spans,
+        rules: run.rules(),
+        incomplete: log.flaws_of_log(run).into_iter().map(|flaw| spelling(flaw).into()).collect(),
+    }
+}

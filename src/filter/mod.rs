@@ -1,0 +1,108 @@
+//! jq filters: the only user of jaq.
+//!
+//! jaq costs about a microsecond a filter, which is the budget for a whole span. So the common
+//! shapes run natively on borrowed values, and only the sub-terms beyond them go to jaq, each
+//! with just its own input. Both must give the same outputs; a test compares them.
+//!
+//! A filter cannot end the process, write to it, or read the environment or the clock.
+
+mod compile;
+mod eval;
+mod functions;
+mod jaq;
+mod path;
+mod recursion;
+mod screen;
+mod source;
+
+pub use functions::{Embedded, decode_embedded};
+pub use path::{Step, parse_path};
+pub use screen::Subject;
+pub use source::{Definitions, Input};
+
+use crate::json::Value;
+use bumpalo::Bump;
+use eval::{Context, Many, Stop};
+use screen::Signature;
+
+/// Why a filter failed. It never holds any part of the input, unlike jaq's own messages.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fault(pub &'static str);
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+/// A compiled filter. It holds no input, so threads can share it.
+pub struct Filter {
+    body: Many,
+    slot_count: usize,
+    /// If set, the filter is false for any span that has none of these keys.
+    needs: Option<Signature>,
+}
+
+/// What a filter runs on.
+#[derive(Clone, Copy)]
+pub struct Run<'r, 'a> {
+    /// The span, for a filter of [`Input::Span`].
+    pub subject: &'r Subject<'r, 'a>,
+    /// The input, for a filter of [`Input::Value`].
+    pub input: Value<'a>,
+    /// The value of `$name`.
+    pub name: Value<'a>,
+    pub arena: &'a Bump,
+}
+
+impl<'r, 'a> Run<'r, 'a> {
+    /// A run on a span.
+    pub fn on_span(subject: &'r Subject<'r, 'a>, arena: &'a Bump) -> Self {
+        Self { subject, input: Value::Null, name: Value::Null, arena }
+    }
+
+    /// A run on a value.
+    pub fn on_value(input: Value<'a>, arena: &'a Bump) -> Self {
+        Self { input, ..Self::on_span(&Subject::NONE, arena) }
+    }
+}
+
+impl Filter {
+    /// Calls `out` with each output.
+    pub fn each<'a>(&self, run: &Run<'_, 'a>, mut out: impl FnMut(Value<'a>)) -> Result<(), Fault> {
+        let mut keep_going = |value| {
+            out(value);
+            Ok(())
+        };
+        self.body.each(run.input, &Context::new(run, self.slot_count), &mut keep_going).or_else(Stop::into_result)
+    }
+
+    /// The one output, or null if there is none.
+    #[inline]
+    pub fn value<'a>(&self, run: &Run<'_, 'a>) -> Result<Value<'a>, Fault> {
+        if let Many::One(one) = &self.body {
+            return one.value(run.input, &Context::new(run, self.slot_count));
+        }
+        let (mut first, mut count) = (Value::Null, 0);
+        self.each(run, |value| (first, count) = (value, count + 1))?;
+        if count > 1 {
+            Err(Fault("gives several values where one is needed; use first(…) or […]"))
+        } else {
+            Ok(first)
+        }
+    }
+
+    /// Whether any output is true, as for `select`.
+    #[inline]
+    pub fn holds(&self, run: &Run) -> Result<bool, Fault> {
+        if self.needs.is_some_and(|needs| !run.subject.signature.meets(needs)) {
+            return Ok(false);
+        }
+        if let Many::One(_) = self.body {
+            return self.value(run).map(Value::is_truthy);
+        }
+        let mut is_true = false;
+        self.each(run, |value| is_true |= value.is_truthy())?;
+        Ok(is_true)
+    }
+}

@@ -1,0 +1,187 @@
+//! Bodies to fingerprints. The model, ids and times are never hashed, and unknown arguments
+//! never get a fingerprint.
+
+mod rules;
+mod stream;
+
+pub use rules::{Hasher, Rules};
+pub use stream::fingerprint_rows;
+
+use crate::error::Result;
+use crate::json::{Inexact, Value, write_canonical, write_value};
+use crate::parallel::lock;
+use crate::row::Row;
+use bumpalo::Bump;
+use sha2::{Digest as _, Sha256};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+/// A SHA-256 digest.
+pub type Digest = [u8; 32];
+
+/// The default size limit of a result that gets a fingerprint.
+pub const DEFAULT_MAX_RESULT_BYTES: usize = 4096;
+
+/// The SHA-256 digest of `bytes`.
+pub fn digest(bytes: &[u8]) -> Digest {
+    Sha256::digest(bytes).into()
+}
+
+/// Which rules each row is hashed under: those given, or else the row's own.
+pub struct Policy {
+    given: Option<Arc<Hasher>>,
+    default: Arc<Hasher>,
+    /// By the text of a row's `rules`.
+    carried: Mutex<HashMap<Vec<u8>, Arc<Hasher>>>,
+    max_result_bytes: usize,
+}
+
+/// What hashing found out about a call.
+#[derive(Default)]
+pub struct Hashed {
+    /// The digest of the arguments, if they are in the row. [`Scratch::args`] has their canonical form.
+    pub tool: Option<Result<Digest, Inexact>>,
+    pub result: Option<Digest>,
+}
+
+/// What a worker keeps from row to row.
+#[derive(Default)]
+pub struct Scratch {
+    call: Vec<u8>,
+    args_end: usize,
+    result: Vec<u8>,
+    rules_text: Vec<u8>,
+    last_carried: Option<(Vec<u8>, Arc<Hasher>)>,
+    /// The rules of the last call that had a fingerprint or got one.
+    hasher: Option<Arc<Hasher>>,
+}
+
+const CALL_OPENING: &[u8] = b"{\"args\":";
+
+impl Scratch {
+    /// The canonical arguments that were last hashed.
+    pub fn args(&self) -> &[u8] {
+        &self.call[CALL_OPENING.len()..self.args_end]
+    }
+
+    /// The rules of the last fingerprint.
+    pub fn hasher(&self) -> Option<&Arc<Hasher>> {
+        self.hasher.as_ref()
+    }
+}
+
+impl Hasher {
+    /// The fingerprint of a call.
+    pub fn call_digest<'a>(
+        &self,
+        name: &'a [u8],
+        args: Value<'a>,
+        arena: &'a Bump,
+        scratch: &mut Scratch,
+    ) -> Result<Result<Digest, Inexact>, String> {
+        let args = self.prepare(name, args, arena).map_err(|fault| format!("--normalize: {fault}"))?;
+        let out = &mut scratch.call;
+        out.clear();
+        out.extend_from_slice(CALL_OPENING);
+        let exact = write_canonical(out, args, self.rules.canon, arena);
+        scratch.args_end = out.len();
+        out.extend_from_slice(b",\"name\":");
+        let exact = exact.and(write_canonical(out, Value::text(name), self.rules.canon, arena));
+        out.push(b'}');
+        Ok(exact.map(|()| digest(out)))
+    }
+}
+
+impl Policy {
+    /// With rules given, a fingerprint that was made under others and has no body is an error.
+    pub fn new(given: Option<Arc<Hasher>>, max_result_bytes: usize) -> Result<Self> {
+        Ok(Self { given, default: Hasher::new(Rules::default())?, carried: Mutex::default(), max_result_bytes })
+    }
+
+    /// The same policy, with the rules of a baseline unless some were given.
+    pub fn following(self, baseline: Option<&Arc<Hasher>>) -> Self {
+        Self { given: self.given.or_else(|| baseline.cloned()), ..self }
+    }
+
+    /// The rules of a run whose calls were hashed under `own`, if any were.
+    pub fn or_default<'h>(&'h self, own: Option<&'h Arc<Hasher>>) -> &'h Hasher {
+        own.or(self.given.as_ref()).unwrap_or(&self.default)
+    }
+
+    /// Hashes the bodies that a call has.
+    pub fn hash<'a>(&self, row: &Row<'a>, arena: &'a Bump, scratch: &mut Scratch) -> Result<Hashed, String> {
+        if row.name.is_empty() {
+            return Err("a call needs a name (or tool) that is a string".into());
+        }
+        let has_args = !row.args.is_null() && row.args_state.is_null();
+        if !has_args && row.tool_fingerprint.is_empty() && row.result.is_null() {
+            return Ok(Hashed::default());
+        }
+        self.choose_rules(row, has_args || row.tool_fingerprint.is_empty(), scratch)?;
+        let Some(hasher) = scratch.hasher.take() else {
+            return Ok(Hashed::default());
+        };
+        let tool = has_args.then(|| hasher.call_digest(row.name, row.args, arena, scratch)).transpose()?;
+        let result = (!row.result.is_null())
+            .then(|| self.result_digest(row.result, &hasher, arena, &mut scratch.result))
+            .flatten();
+        scratch.hasher = Some(hasher);
+        Ok(Hashed { tool, result })
+    }
+
+    /// Sets [`Scratch::hasher`] to the rules for a row.
+    pub fn choose_rules(&self, row: &Row, can_rehash: bool, scratch: &mut Scratch) -> Result<(), String> {
+        if !row.rules.is_null() {
+            self.load_carried(row.rules, scratch)?;
+        }
+        let own =
+            scratch.last_carried.as_ref().filter(|_| !row.rules.is_null()).map_or(&self.default, |(_, hasher)| hasher);
+        // A producer does not say which canonical form it used; that is what `--canon` is for.
+        let is_producers = || {
+            row.rules.is_null() && (row.is_typed() || !row.fields.get("hashed_by").is_null()) && !row.name.is_empty()
+        };
+        let chosen = match &self.given {
+            Some(given) if can_rehash || given.json == own.json => given,
+            Some(given) if given.rules.ignore.is_empty() && given.rules.normalize.is_none() && is_producers() => given,
+            Some(given) => {
+                let (own, given) = (own.describe(), given.describe());
+                return Err(format!(
+                    "this was hashed under {own}, and its arguments are gone, so it cannot be hashed under {given}; start again from the dump"
+                ));
+            }
+            None => own,
+        };
+        // Cloning for each row would make the workers fight over one counter.
+        if !scratch.hasher.as_ref().is_some_and(|last| Arc::ptr_eq(last, chosen)) {
+            scratch.hasher = Some(Arc::clone(chosen));
+        }
+        Ok(())
+    }
+
+    fn load_carried(&self, rules: Value, scratch: &mut Scratch) -> Result<(), String> {
+        let text = &mut scratch.rules_text;
+        text.clear();
+        let _approximate = write_value(text, rules);
+        if scratch.last_carried.as_ref().is_none_or(|(last, _)| last != text) {
+            let mut carried = lock(&self.carried);
+            if !carried.contains_key(text) {
+                let rules =
+                    serde_json::from_slice(text).map_err(|_| "its rules are not ones that this release knows")?;
+                carried.insert(text.clone(), Hasher::new(rules).map_err(|error| format!("its rules: {error}"))?);
+            }
+            scratch.last_carried = Some((text.clone(), Arc::clone(&carried[text])));
+        }
+        Ok(())
+    }
+
+    fn result_digest(&self, result: Value, hasher: &Hasher, arena: &Bump, out: &mut Vec<u8>) -> Option<Digest> {
+        const OPENING: &[u8] = b"{\"result\":";
+        out.clear();
+        out.extend_from_slice(OPENING);
+        write_canonical(out, result, hasher.rules.canon, arena)
+            .ok()
+            .filter(|()| out.len() - OPENING.len() <= self.max_result_bytes)?;
+        out.push(b'}');
+        Some(digest(out))
+    }
+}

@@ -1,0 +1,104 @@
+//! The rules under which arguments are hashed. Hashes made under different rules never compare.
+
+use crate::error::{Error, Result};
+use crate::filter::{Definitions, Fault, Filter, Input, Run, Step, parse_path};
+use crate::json::{Canon, Value};
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// The `rules` of a row.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    #[serde(skip_serializing_if = "is_default")]
+    pub canon: Canon,
+    /// Each is `[TOOL:]PATH`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignore: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub normalize: Option<String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Rules, ready to apply.
+pub struct Hasher {
+    pub rules: Rules,
+    /// The rules as JSON, or nothing for the default rules.
+    pub json: String,
+    ignored: Vec<(Option<String>, Vec<Step>)>,
+    normalize: Option<Filter>,
+}
+
+impl Hasher {
+    /// Checks and compiles rules.
+    pub fn new(mut rules: Rules) -> Result<Arc<Self>> {
+        rules.ignore.sort();
+        rules.ignore.dedup();
+        let compile = |code: &String| Definitions::with_name_variable().compile("--normalize", code, Input::Value);
+        Ok(Arc::new(Self {
+            json: if is_default(&rules) { String::new() } else { serde_json::to_string(&rules).map_err(Error::new)? },
+            ignored: rules.ignore.iter().map(|rule| parse_ignore(rule)).collect::<Result<_>>()?,
+            normalize: rules.normalize.as_ref().map(compile).transpose()?,
+            rules,
+        }))
+    }
+
+    /// The rules, for a message.
+    pub fn describe(&self) -> &str {
+        if self.json.is_empty() { "the default rules" } else { &self.json }
+    }
+
+    /// The arguments as they are hashed.
+    pub(super) fn prepare<'a>(&self, name: &'a [u8], mut args: Value<'a>, arena: &'a Bump) -> Result<Value<'a>, Fault> {
+        for (tool, path) in &self.ignored {
+            if tool.as_ref().is_none_or(|tool| tool.as_bytes() == name) {
+                args = without(args, path, arena);
+            }
+        }
+        match &self.normalize {
+            // A filter with no output would make all calls alike, which is a false pass.
+            Some(filter) => match filter.value(&Run { name: Value::text(name), ..Run::on_value(args, arena) })? {
+                Value::Null => Err(Fault("gives null or nothing")),
+                normalized => Ok(normalized),
+            },
+            None => Ok(args),
+        }
+    }
+}
+
+fn parse_ignore(rule: &str) -> Result<(Option<String>, Vec<Step>)> {
+    let (tool, path) = match rule.find(":.") {
+        Some(colon) if !rule.starts_with('.') => (Some(rule[..colon].to_owned()), &rule[colon + 1..]),
+        _ => (None, rule),
+    };
+    let advice = "expected [TOOL:]PATH, such as .request_id, search:.page, .items[].id or '.[\"x-trace\"]'";
+    Ok((tool, parse_path(path).ok_or_else(|| Error::at(format!("--ignore {rule}"), advice))?))
+}
+
+/// `value` without what `path` leads to. A path that leads nowhere changes nothing.
+fn without<'a>(value: Value<'a>, path: &[Step], arena: &'a Bump) -> Value<'a> {
+    let Some((step, rest)) = path.split_first() else {
+        return value;
+    };
+    let keep = |is_on_path: bool, child: Value<'a>| match is_on_path || *step == Step::Every {
+        true => (!rest.is_empty()).then(|| without(child, rest, arena)),
+        false => Some(child),
+    };
+    match value {
+        Value::Object(members) => {
+            let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
+            let kept = members.iter().filter_map(|&(key, child)| Some((key, keep(is_named(key), child)?)));
+            Value::Object(ArenaVec::from_iter_in(kept, arena).into_bump_slice())
+        }
+        Value::Array(items) => {
+            let kept = items.iter().enumerate().filter_map(|(index, &child)| keep(*step == Step::Index(index), child));
+            Value::Array(ArenaVec::from_iter_in(kept, arena).into_bump_slice())
+        }
+        _ => value,
+    }
+}

@@ -1,0 +1,127 @@
+//! The stream of `tg-fp`: rows in, the same rows with fingerprints out, in flat memory.
+
+use super::{Digest, Hashed, Policy, Scratch};
+use crate::error::{Damage, Harm, Outcome};
+use crate::input::{Chunk, Inputs, Losses, Notify, Records, Splitting, read_in_parallel};
+use crate::json::ObjectWriter;
+use crate::row::{ArgsState, Kind, Row, write_unreadable};
+use bumpalo::Bump;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+/// Calls without a canonical form that are named one by one.
+const MOST_WARNINGS: usize = 10;
+
+#[derive(Default)]
+struct Batch {
+    /// The file, if the chunk held a row.
+    known_file: Option<Arc<str>>,
+    rows: Vec<u8>,
+    damage: Vec<Damage>,
+    warnings: Vec<String>,
+}
+
+/// Copies rows to `out` with their fingerprints, and tells whether all could be written.
+pub fn fingerprint_rows(
+    inputs: Inputs,
+    policy: &Policy,
+    keeps_bodies: bool,
+    out: &mut (dyn Write + Send),
+    notify: Notify,
+) -> (Outcome, io::Result<()>) {
+    let (mut losses, mut warned, mut written) = (Losses::default(), 0, Ok(()));
+    read_in_parallel(
+        inputs,
+        Splitting::Allowed,
+        |(arena, scratch), chunk| fingerprint_chunk(&chunk, policy, keeps_bodies, arena, scratch),
+        |batch| {
+            let batch = batch.unwrap_or_else(|damage| {
+                let mut batch = Batch::default();
+                batch.lose(damage);
+                batch
+            });
+            batch.known_file.iter().for_each(|file| losses.note_known(file));
+            batch.damage.iter().for_each(|damage| losses.note(damage, notify));
+            batch.warnings.iter().take(MOST_WARNINGS.saturating_sub(warned)).for_each(|warning| notify(warning));
+            warned += batch.warnings.len();
+            written = out.write_all(&batch.rows).and_then(|()| out.flush());
+            let is_refused = batch.damage.iter().any(|damage| damage.harm == Harm::Refused);
+            if written.is_err() || is_refused { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        },
+    );
+    (losses.close("rows", notify), written)
+}
+
+impl Batch {
+    fn lose(&mut self, damage: Damage) {
+        write_unreadable(&mut self.rows, Some(&damage));
+        self.damage.push(damage);
+    }
+}
+
+fn fingerprint_chunk(
+    chunk: &Chunk,
+    policy: &Policy,
+    keeps_bodies: bool,
+    arena: &mut Bump,
+    scratch: &mut Scratch,
+) -> Batch {
+    let mut batch = Batch { rows: Vec::with_capacity(chunk.bytes.len() * 9 / 8), ..Batch::default() };
+    let mut records = Records::new(chunk);
+    while let Some(damage) = records.read_to_damage(arena, |record| {
+        let row = Row::read(record.value, record.arena)?;
+        if row.kind() != Kind::Tool {
+            record.write_line(&mut batch.rows);
+            return Ok(());
+        }
+        let hashed = policy.hash(&row, record.arena, scratch)?;
+        if let Some(Err(why)) = hashed.tool
+            && batch.warnings.len() < MOST_WARNINGS
+        {
+            batch.warnings.push(format!("{}: the arguments get no fingerprint: {why}", chunk.position(record.offset)));
+        }
+        write_call(&mut batch.rows, &row, &hashed, scratch.hasher().map_or("", |hasher| &hasher.json), keeps_bodies);
+        Ok(())
+    }) {
+        batch.lose(damage);
+    }
+    batch.known_file = records.has_any.then(|| chunk.start.file.clone());
+    batch
+}
+
+fn write_call(out: &mut Vec<u8>, row: &Row, hashed: &Hashed, rules: &str, keeps_bodies: bool) {
+    let mut call = ObjectWriter::open(out);
+    for &(key, value) in row.fields.members() {
+        let is_kept = match key {
+            b"args" => keeps_bodies && !matches!(hashed.tool, Some(Err(_))),
+            b"result" => keeps_bodies,
+            b"tool_fingerprint" | b"rules" | b"hashed_by" => hashed.tool.is_none(),
+            b"result_fingerprint" => hashed.result.is_none(),
+            _ => true,
+        };
+        if is_kept {
+            call.member(key, value);
+        }
+    }
+    match hashed.tool {
+        Some(Ok(digest)) => {
+            write_digest(call.key("tool_fingerprint"), &digest);
+            if !rules.is_empty() {
+                call.key("rules").extend_from_slice(rules.as_bytes());
+            }
+        }
+        Some(Err(_)) => _ = call.text("args_state", ArgsState::Unparsed.name()),
+        None => {}
+    }
+    if let Some(digest) = hashed.result {
+        write_digest(call.key("result_fingerprint"), &digest);
+    }
+    call.close_line();
+}
+
+fn write_digest(out: &mut Vec<u8>, digest: &Digest) {
+    out.push(b'"');
+    out.extend_from_slice(const_hex::Buffer::<32>::new().format(digest).as_bytes());
+    out.push(b'"');
+}

@@ -1,0 +1,155 @@
+//! Is a run's trace complete enough to judge?
+//!
+//! Membership only: arguments and status never change a receipt. There is no partly ready, and
+//! nothing is ready on no evidence. The gate never opens a socket.
+
+mod ack;
+mod emitted;
+mod health;
+mod pass;
+mod plan;
+mod receipt;
+mod wait;
+
+pub use ack::Ack;
+pub use health::Health;
+pub use pass::pass_rows;
+pub use plan::Plan;
+pub use receipt::{Basis, Receipt};
+pub use wait::judge_live;
+
+use crate::run::manifest::Manifest;
+use crate::run::{Finding, Leniency, Place, Reason, Run, Runs, Surroundings};
+use compact_str::CompactString;
+use emitted::Adoptions;
+use rayon::prelude::*;
+use std::collections::{BTreeMap, HashMap};
+
+/// What runs are judged against.
+#[derive(Default)]
+pub struct Gate {
+    pub plan: Option<Plan>,
+    /// The local tracer's log, without the attempts that the leniency drops.
+    pub emitted: Option<Runs>,
+    pub manifests: Option<BTreeMap<CompactString, Manifest>>,
+    /// The only run to judge.
+    pub only: Option<CompactString>,
+    pub leniency: Leniency,
+    /// Whether any rows are read. With an ack file, none need be.
+    pub has_rows: bool,
+}
+
+/// The receipts, and the runs behind them.
+pub struct Judged {
+    /// By run id.
+    pub receipts: Vec<Receipt>,
+    pub all: Runs,
+    adoptions: Adoptions,
+    /// The attempts that were dropped, by run id.
+    dropped: HashMap<CompactString, Vec<Place>>,
+}
+
+/// One judgement's view of all its inputs.
+struct Evidence<'e> {
+    gate: &'e Gate,
+    all: &'e Runs,
+    exported: Surroundings<'e>,
+    log: Option<(&'e Runs, Surroundings<'e>)>,
+    ack: Option<&'e Ack>,
+}
+
+impl Gate {
+    /// Judges every run. Without `ack`, the rows themselves acknowledge the manifests.
+    pub fn judge(&self, mut all: Runs, ack: Option<&Ack>) -> Judged {
+        let adoptions = self.emitted.as_ref().map(|log| emitted::adopt_orphans(&mut all, log)).unwrap_or_default();
+        let dropped = self.leniency.drop_attempts(&mut all);
+        let dropped = all
+            .runs
+            .iter()
+            .zip(dropped)
+            .filter(|(_, places)| !places.is_empty())
+            .map(|(run, places)| (run.id.clone(), places))
+            .collect();
+        let log = self.emitted.as_ref().map(|log| (log, Surroundings::new(log)));
+        let evidence = Evidence { gate: self, all: &all, exported: Surroundings::new(&all), log, ack };
+        let receipts = self.run_ids(&all).into_par_iter().map(|id| evidence.receipt(id)).collect();
+        drop(evidence);
+        Judged { receipts, all, adoptions, dropped }
+    }
+
+    fn run_ids<'a>(&'a self, all: &'a Runs) -> Vec<&'a str> {
+        if let Some(only) = &self.only {
+            return vec![only];
+        }
+        // Collectors are shared, so other runs are none of a manifest's business.
+        if let Some(manifests) = &self.manifests {
+            return manifests.keys().map(CompactString::as_str).collect();
+        }
+        let runs = all.real().chain(self.emitted.iter().flat_map(Runs::real)).map(|run| run.id.as_str());
+        let mut ids: Vec<&str> = runs.chain(self.plan.iter().flat_map(Plan::run_ids)).collect();
+        ids.par_sort();
+        ids.dedup();
+        ids
+    }
+}
+
+impl Evidence<'_> {
+    fn is_acknowledged(&self, id: &str) -> bool {
+        self.ack.map_or_else(|| self.exported.has_row_for(id), |ack| ack.contains(id))
+    }
+
+    fn receipt(&self, id: &str) -> Receipt {
+        let (gate, nothing) = (self.gate, Run::default());
+        let found = self.all.get(id);
+        let run = found.unwrap_or(&nothing);
+        let manifest = gate.manifests.as_ref().and_then(|manifests| manifests.get(id));
+        let mut receipt = Receipt::new(id, run);
+        if found.is_none() && gate.has_rows {
+            receipt.findings.push(Finding::new(Reason::AbsentRun));
+        }
+        // The proofs come first, since the structure check is more lenient with a proven run.
+        let logged = self
+            .log
+            .as_ref()
+            .map(|(log, surroundings)| emitted::check(&mut receipt, run, log.get(id), surroundings, &gate.leniency));
+        let acked = gate.manifests.as_ref().map(|_| ack::check(&mut receipt, run, manifest, self));
+        let proofs = [logged.as_ref().map(|logged| logged.proof), acked];
+        let is_proven =
+            run.is_proven() || proofs.contains(&Some(Proof::Whole)) || proofs.contains(&Some(Proof::Partial));
+        if let Some(plan) = &gate.plan {
+            plan.check(&mut receipt, run, logged.as_ref(), &gate.leniency);
+        }
+        let checked =
+            self.exported.check(run, &gate.leniency, is_proven, |id| self.ack.is_some_and(|ack| ack.contains(id)));
+        // The first judge is local, before any network hop.
+        let is_local = gate.manifests.is_none() && (gate.plan.is_some() || gate.emitted.is_some());
+        for finding in checked.findings {
+            let is_note = is_local && finding.reason == Reason::DanglingLink;
+            if is_note { &mut receipt.notes } else { &mut receipt.findings }.push(finding);
+        }
+        receipt.allowed = checked.allowed;
+        let bases = [
+            (Basis::Structure, run.has_structure()),
+            (Basis::Plan, gate.plan.is_some()),
+            (Basis::Emitted, logged.is_some()),
+            (Basis::Ack, acked.is_some()),
+        ];
+        receipt.basis = bases.into_iter().filter(|(_, applies)| *applies).map(|(basis, _)| basis).collect();
+        if found.is_some() && (receipt.basis.is_empty() || receipt.basis == [Basis::Structure] && run.is_cut_short()) {
+            receipt.findings.push(Finding::new(Reason::NoEvidence));
+        }
+        receipt.proven = run.is_proven() || proofs.contains(&Some(Proof::Whole));
+        receipt.close(run, manifest, &gate.leniency);
+        receipt
+    }
+}
+
+/// What a check by the emitted log or by an ack has shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Proof {
+    None,
+    /// All that counts has landed, but the rows at hand lack some call, such as an ignored one.
+    /// A later tool must not take that for a change.
+    Partial,
+    Whole,
+}

@@ -1,0 +1,133 @@
+//! The verdict on one run.
+
+use crate::run::manifest::Manifest;
+use crate::run::{Finding, Fingerprint, Leniency, Reason, Run};
+use compact_str::CompactString;
+use foldhash::HashMap;
+use serde::Serialize;
+
+/// Whether a run may be judged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Readiness {
+    Ready,
+    Hold,
+}
+
+/// A check behind a verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Structure,
+    Plan,
+    Emitted,
+    Ack,
+}
+
+/// What `tg-gate` writes for a run.
+#[derive(Debug, Clone, Serialize)]
+pub struct Receipt {
+    pub run_id: CompactString,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub case: CompactString,
+    pub status: Readiness,
+    pub closed: bool,
+    pub basis: Vec<Basis>,
+    /// Whether it is ready, and known to have every call that was made.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub proven: bool,
+    /// Distinct names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planned_count: Option<usize>,
+    /// Distinct names.
+    pub exported_count: usize,
+    pub missing: Vec<CompactString>,
+    pub extra: Vec<CompactString>,
+    pub findings: Vec<Finding>,
+    /// Findings that do not hold the run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Finding>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<Vec<Option<Fingerprint>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Box<serde_json::Value>>,
+}
+
+impl Receipt {
+    pub(super) fn new(id: &str, run: &Run) -> Self {
+        Self {
+            run_id: id.into(),
+            case: run.case.clone(),
+            status: Readiness::Hold,
+            closed: false,
+            basis: Vec::new(),
+            proven: false,
+            planned_count: None,
+            exported_count: 0,
+            missing: Vec::new(),
+            extra: Vec::new(),
+            findings: Vec::new(),
+            notes: Vec::new(),
+            allowed: Vec::new(),
+            sequence: None,
+            rules: None,
+        }
+    }
+
+    /// Whether the run may be judged.
+    pub fn is_ready(&self) -> bool {
+        self.status == Readiness::Ready
+    }
+
+    /// Draws the verdict from the findings.
+    pub(super) fn close(&mut self, run: &Run, manifest: Option<&Manifest>, leniency: &Leniency) {
+        let calls: Vec<_> = run.calls.iter().filter(|call| !leniency.ignores(&call.name)).collect();
+        let mut names: Vec<&str> = calls.iter().map(|call| call.name.as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        self.exported_count = names.len();
+        let named = |reasons: &[Reason]| {
+            let found = self.findings.iter().filter(|finding| reasons.contains(&finding.reason));
+            let mut names: Vec<_> = found
+                .map(|finding| if finding.reason == Reason::NotAcknowledged { &finding.id } else { &finding.name })
+                .cloned()
+                .collect();
+            names.sort();
+            names.dedup();
+            names.retain(|name| !name.is_empty());
+            names
+        };
+        let by_name = [Reason::MissingCall, Reason::NotEmitted, Reason::NotExported, Reason::UnansweredCall];
+        self.missing = named(if self.basis.contains(&Basis::Ack) { &[Reason::NotAcknowledged] } else { &by_name });
+        self.extra = named(&[Reason::NotPlanned]);
+        if !self.missing.is_empty() && !self.extra.is_empty() {
+            self.findings.insert(0, Finding::new(Reason::CheckIsolation));
+        }
+        self.closed = self.findings.is_empty();
+        self.proven &= self.closed;
+        if !self.closed {
+            return;
+        }
+        self.status = Readiness::Ready;
+        let spans: Vec<_> =
+            manifest.iter().flat_map(|manifest| &manifest.spans).filter(|span| !leniency.ignores(&span.name)).collect();
+        let expected: HashMap<_, _> = spans.iter().map(|span| (&span.span_id, &span.tool_fingerprint)).collect();
+        let has_all_rows = calls.len() >= spans.len();
+        self.sequence = Some(if has_all_rows {
+            calls
+                .iter()
+                .map(|call| call.fingerprint.clone().or_else(|| (*expected.get(&call.span_id)?).clone()))
+                .collect()
+        } else {
+            spans.iter().map(|span| span.tool_fingerprint.clone()).collect()
+        });
+        let rules = if has_all_rows && run.hasher.is_some() {
+            run.rules()
+        } else {
+            manifest.and_then(|manifest| manifest.rules.clone())
+        };
+        self.rules = rules.map(Box::new);
+    }
+}

@@ -1,0 +1,106 @@
+//! Rows, plans, manifests and acks: files of small JSON records, however they were saved.
+
+use super::{Chunk, Documents, Encoding, Framer, Inputs, Splitting};
+use crate::error::{Damage, Harm, Result};
+use crate::json::{Value, write_value};
+use bumpalo::Bump;
+
+const PIPE_THROUGH_REDUCE: &str = "this is a trace dump, not rows: pipe it through tg-reduce first";
+
+/// One record.
+pub struct Record<'a> {
+    pub value: Value<'a>,
+    /// Its text, as it was read.
+    pub text: &'a [u8],
+    /// Its offset in the chunk.
+    pub offset: usize,
+    pub arena: &'a Bump,
+}
+
+impl Record<'_> {
+    /// Writes the record as one line.
+    pub fn write_line(&self, out: &mut Vec<u8>) {
+        if memchr::memchr2(b'\n', b'\r', self.text).is_none() {
+            out.extend_from_slice(self.text);
+        } else {
+            let _approximate = write_value(out, self.value);
+        }
+        out.push(b'\n');
+    }
+}
+
+/// Steps through the records of a chunk.
+pub struct Records<'c> {
+    chunk: &'c Chunk<'c>,
+    documents: Documents<'c>,
+    /// Whether a record was read.
+    pub has_any: bool,
+    is_refused: bool,
+}
+
+impl<'c> Records<'c> {
+    /// The records of `chunk`.
+    pub fn new(chunk: &'c Chunk<'c>) -> Self {
+        Self { chunk, documents: Documents::new(chunk, false), has_any: false, is_refused: false }
+    }
+
+    /// Calls `read` on each record, up to the next damage or the end. A record that `read`
+    /// refuses is the last damage.
+    pub fn read_to_damage(
+        &mut self,
+        arena: &mut Bump,
+        mut read: impl FnMut(Record) -> Result<(), String>,
+    ) -> Option<Damage> {
+        if self.is_refused {
+            return None;
+        }
+        let (chunk, has_any) = (self.chunk, &mut self.has_any);
+        let mut refusal = (chunk.encoding != Encoding::Json).then(|| (0, PIPE_THROUGH_REDUCE.to_owned()));
+        let damage = self.documents.read_to_damage(|cursor| {
+            if refusal.is_some() {
+                return cursor.skip();
+            }
+            arena.reset();
+            cursor.peek();
+            let (offset, value) = (cursor.offset(), cursor.value(arena)?);
+            let record = Record { value, text: &chunk.bytes[offset..cursor.offset()], offset, arena };
+            let outcome = if is_dump(value) { Err(PIPE_THROUGH_REDUCE.into()) } else { read(record) };
+            refusal = outcome.err().map(|cause| (offset, cause));
+            *has_any = true;
+            Ok(())
+        });
+        self.is_refused = refusal.is_some();
+        refusal
+            .map(|(offset, cause)| Damage { position: chunk.position(offset), cause, harm: Harm::Refused })
+            .or(damage)
+    }
+}
+
+/// Whether a record is a request or a span. A row names its run, and these never do.
+fn is_dump(record: Value) -> bool {
+    let has = |key: &str| !record.get(key).is_null();
+    let is_jaeger = || record.get("data").items().first().is_some_and(|trace| !trace.get("traceID").is_null());
+    let marks = [
+        "resourceSpans",
+        "resource_spans",
+        "resourceLogs",
+        "resourceMetrics",
+        "batches",
+        "traceId",
+        "traceID",
+        "staged",
+    ];
+    !record.members().iter().any(|(key, _)| *key == b"run_id")
+        && (marks.into_iter().any(has) || is_jaeger() || has("attributes") && (has("context") || has("start_time")))
+}
+
+/// Calls `read` on every record of files that are of no use unless they are whole.
+pub fn read_all_records(inputs: Inputs, mut read: impl FnMut(Record) -> Result<(), String>) -> Result<()> {
+    let (mut framer, mut buffer, mut arena) = (Framer::new(inputs, Splitting::Allowed), Vec::new(), Bump::new());
+    while let Some(frame) = framer.next(&mut buffer) {
+        if let Some(damage) = Records::new(&frame?.over(&buffer)).read_to_damage(&mut arena, &mut read) {
+            return Err(damage.into());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,284 @@
+//! A pull parser over a slice.
+//!
+//! It checks the grammar, which is what reveals a torn record. It does not look inside
+//! strings, so a bad escape costs that value and not the batch around it.
+
+use super::masks::{self, BLOCK};
+use super::{Text, Value};
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
+use std::fmt;
+use wide::u8x16;
+
+/// The deepest nesting that is read. One level of an OTLP key-value list takes four.
+pub const MAX_DEPTH: usize = 1024;
+
+/// Why JSON could not be read. The cursor stays at the place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// The text ends inside a value.
+    Torn,
+    /// The text breaks the grammar.
+    Malformed,
+    /// The nesting is past [`MAX_DEPTH`].
+    TooDeep,
+}
+
+impl fmt::Display for Syntax {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Torn => f.write_str("the record is cut off"),
+            Self::Malformed => f.write_str("not valid JSON"),
+            Self::TooDeep => write!(f, "nested deeper than the limit of {MAX_DEPTH} levels"),
+        }
+    }
+}
+
+/// The result of a parsing step.
+pub type Parsed<T> = Result<T, Syntax>;
+
+/// Parses text that holds exactly one value.
+pub fn parse<'a>(bytes: &'a [u8], arena: &'a Bump) -> Parsed<Value<'a>> {
+    let mut cursor = Cursor::new(bytes, 0);
+    let value = cursor.value(arena)?;
+    cursor.peek();
+    if cursor.at < bytes.len() { Err(Syntax::Malformed) } else { Ok(value) }
+}
+
+/// Whether `text` is one number as JSON or Python spells it.
+pub fn is_number(text: &[u8]) -> bool {
+    Cursor::new(text, 0).number() == Ok(text)
+}
+
+/// A position in JSON text. Copy it to look ahead.
+#[derive(Clone)]
+pub struct Cursor<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    depth: usize,
+}
+
+impl<'a> Cursor<'a> {
+    /// A cursor at offset `at`.
+    pub fn new(bytes: &'a [u8], at: usize) -> Self {
+        Self { bytes, at, depth: 0 }
+    }
+
+    /// The offset of the next unread byte.
+    pub fn offset(&self) -> usize {
+        self.at
+    }
+
+    /// Skips white space, and returns the next byte or 0 at the end.
+    #[inline(always)]
+    pub fn peek(&mut self) -> u8 {
+        match self.bytes.get(self.at) {
+            Some(&byte) if byte > b' ' => byte,
+            _ => self.peek_past_space(),
+        }
+    }
+
+    fn peek_past_space(&mut self) -> u8 {
+        while let Some(&byte) = self.bytes.get(self.at) {
+            match byte {
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                b'\n' => {
+                    self.at += 1;
+                    while self.eat(b"    ") {}
+                }
+                _ => return byte,
+            }
+        }
+        0
+    }
+
+    /// Consumes `literal` if the text goes on with exactly those bytes.
+    #[inline(always)]
+    pub fn eat<const N: usize>(&mut self, literal: &[u8; N]) -> bool {
+        let found = self.bytes.get(self.at..).and_then(<[u8]>::first_chunk) == Some(literal);
+        if found {
+            self.at += N;
+        }
+        found
+    }
+
+    #[cold]
+    fn fault(&self) -> Syntax {
+        if self.at >= self.bytes.len() { Syntax::Torn } else { Syntax::Malformed }
+    }
+
+    #[inline(always)]
+    fn expect(&mut self, byte: u8) -> Parsed<()> {
+        if self.peek() != byte {
+            return Err(self.fault());
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn sequence(&mut self, open: u8, close: u8, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        self.expect(open)?;
+        if self.depth >= MAX_DEPTH {
+            return Err(Syntax::TooDeep);
+        }
+        self.depth += 1;
+        if self.peek() != close {
+            loop {
+                item(self)?;
+                if self.peek() != b',' {
+                    break;
+                }
+                self.at += 1;
+            }
+        }
+        self.depth -= 1;
+        self.expect(close)
+    }
+
+    /// Reads an array. `item` must consume one value.
+    #[inline(always)]
+    pub fn array(&mut self, item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        self.sequence(b'[', b']', item)
+    }
+
+    /// Reads an object. `member` gets each key and must consume its value.
+    #[inline(always)]
+    pub fn object(&mut self, mut member: impl FnMut(&mut Self, Text<'a>) -> Parsed<()>) -> Parsed<()> {
+        self.sequence(b'{', b'}', |cursor| {
+            let key = cursor.string()?;
+            cursor.expect(b':')?;
+            member(cursor, key)
+        })
+    }
+
+    /// The first key of the object ahead, without moving.
+    pub fn first_key(&self) -> Option<&'a [u8]> {
+        let mut ahead = self.clone();
+        ahead.expect(b'{').and_then(|()| ahead.string()).ok().map(Text::raw)
+    }
+
+    /// Reads a string.
+    #[inline(always)]
+    pub fn string(&mut self) -> Parsed<Text<'a>> {
+        self.expect(b'"')?;
+        self.rest_of_string()
+    }
+
+    /// Reads a string whose opening quote is consumed.
+    #[inline(always)]
+    pub fn rest_of_string(&mut self) -> Parsed<Text<'a>> {
+        let rest = &self.bytes[self.at..];
+        // Most strings are keys and ids: short, and without escapes.
+        if let Some(head) = rest.first_chunk::<48>() {
+            for (index, lane) in bytemuck::cast::<_, [u8x16; 3]>(*head).into_iter().enumerate() {
+                let stops = (masks::string_stops(lane) | masks::equal(lane, b'\\')).to_bitmask();
+                if stops != 0 {
+                    let length = 16 * index + stops.trailing_zeros() as usize;
+                    if rest[length] != b'"' {
+                        break;
+                    }
+                    self.at += length + 1;
+                    return Ok(Text::plain(&rest[..length]));
+                }
+            }
+        }
+        self.rest_of_long_string()
+    }
+
+    fn rest_of_long_string(&mut self) -> Parsed<Text<'a>> {
+        let rest = &self.bytes[self.at..];
+        let (mut offset, mut carry, mut earlier_backslashes) = (0, 0, 0);
+        while offset < rest.len() {
+            let block = masks::block_at(rest, offset);
+            let backslashes = masks::mask(&block, |lane| masks::equal(lane, b'\\'));
+            let stops = masks::mask(&block, masks::string_stops) & !masks::escaped(backslashes, &mut carry);
+            if stops != 0 {
+                let length = offset + stops.trailing_zeros() as usize;
+                self.at += length;
+                if rest[length] != b'"' {
+                    return Err(if matches!(rest[length], b'\n' | b'\r') { Syntax::Torn } else { Syntax::Malformed });
+                }
+                self.at += 1;
+                let has_escapes = earlier_backslashes | (backslashes & (stops ^ (stops - 1))) != 0;
+                return Ok(Text::new(&rest[..length], has_escapes));
+            }
+            earlier_backslashes |= backslashes;
+            offset += BLOCK;
+        }
+        self.at = self.bytes.len();
+        Err(Syntax::Torn)
+    }
+
+    #[inline(always)]
+    fn digits(&mut self) -> Parsed<()> {
+        let count = self.bytes[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { Err(self.fault()) } else { Ok(()) }
+    }
+
+    /// Reads a number, with the non-finite spellings that Python writes.
+    fn number(&mut self) -> Parsed<&'a [u8]> {
+        let start = self.at;
+        let is_negative = self.eat(b"-");
+        if !(self.eat(b"Infinity") || !is_negative && self.eat(b"NaN")) {
+            if !self.eat(b"0") {
+                self.digits()?;
+            }
+            if self.eat(b".") {
+                self.digits()?;
+            }
+            if self.eat(b"e") || self.eat(b"E") {
+                let _has_sign = self.eat(b"+") || self.eat(b"-");
+                self.digits()?;
+            }
+        }
+        Ok(&self.bytes[start..self.at])
+    }
+
+    fn bare_word(&mut self) -> Parsed<Value<'a>> {
+        match self.peek() {
+            b'n' if self.eat(b"null") => Ok(Value::Null),
+            b't' if self.eat(b"true") => Ok(Value::Bool(true)),
+            b'f' if self.eat(b"false") => Ok(Value::Bool(false)),
+            _ => self.number().map(Value::Number),
+        }
+    }
+
+    /// Reads any value. Containers are built in `arena`; strings and numbers are borrowed.
+    #[inline(always)]
+    pub fn value<'b>(&mut self, arena: &'b Bump) -> Parsed<Value<'b>>
+    where
+        'a: 'b,
+    {
+        match self.peek() {
+            b'"' => self.string().map(Value::String),
+            b'{' | b'[' => self.container(arena),
+            _ => self.bare_word(),
+        }
+    }
+
+    fn container<'b>(&mut self, arena: &'b Bump) -> Parsed<Value<'b>>
+    where
+        'a: 'b,
+    {
+        if self.peek() == b'[' {
+            let mut items = ArenaVec::new_in(arena);
+            self.array(|cursor| cursor.value(arena).map(|item| items.push(item)))?;
+            return Ok(Value::Array(items.into_bump_slice()));
+        }
+        let mut members = ArenaVec::with_capacity_in(if self.depth == 0 { 16 } else { 4 }, arena);
+        self.object(|cursor, key| cursor.value(arena).map(|value| members.push((key.bytes(arena), value))))?;
+        Ok(Value::Object(members.into_bump_slice()))
+    }
+
+    /// Steps over any value.
+    pub fn skip(&mut self) -> Parsed<()> {
+        match self.peek() {
+            b'"' => self.string().map(drop),
+            b'{' => self.object(|cursor, _| cursor.skip()),
+            b'[' => self.array(Self::skip),
+            _ => self.bare_word().map(drop),
+        }
+    }
+}

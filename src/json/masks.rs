@@ -1,0 +1,54 @@
+//! Bit masks over 64 bytes of JSON, shared by the string skipper and the record scanner.
+
+use wide::u8x16;
+
+/// Bytes that one mask covers.
+pub const BLOCK: usize = 64;
+
+/// The block that starts at `at`, padded with spaces past the end.
+#[inline(always)]
+pub fn block_at(bytes: &[u8], at: usize) -> [u8x16; 4] {
+    let rest = &bytes[at..];
+    match rest.first_chunk::<BLOCK>() {
+        Some(block) => bytemuck::cast(*block),
+        None => padded(rest),
+    }
+}
+
+#[cold]
+fn padded(rest: &[u8]) -> [u8x16; 4] {
+    let mut block = [b' '; BLOCK];
+    block[..rest.len()].copy_from_slice(rest);
+    bytemuck::cast(block)
+}
+
+/// One bit for each byte of the block that `test` selects.
+#[inline(always)]
+pub fn mask(block: &[u8x16; 4], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let lane = |index: usize| u64::from(test(block[index]).to_bitmask()) << (16 * index);
+    lane(0) | lane(1) | lane(2) | lane(3)
+}
+
+/// Selects the bytes equal to `byte`.
+#[inline(always)]
+pub fn equal(lane: u8x16, byte: u8) -> u8x16 {
+    lane.simd_eq(u8x16::splat(byte))
+}
+
+/// Selects quotes and control characters: the bytes that end a string, well or badly.
+#[inline(always)]
+pub fn string_stops(lane: u8x16) -> u8x16 {
+    equal(lane, b'"') | lane.min(u8x16::splat(0x1f)).simd_eq(lane)
+}
+
+/// The bytes that follow an odd run of backslashes. `carry` passes a run on to the next block.
+#[inline(always)]
+pub fn escaped(backslashes: u64, carry: &mut u64) -> u64 {
+    const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+    let starts = backslashes & !*carry;
+    // The subtraction borrows along each run, and so leaves its parity on the bit after it.
+    let parity = ((starts << 1) | ODD_BITS).wrapping_sub(starts) ^ ODD_BITS;
+    let escaped = parity ^ (backslashes | *carry);
+    *carry = (parity & backslashes) >> 63;
+    escaped
+}

@@ -1,0 +1,18 @@
+//! JSON as traces need it: borrowed, exact and forgiving about single values.
+//!
+//! serde_json rounds or refuses what agents really send (huge integers, lone surrogates, `NaN`)
+//! and unescapes megabytes of prompts that nobody reads. Here numbers keep their spelling, and
+//! strings stay escaped until they are used. This module knows nothing of spans or rows.
+
+mod canonical;
+mod cursor;
+pub mod masks;
+mod text;
+mod value;
+mod write;
+
+pub use canonical::{Canon, write_canonical};
+pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse};
+pub use text::Text;
+pub use value::{Member, Value};
+pub use write::{Inexact, ObjectWriter, write_str, write_value};

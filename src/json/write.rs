@@ -1,0 +1,242 @@
+//! Compact JSON output. Whatever goes in, valid JSON comes out.
+
+use super::Value;
+use super::text::leading_surrogate;
+use std::io::Write;
+
+/// The output is valid JSON, but it does not say all that the value did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Inexact {
+    /// `NaN` or an infinity.
+    NonFinite,
+    /// Bytes that are not UTF-8, or a broken escape.
+    BrokenText,
+}
+
+impl std::fmt::Display for Inexact {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::NonFinite => "a number is not finite",
+            Self::BrokenText => "a string is not valid UTF-8",
+        })
+    }
+}
+
+/// Writes a string. Broken bytes become U+FFFD.
+pub fn write_str(out: &mut Vec<u8>, text: &[u8]) {
+    let _replaced = write_escaped(out, text, false);
+}
+
+/// Writes a string with Python's escapes. With `ascii_only`, all from U+007F up is escaped too.
+#[inline]
+pub(super) fn write_escaped(out: &mut Vec<u8>, text: &[u8], ascii_only: bool) -> Result<(), Inexact> {
+    out.push(b'"');
+    // No early exit, so that the check compiles to vector code.
+    let outcome = if text.iter().fold(true, |all, &byte| all & is_plain(byte)) {
+        out.extend_from_slice(text);
+        Ok(())
+    } else {
+        write_with_escapes(out, text, ascii_only)
+    };
+    out.push(b'"');
+    outcome
+}
+
+#[inline(always)]
+fn is_plain(byte: u8) -> bool {
+    (0x20..0x7F).contains(&byte) & (byte != b'"') & (byte != b'\\')
+}
+
+fn write_with_escapes(out: &mut Vec<u8>, mut text: &[u8], ascii_only: bool) -> Result<(), Inexact> {
+    let mut outcome = Ok(());
+    loop {
+        let plain = text.iter().take_while(|&&byte| is_plain(byte)).count();
+        out.extend_from_slice(&text[..plain]);
+        text = &text[plain..];
+        let Some(first) = text[..text.len().min(4)].utf8_chunks().next() else {
+            return outcome;
+        };
+        let length = if let Some(character) = first.valid().chars().next() {
+            write_character(out, character, ascii_only);
+            character.len_utf8()
+        } else if let Some(surrogate) = leading_surrogate(text) {
+            write_unit(out, surrogate);
+            3
+        } else {
+            outcome = Err(Inexact::BrokenText);
+            write_character(out, char::REPLACEMENT_CHARACTER, ascii_only);
+            first.invalid().len()
+        };
+        text = &text[length..];
+    }
+}
+
+fn write_character(out: &mut Vec<u8>, character: char, ascii_only: bool) {
+    let letter = match character {
+        '"' | '\\' => character as u8,
+        '\n' => b'n',
+        '\t' => b't',
+        '\r' => b'r',
+        '\u{8}' => b'b',
+        '\u{c}' => b'f',
+        _ if ascii_only || character.is_control() => {
+            return character.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| write_unit(out, unit));
+        }
+        _ => return out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+    };
+    out.extend_from_slice(&[b'\\', letter]);
+}
+
+fn write_unit(out: &mut Vec<u8>, unit: u16) {
+    let digit = |shift: u16| b"0123456789abcdef"[usize::from(unit >> shift & 15)];
+    out.extend_from_slice(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)]);
+}
+
+/// Writes `items` between brackets, with commas. It goes on past an inexact item.
+pub(super) fn write_list<T>(
+    out: &mut Vec<u8>,
+    [open, close]: &[u8; 2],
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(&mut Vec<u8>, T) -> Result<(), Inexact>,
+) -> Result<(), Inexact> {
+    let mut outcome = Ok(());
+    out.push(*open);
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        outcome = outcome.and(write(out, item));
+    }
+    out.push(*close);
+    outcome
+}
+
+/// Writes a value, with its keys in their own order. A non-finite number becomes null.
+pub fn write_value(out: &mut Vec<u8>, value: Value) -> Result<(), Inexact> {
+    match value {
+        Value::Null => out.extend_from_slice(b"null"),
+        Value::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
+        Value::Number(spelling @ [.., b'0'..=b'9']) => out.extend_from_slice(spelling),
+        Value::Number(_) => return write_value(out, Value::Null).and(Err(Inexact::NonFinite)),
+        Value::String(text) => return write_escaped(out, &text.to_bytes(), false),
+        Value::Array(items) => return write_list(out, b"[]", items, |out, item| write_value(out, *item)),
+        Value::Object(members) => {
+            return write_list(out, b"{}", members, |out, (key, value)| {
+                let key_outcome = write_escaped(out, key, false);
+                out.push(b':');
+                key_outcome.and(write_value(out, *value))
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Writes an object member by member, and leaves out those that have nothing to say.
+pub struct ObjectWriter<'o> {
+    out: &'o mut Vec<u8>,
+    is_first: bool,
+}
+
+impl<'o> ObjectWriter<'o> {
+    /// Starts an object.
+    pub fn open(out: &'o mut Vec<u8>) -> Self {
+        out.push(b'{');
+        Self { out, is_first: true }
+    }
+
+    fn separate(&mut self) {
+        if !std::mem::take(&mut self.is_first) {
+            self.out.push(b',');
+        }
+    }
+
+    /// Writes a key that needs no escapes. The caller writes its value.
+    #[inline(always)]
+    pub fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
+        self.separate();
+        self.out.push(b'"');
+        self.out.extend_from_slice(key.as_bytes());
+        self.out.extend_from_slice(b"\":");
+        self.out
+    }
+
+    /// Writes a string member, unless it is empty.
+    #[inline(always)]
+    pub fn text(&mut self, key: &'static str, text: impl AsRef<[u8]>) -> &mut Self {
+        if !text.as_ref().is_empty() {
+            write_str(self.key(key), text.as_ref());
+        }
+        self
+    }
+
+    /// Writes a time as a decimal string, because jq rounds such numbers. Zero means unknown.
+    #[inline(always)]
+    pub fn time(&mut self, key: &'static str, nanoseconds: u64) -> &mut Self {
+        if nanoseconds != 0 {
+            self.text(key, itoa::Buffer::new().format(nanoseconds));
+        }
+        self
+    }
+
+    /// Writes a member that displays as JSON, such as a number.
+    pub fn literal(&mut self, key: &'static str, value: impl std::fmt::Display) -> &mut Self {
+        let _infallible = write!(self.key(key), "{value}");
+        self
+    }
+
+    /// Writes a member as well as JSON can hold it.
+    #[inline]
+    pub fn member(&mut self, key: &[u8], value: Value) -> &mut Self {
+        self.separate();
+        write_str(self.out, key);
+        self.out.push(b':');
+        let _approximate = write_value(self.out, value);
+        self
+    }
+
+    /// Writes a member, unless it is null.
+    pub fn value(&mut self, key: &str, value: Value) -> &mut Self {
+        if value.is_null() { self } else { self.member(key.as_bytes(), value) }
+    }
+
+    /// Copies the members of a compact JSON object.
+    #[inline]
+    pub fn members_of(&mut self, object: &[u8]) -> &mut Self {
+        if let [b'{', members @ .., b'}'] = object
+            && !members.is_empty()
+        {
+            self.separate();
+            self.out.extend_from_slice(members);
+        }
+        self
+    }
+
+    /// Writes an array of objects, unless it is empty.
+    pub fn objects<T>(
+        &mut self,
+        key: &'static str,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut ObjectWriter, T),
+    ) -> &mut Self {
+        let mut items = items.into_iter().peekable();
+        if items.peek().is_some() {
+            let _exact = write_list(self.key(key), b"[]", items, |out, item| {
+                let mut object = ObjectWriter::open(out);
+                write(&mut object, item);
+                object.close();
+                Ok(())
+            });
+        }
+        self
+    }
+
+    /// Ends the object.
+    pub fn close(&mut self) {
+        self.out.push(b'}');
+    }
+
+    /// Ends the object and its line.
+    pub fn close_line(&mut self) {
+        self.out.extend_from_slice(b"}\n");
+    }
+}

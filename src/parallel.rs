@@ -1,0 +1,77 @@
+//! An ordered, bounded map on rayon.
+//!
+//! Every worker takes its own turn at the source and at the sink, so no thread is set aside
+//! for I/O, and a chunk is parsed by the core whose cache it was just read into.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+/// Finished results that may wait for an earlier one, for each worker.
+const BACKLOG_PER_WORKER: u64 = 2;
+
+struct Turns<R> {
+    finished: BTreeMap<u64, R>,
+    issued: u64,
+    consumed: u64,
+    is_draining: bool,
+    is_stopped: bool,
+}
+
+/// Locks a mutex. A panic elsewhere ends the process anyway, so poison is ignored.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` on each job that `next` yields, and hands the results to `consume` in the
+/// order of the jobs. Each worker has a state `S` of its own for buffers.
+///
+/// A result is consumed as soon as those before it are, even while `next` blocks.
+pub fn map_in_order<S: Default, J, R: Send>(
+    next: impl FnMut(&mut S) -> Option<J> + Send,
+    work: impl Fn(&mut S, J) -> R + Sync,
+    consume: impl FnMut(R) -> ControlFlow<()> + Send,
+) {
+    let backlog = BACKLOG_PER_WORKER * rayon::current_num_threads() as u64;
+    let (next, consume, progress) = (Mutex::new(next), Mutex::new(consume), Condvar::new());
+    let turns =
+        Mutex::new(Turns { finished: BTreeMap::new(), issued: 0, consumed: 0, is_draining: false, is_stopped: false });
+    let take_job = |state: &mut S| {
+        let mut next = lock(&next);
+        let is_full = |turns: &mut Turns<R>| !turns.is_stopped && turns.issued - turns.consumed > backlog;
+        let mut turns = progress.wait_while(lock(&turns), is_full).ok()?;
+        if turns.is_stopped {
+            return None;
+        }
+        let number = turns.issued;
+        turns.issued += 1;
+        drop(turns);
+        Some((number, next(state)?))
+    };
+    let deliver = |number: u64, result: R| {
+        let mut guard = lock(&turns);
+        guard.finished.insert(number, result);
+        if std::mem::replace(&mut guard.is_draining, true) {
+            return;
+        }
+        while let due = guard.consumed
+            && !guard.is_stopped
+            && let Some(result) = guard.finished.remove(&due)
+        {
+            drop(guard);
+            let flow = lock(&consume)(result);
+            guard = lock(&turns);
+            guard.consumed += 1;
+            guard.is_stopped = flow.is_break();
+            progress.notify_all();
+        }
+        guard.is_draining = false;
+    };
+    let worker = || {
+        let mut state = S::default();
+        while let Some((number, job)) = take_job(&mut state) {
+            deliver(number, work(&mut state, job));
+        }
+    };
+    rayon::scope(|scope| (0..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| worker())));
+}

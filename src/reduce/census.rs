@@ -1,0 +1,162 @@
+//! What the input held, for `--explain` and for advice when rows are missing. It keeps keys and
+//! counts, never values.
+
+use super::{Output, Settings};
+use crate::adapter::{Adapter, Reading, Role};
+use crate::row::ArgsState;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+/// Distinct attribute keys that are kept, and those shown in a one-line message.
+const MOST_KEYS: usize = 1000;
+const KEYS_IN_A_MESSAGE: usize = 25;
+/// Stands for the user's own predicate among the places of conventions.
+const USERS: usize = 31;
+
+/// Counts over the input.
+#[derive(Default)]
+pub struct Census {
+    /// Documents, by the name of their format.
+    pub formats: BTreeMap<String, u64>,
+    pub other_signals: u64,
+    /// Spans, by the convention that claimed them and by role.
+    spans: [[u64; 4]; 32],
+    /// Calls with no arguments, by convention and by state.
+    unknown_args: [[u64; 3]; 32],
+    /// The attribute keys of spans that nothing claimed.
+    keys: BTreeMap<Vec<u8>, u64>,
+    /// Calls whose arguments needed a model request that never came.
+    pub incomplete_args: u64,
+    /// Runs whose id is the trace's, is from the resource, and is from a span.
+    pub runs: [u64; 3],
+    /// Spans that no adapter read: staged ones, and those that are only viewed.
+    pub passed_through: u64,
+}
+
+impl Census {
+    pub fn note_format(&mut self, name: &str) {
+        match self.formats.get_mut(name) {
+            Some(count) => *count += 1,
+            None => _ = self.formats.insert(name.into(), 1),
+        }
+    }
+
+    #[inline]
+    pub fn note_span(&mut self, reading: &Reading, unknown_args: Option<ArgsState>, wants_keys: bool) {
+        self.spans[if reading.is_users { USERS } else { reading.claims.first() }][reading.role as usize] += 1;
+        if let Some(state) = unknown_args {
+            self.unknown_args[reading.claims.first()][state as usize] += 1;
+        }
+        if wants_keys && reading.role == Role::Other {
+            reading.run.subject.span.attributes.iter().for_each(|(key, _)| self.note_key(key, 1));
+        }
+    }
+
+    fn note_key(&mut self, key: &[u8], spans: u64) {
+        if let Some(count) = self.keys.get_mut(key) {
+            *count += spans;
+        } else if self.keys.len() < MOST_KEYS {
+            self.keys.insert(key.into(), spans);
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        let add = |sums: &mut [u64], more: &[u64]| sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+        add(self.spans.as_flattened_mut(), other.spans.as_flattened());
+        add(self.unknown_args.as_flattened_mut(), other.unknown_args.as_flattened());
+        other.formats.iter().for_each(|(name, count)| *self.formats.entry(name.clone()).or_default() += count);
+        other.keys.iter().for_each(|(key, count)| self.note_key(key, *count));
+        self.other_signals += other.other_signals;
+        self.passed_through += other.passed_through;
+    }
+
+    /// The spans of a role.
+    pub fn count(&self, role: Role) -> u64 {
+        self.spans.iter().map(|roles| roles[role as usize]).sum()
+    }
+
+    fn span_count(&self) -> u64 {
+        self.spans.as_flattened().iter().sum()
+    }
+
+    /// Keys that speak of tools first, then the most frequent.
+    fn ranked_keys(&self) -> Vec<(String, u64)> {
+        let mut keys: Vec<_> =
+            self.keys.iter().map(|(key, count)| (String::from_utf8_lossy(key).into_owned(), *count)).collect();
+        keys.sort_by_key(|(key, count)| (!speaks_of_tools(key), std::cmp::Reverse(*count)));
+        keys
+    }
+
+    /// What the user should know about a run that went well otherwise.
+    pub fn advice(&self, Settings { adapter, output, .. }: &Settings) -> Vec<String> {
+        let mut advice = Vec::new();
+        if self.other_signals > 0 {
+            advice.push(format!("skipped {} record(s) of logs or metrics", self.other_signals));
+        }
+        if self.span_count() + self.passed_through == 0 {
+            advice.push("the input holds no spans".into());
+        } else if self.count(Role::Tool) + self.passed_through == 0 && *output != Output::Staged {
+            advice.push(self.no_calls());
+        }
+        for (place, &[absent, redacted, unparsed]) in self.unknown_args.iter().enumerate() {
+            if absent + redacted > 0 {
+                let hint =
+                    adapter.capture_hint(place).map_or(String::new(), |hint| format!(". To record them, {hint}"));
+                advice.push(format!(
+                    "{} call(s) have absent or redacted arguments, which tg-diff cannot verify{hint}",
+                    absent + redacted
+                ));
+            }
+            if unparsed > 0 {
+                advice.push(format!("{unparsed} call(s) have arguments that are cut or are not JSON; if they are cut, raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"));
+            }
+        }
+        if self.incomplete_args > 0 {
+            advice.push(format!("{} call(s) have absent arguments: their producer leaves some to the model's request, which is missing or hidden", self.incomplete_args));
+        }
+        advice
+    }
+
+    fn no_calls(&self) -> String {
+        let keys: Vec<String> = self.ranked_keys().into_iter().take(KEYS_IN_A_MESSAGE).map(|(key, _)| key).collect();
+        let marker = keys.first().filter(|key| speaks_of_tools(key)).map_or("KEY", String::as_str);
+        format!(
+            "{} span(s), but no tool call. Attribute keys seen: {}. Try --is-tool '.attributes[{marker:?}] != null' with --name and --args, or --adapter plain; --explain and --view show more",
+            self.span_count(),
+            if keys.is_empty() { "none".into() } else { keys.join(", ") },
+        )
+    }
+
+    /// The report of `--explain`, a line at a time.
+    pub fn explain(&self) -> Vec<String> {
+        let mut lines =
+            Vec::from_iter(self.formats.iter().map(|(name, count)| format!("format: {name}, {count} record(s)")));
+        lines.push(format!("spans: {}", self.span_count() + self.passed_through));
+        for (place, roles) in self.spans.iter().enumerate() {
+            let mut matched = String::new();
+            for (role, name) in [(Role::Tool, "tool"), (Role::Model, "model"), (Role::Agent, "agent")] {
+                if roles[role as usize] > 0 {
+                    let _infallible = write!(matched, ", {} {name}", roles[role as usize]);
+                }
+            }
+            if let Some(matched) = matched.strip_prefix(", ") {
+                lines.push(format!(
+                    "  {}: {matched}",
+                    if place == USERS { "your definitions" } else { Adapter::convention_name(place) }
+                ));
+            }
+        }
+        lines.push(format!("  unmatched: {}", self.count(Role::Other)));
+        let [by_trace, by_resource, by_span] = self.runs;
+        lines.push(format!(
+            "run ids: {by_span} from a span, {by_resource} from the resource, {by_trace} from the trace id"
+        ));
+        lines.extend((!self.keys.is_empty()).then(|| "attribute keys of unmatched spans:".into()));
+        lines.extend(self.ranked_keys().into_iter().map(|(key, count)| format!("{count:>8}  {key}")));
+        lines
+    }
+}
+
+fn speaks_of_tools(key: &str) -> bool {
+    ["tool", "function", ".fn"].iter().any(|word| key.to_ascii_lowercase().contains(word))
+}

@@ -1,0 +1,258 @@
+//! Placement: the serial stage, which makes rows independent of input order.
+//!
+//! A span is placed once its ancestors up to a root are known. Memory has caps, and what is
+//! forgotten may cause a hold, never a pass.
+
+use super::emit::Emitter;
+use super::fact::{self, Fact, Part, traits};
+use super::links::Links;
+use super::trace::{Source, Trace};
+use super::tree::Tree;
+use super::waiting::Store;
+use crate::adapter::Role;
+use crate::json;
+use bumpalo::Bump;
+use foldhash::HashMap;
+use std::collections::{BTreeSet, VecDeque};
+use std::io::{self, Write};
+
+/// Caps on memory, in bytes.
+#[derive(Debug, Clone, Copy)]
+pub struct Budget {
+    /// For spans that wait for a parent. More goes to disk.
+    pub waiting: usize,
+    /// For the ids of placed spans. The oldest traces are forgotten.
+    pub ids: usize,
+}
+
+/// The traces that were forgotten, as a Bloom filter: a false yes only causes a hold.
+#[derive(Default)]
+struct Forgotten(Vec<u8>);
+
+impl Forgotten {
+    const BYTES: usize = 8 << 20;
+
+    fn bits(trace: u128) -> [(usize, u8); 4] {
+        bytemuck::cast::<_, [u32; 4]>(trace).map(|word| ((word >> 3) as usize % Self::BYTES, 1 << (word & 7)))
+    }
+
+    fn insert(&mut self, trace: u128) {
+        if self.0.is_empty() {
+            self.0 = vec![0; Self::BYTES];
+        }
+        Self::bits(trace).into_iter().for_each(|(byte, bit)| self.0[byte] |= bit);
+    }
+
+    fn may_contain(&self, trace: u128) -> bool {
+        Self::bits(trace).into_iter().all(|(byte, bit)| self.0.get(byte).is_some_and(|byte| byte & bit != 0))
+    }
+}
+
+/// Takes facts in input order, and writes rows.
+pub struct Placer<'o> {
+    traces: HashMap<u128, Trace>,
+    next_rank: u64,
+    /// Traces with placed spans, oldest first.
+    remembered: VecDeque<u128>,
+    remembered_bytes: usize,
+    forgotten: Forgotten,
+    budget: Budget,
+    store: Store,
+    links: Links,
+    pub emitter: Emitter<'o>,
+    arena: Bump,
+}
+
+impl<'o> Placer<'o> {
+    pub fn new(budget: Budget, out: &'o mut (dyn Write + Send)) -> Self {
+        Self {
+            traces: HashMap::default(),
+            next_rank: 0,
+            remembered: VecDeque::new(),
+            remembered_bytes: 0,
+            forgotten: Forgotten::default(),
+            budget,
+            store: Store::new(budget.waiting),
+            links: Links::default(),
+            emitter: Emitter::new(out),
+            arena: Bump::new(),
+        }
+    }
+
+    /// Takes one span.
+    #[inline]
+    pub fn accept(&mut self, fact: &Fact) -> io::Result<()> {
+        if !fact.part(Part::OmittedArgs).is_empty() {
+            self.accept_omitted_args(fact)?;
+        }
+        let trace = trace_of(&mut self.traces, &mut self.next_rank, fact);
+        let parent =
+            trace.placed.as_ref().and_then(|placed| placed.seen.get(&fact.parent_key())).map(|seen| seen.scope);
+        if parent.is_none() && fact.parent_key() != 0 {
+            self.store.push(trace.waiting.entry(fact.parent_key()).or_default(), fact.packed);
+            if self.store.is_over_budget() {
+                let spilled = self.store.spill(self.traces.values_mut().flat_map(|trace| trace.waiting.values_mut()));
+                spilled.map_err(|error| {
+                    io::Error::other(format!("cannot write a temporary file (set TMPDIR): {error}"))
+                })?;
+            }
+            return Ok(());
+        }
+        self.in_tree(fact.trace_key(), |tree| {
+            tree.place(fact, parent, None)?;
+            parent.map_or(Ok(()), |parent| tree.write(0, parent))
+        })?;
+        self.keep_to_budget()
+    }
+
+    fn accept_omitted_args(&mut self, request: &Fact) -> io::Result<()> {
+        let split = trace_of(&mut self.traces, &mut self.next_rank, request).split_args.get_or_insert_default();
+        let mut released = Vec::new();
+        self.arena.reset();
+        for (call_id, args) in json::parse(request.part(Part::OmittedArgs), &self.arena).unwrap_or_default().members() {
+            let mut text = Vec::new();
+            let _exact = json::write_value(&mut text, *args);
+            split.omitted.insert(fact::key(call_id), text.into());
+            released.extend(split.deferred.swap_remove(&fact::key(call_id)).unwrap_or_default());
+        }
+        if released.is_empty() {
+            Ok(())
+        } else {
+            self.in_tree(request.trace_key(), |tree| tree.write_deferred(released))
+        }
+    }
+
+    fn in_tree(&mut self, key: u128, work: impl FnOnce(&mut Tree) -> io::Result<()>) -> io::Result<()> {
+        let Some(Trace { waiting, placed, split_args, .. }) = self.traces.get_mut(&key) else {
+            return Ok(());
+        };
+        match placed {
+            Some(placed) => self.remembered_bytes -= placed.size(),
+            None => self.remembered.push_back(key),
+        }
+        let (placed, most_seen) = (placed.get_or_insert_default(), (self.budget.ids / 32).max(1));
+        let outcome = work(&mut Tree {
+            placed,
+            waiting,
+            split_args,
+            store: &mut self.store,
+            links: &mut self.links,
+            emitter: &mut self.emitter,
+            most_seen,
+        });
+        self.remembered_bytes += placed.size();
+        if waiting.is_empty() {
+            waiting.shrink_to_fit();
+        }
+        let traces = &self.traces;
+        let placed = |trace: u128| traces.get(&trace).and_then(|trace| trace.placed.as_deref());
+        self.links.check(|(trace, span)| placed(trace).is_some_and(|placed| placed.seen.contains_key(&span)));
+        outcome
+    }
+
+    fn keep_to_budget(&mut self) -> io::Result<()> {
+        while self.remembered_bytes > self.budget.ids
+            && let Some(&oldest) = self.remembered.front()
+        {
+            self.in_tree(oldest, give_up_on_requests)?;
+            self.remembered.pop_front();
+            self.forgotten.insert(oldest);
+            if let Some(trace) = self.traces.get_mut(&oldest) {
+                self.remembered_bytes -= trace.placed.take().map_or(0, |placed| placed.size());
+                if trace.waiting.is_empty() {
+                    self.traces.remove(&oldest);
+                }
+            }
+        }
+        if self.links.bytes() > self.budget.waiting { self.give_up_on_links() } else { Ok(()) }
+    }
+
+    fn give_up_on_links(&mut self) -> io::Result<()> {
+        self.links.give_up().try_for_each(|rows| {
+            self.emitter.rows.extend_from_slice(&rows);
+            self.emitter.flush_if_full()
+        })
+    }
+
+    /// Writes all that still waits, at the end of input.
+    pub fn finish(&mut self) -> io::Result<()> {
+        let is_open = |trace: &Trace| {
+            !trace.waiting.is_empty() || trace.split_args.as_ref().is_some_and(|split| !split.deferred.is_empty())
+        };
+        let mut open: Vec<_> =
+            self.traces.iter().filter(|(_, trace)| is_open(trace)).map(|(key, trace)| (trace.rank, *key)).collect();
+        open.sort_unstable();
+        for (_, key) in open {
+            let is_whole = !self.forgotten.may_contain(key);
+            self.in_tree(key, |tree| place_orphans(tree, is_whole).and_then(|()| give_up_on_requests(tree)))?;
+            self.keep_to_budget()?;
+        }
+        self.give_up_on_links()?;
+        self.emitter.flush()
+    }
+}
+
+#[inline]
+fn trace_of<'t>(traces: &'t mut HashMap<u128, Trace>, next_rank: &mut u64, fact: &Fact) -> &'t mut Trace {
+    traces.entry(fact.trace_key()).or_insert_with(|| {
+        *next_rank += 1;
+        Trace { rank: *next_rank, ..Trace::default() }
+    })
+}
+
+fn give_up_on_requests(tree: &mut Tree) -> io::Result<()> {
+    let deferred = tree.split_args.as_mut().map(|split| std::mem::take(&mut split.deferred));
+    tree.write_deferred(deferred.into_iter().flat_map(|deferred| deferred.into_values()).flatten())
+}
+
+/// Places the spans whose parent never came. `is_whole` says that none of the trace was forgotten.
+fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
+    let (tops, run_id) = survey(tree)?;
+    let mut orphanage = None;
+    let mut tops = tops.into_iter();
+    // What is left after the tops are spans whose parents form a ring.
+    while let Some(key) = tops.next().or_else(|| tree.waiting.keys().next().copied()) {
+        let (mut orphans, mut told) = (tree.waiting.swap_remove(&key).unwrap_or_default(), None);
+        while let part = tree.store.take(&mut orphans)?
+            && !part.is_empty()
+        {
+            for orphan in Fact::all(&part) {
+                if is_whole && orphan.has(traits::HAS_REMOTE_PARENT) && !orphan.is(Role::Tool) {
+                    tree.place(&orphan, None, None)?;
+                } else {
+                    let named = run_id.as_deref().map(|id| (id, Source::Span));
+                    let (id, source) = named.unwrap_or((orphan.part(Part::TraceId), Source::Trace));
+                    let scope = *orphanage.get_or_insert_with(|| tree.placed.scope_for_orphans(id, source));
+                    tree.place(&orphan, Some(scope), Some(&mut told))?;
+                }
+            }
+        }
+    }
+    orphanage.map_or(Ok(()), |scope| tree.write(0, scope))
+}
+
+/// The keys of the parents that never came, and the id of the trace's run if it has just one.
+fn survey(tree: &mut Tree) -> io::Result<(Vec<u64>, Option<Box<[u8]>>)> {
+    let note = |ids: &mut BTreeSet<Box<[u8]>>, id: &[u8]| {
+        if ids.len() < 2 && !id.is_empty() && !ids.contains(id) {
+            ids.insert(id.into());
+        }
+    };
+    let (mut stated, mut defaults) = Default::default();
+    tree.placed.run_ids().for_each(|id| note(&mut stated, id));
+    let mut has_waiting_parent = vec![false; tree.waiting.len()];
+    for siblings in tree.waiting.values() {
+        tree.store.peek(siblings, |part| {
+            for fact in Fact::all(part) {
+                note(&mut stated, fact.part(Part::RunId));
+                note(&mut defaults, fact.part(Part::DefaultRunId));
+                if let Some(children) = tree.waiting.get_index_of(&fact.span_key()) {
+                    has_waiting_parent[children] = true;
+                }
+            }
+        })?;
+    }
+    let tops = tree.waiting.keys().zip(has_waiting_parent).filter(|(_, is_below)| !is_below).map(|(key, _)| *key);
+    let mut run_ids = if stated.is_empty() { defaults } else { stated };
+    Ok((tops.collect(), run_ids.pop_first().filter(|_| run_ids.is_empty())))
+}

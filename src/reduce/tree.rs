@@ -1,0 +1,173 @@
+//! Placing one span and all that waited beneath it.
+
+use super::emit::{Emitter, open_gap};
+use super::fact::{self, Fact, Part, traits};
+use super::links::Links;
+use super::trace::{Placed, ScopeId, Seen, SplitArgs};
+use super::waiting::{Siblings, Store};
+use crate::adapter::Role;
+use crate::row::{GapReason, spelling};
+use foldhash::fast::FixedState;
+use indexmap::IndexMap;
+use std::io;
+
+/// One trace, with all that placing writes to.
+pub struct Tree<'t, 'o> {
+    pub placed: &'t mut Placed,
+    pub waiting: &'t mut IndexMap<u64, Siblings, FixedState>,
+    pub split_args: &'t mut Option<Box<SplitArgs>>,
+    pub store: &'t mut Store,
+    pub links: &'t mut Links,
+    pub emitter: &'t mut Emitter<'o>,
+    /// The most spans that are remembered of one trace.
+    pub most_seen: usize,
+}
+
+/// The id of the run that last got a gap for a lost parent.
+pub type Told = Option<Box<[u8]>>;
+
+/// A span whose children are being placed. An explicit stack, since traces can be any depth.
+struct Frame {
+    children: Siblings,
+    part: Vec<u8>,
+    offset: usize,
+    scope: ScopeId,
+    /// If a run starts at the span: where its rows start.
+    run_mark: Option<usize>,
+}
+
+impl Tree<'_, '_> {
+    /// Places a span under `parent`, or as a root. A span whose real parent is lost comes with the
+    /// run that was last told so, since siblings need only one gap.
+    pub fn place(&mut self, fact: &Fact, parent: Option<ScopeId>, told: Option<&mut Told>) -> io::Result<()> {
+        let mut stack = Vec::from_iter(self.place_one(fact, parent, told)?);
+        while let Some(frame) = stack.last_mut() {
+            if let Some(child) = Fact::first(&frame.part[frame.offset..]) {
+                frame.offset += child.packed.len();
+                let deeper = self.place_one(&child, Some(frame.scope), None)?;
+                stack.extend(deeper);
+                continue;
+            }
+            (frame.part, frame.offset) = (self.store.take(&mut frame.children)?, 0);
+            if frame.part.is_empty() {
+                if let Some(mark) = frame.run_mark {
+                    self.write(mark, frame.scope)?;
+                }
+                stack.pop();
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the rows queued since `mark`, and then the row of the run around `scope`.
+    pub fn write(&mut self, mark: usize, scope: ScopeId) -> io::Result<()> {
+        self.emitter.write_since(mark, self.placed, self.split_args.as_deref())?;
+        self.emitter.write_run(self.placed, scope);
+        self.emitter.flush_if_full()
+    }
+
+    fn gap(&mut self, scope: ScopeId, fact: &Fact, reason: GapReason, key: &'static str, part: Part) {
+        open_gap(&mut self.emitter.rows, self.placed, scope, fact, spelling(reason))
+            .text(key, fact.part(part))
+            .close_line();
+    }
+
+    /// Returns a frame if there is more to do for the span.
+    #[inline]
+    fn place_one(
+        &mut self,
+        fact: &Fact,
+        parent: Option<ScopeId>,
+        told: Option<&mut Told>,
+    ) -> io::Result<Option<Frame>> {
+        if let Some(&seen) = self.placed.seen.get(&fact.span_key()) {
+            self.place_again(seen, fact, parent);
+            return Ok(None);
+        }
+        let (mut scope, starts_run) = self.placed.inherit(parent, fact);
+        let run_mark = starts_run.then(|| self.emitter.mark());
+        if let Some(told) = told
+            && told.as_deref() != Some(self.placed.run_id(scope))
+        {
+            *told = Some(self.placed.run_id(scope).into());
+            self.gap(scope, fact, GapReason::MissingParent, "missing_span_id", Part::ParentId);
+        }
+        if let reason @ [_, ..] = fact.part(Part::Gap) {
+            open_gap(&mut self.emitter.rows, self.placed, scope, fact, reason).close_line();
+        }
+        if fact.has(traits::FAILS_PARENT)
+            && let Some(call) = self.placed.call(scope)
+            && !std::mem::replace(&mut call.has_failed, true)
+            && call.is_written
+        {
+            self.gap(scope, fact, GapReason::LateFailure, "call_span_id", Part::ParentId);
+        }
+        if fact.is(Role::Tool) {
+            scope = self.place_call(fact, scope)?;
+        } else if fact.is(Role::Model) {
+            self.emitter.queue(self.placed, self.split_args.as_deref(), fact, scope)?;
+            scope = self.placed.enter_request(scope);
+        } else if fact.is(Role::Agent) {
+            self.placed.mark_as_run(scope);
+        }
+        if fact.span_key() != 0 {
+            if self.placed.seen.len() >= self.most_seen {
+                self.placed.seen.clear();
+            }
+            self.placed.seen.insert(fact.span_key(), Seen { content: fact.content(), scope });
+            self.links.note_arrival(fact);
+        }
+        let children = self.waiting.swap_remove(&fact.span_key());
+        let frame = |children: Option<Siblings>| Frame {
+            children: children.unwrap_or_default(),
+            part: Vec::new(),
+            offset: 0,
+            scope,
+            run_mark,
+        };
+        Ok((children.is_some() || starts_run).then(|| frame(children)))
+    }
+
+    fn place_call(&mut self, fact: &Fact, outer: ScopeId) -> io::Result<ScopeId> {
+        self.placed.mark_as_run(outer);
+        let Some(scope) = self.placed.enter_call(outer, fact) else {
+            return Ok(outer);
+        };
+        self.links.note_links(self.placed, scope, fact);
+        let call_key = if fact.part(Part::PartialArgs).is_empty() { 0 } else { fact::key(fact.part(Part::CallId)) };
+        if call_key != 0
+            && let split = self.split_args.get_or_insert_default()
+            && !split.omitted.contains_key(&call_key)
+        {
+            // Waiting for the request keeps the row independent of input order.
+            split.deferred.entry(call_key).or_default().push((fact.packed.into(), scope));
+        } else {
+            self.emitter.queue(self.placed, self.split_args.as_deref(), fact, scope)?;
+        }
+        Ok(scope)
+    }
+
+    /// Writes calls that waited for their request, whether it came or not.
+    pub fn write_deferred(&mut self, calls: impl IntoIterator<Item = (Box<[u8]>, ScopeId)>) -> io::Result<()> {
+        for (packed, scope) in calls {
+            Fact::all(&packed)
+                .try_for_each(|call| self.emitter.queue(self.placed, self.split_args.as_deref(), &call, scope))?;
+            self.write(0, scope)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn place_again(&mut self, seen: Seen, fact: &Fact, parent: Option<ScopeId>) {
+        let is_resend = seen.content == 0 || fact.content() == 0;
+        if if is_resend { self.placed.agrees_with_resend(seen, fact) } else { seen.content == fact.content() } {
+            return;
+        }
+        self.gap(seen.scope, fact, GapReason::Conflict, "conflicting_span_id", Part::SpanId);
+        self.emitter.write_run(self.placed, seen.scope);
+        let (other, _) = self.placed.inherit(parent, fact);
+        if self.placed.run_id(other) != self.placed.run_id(seen.scope) {
+            self.gap(other, fact, GapReason::Conflict, "conflicting_span_id", Part::SpanId);
+        }
+    }
+}

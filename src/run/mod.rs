@@ -1,0 +1,371 @@
+//! Rows grouped into runs: a small record for each call, call order, and the structure check.
+//!
+//! Nothing here depends on the order of rows, unless they have no times and no counter.
+
+mod attempts;
+mod finding;
+mod load;
+pub mod manifest;
+mod structure;
+
+pub use attempts::Attempts;
+pub use finding::{Finding, Reason};
+pub use load::{Batch, Keep, Loader, id_key, text};
+pub use structure::{Leniency, Surroundings, unmatched};
+
+use crate::error::Outcome;
+use crate::fingerprint::{Digest, Hasher};
+use crate::row::{GapReason, Status};
+use compact_str::CompactString;
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// Where a row lies: the keys of its trace and of the span at which its run starts. Zero is unknown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub trace: u64,
+    pub run_span: u32,
+}
+
+/// A fingerprint as a row gave it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Fingerprint {
+    Sha256(Digest),
+    /// Typed by a person, or made by a producer in a way of its own.
+    Other(Box<str>),
+}
+
+impl Fingerprint {
+    /// Reads a fingerprint. No text is none.
+    pub fn read(spelling: &[u8]) -> Option<Self> {
+        let mut digest = Digest::default();
+        match spelling.len() {
+            0 => None,
+            64 if const_hex::decode_to_slice(spelling, &mut digest).is_ok() => Some(Self::Sha256(digest)),
+            _ => Some(Self::Other(String::from_utf8_lossy(spelling).into())),
+        }
+    }
+}
+
+impl serde::Serialize for Fingerprint {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Sha256(digest) => serializer.serialize_str(const_hex::Buffer::<32>::new().format(digest)),
+            Self::Other(spelling) => serializer.serialize_str(spelling),
+        }
+    }
+}
+
+/// One tool call.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Call {
+    pub name: CompactString,
+    pub span_id: CompactString,
+    /// None if the arguments are unknown.
+    pub fingerprint: Option<Fingerprint>,
+    pub place: Place,
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub seq: i64,
+    pub call_key: u32,
+    pub status: Status,
+    pub has_time: bool,
+    pub has_seq: bool,
+    /// Whether a person or a script wrote the row.
+    pub is_typed: bool,
+    pub detail: Option<Box<Detail>>,
+}
+
+/// What few calls have, or few commands need.
+#[derive(Debug, Clone, Default)]
+pub struct Detail {
+    pub result: Option<Fingerprint>,
+    /// The canonical arguments, as they were hashed.
+    pub args: Box<[u8]>,
+    /// The row without its bodies.
+    pub row: Box<[u8]>,
+}
+
+impl PartialEq for Detail {
+    fn eq(&self, other: &Self) -> bool {
+        self.result == other.result
+    }
+}
+
+impl Call {
+    /// The fingerprint of the result.
+    pub fn result(&self) -> Option<&Fingerprint> {
+        self.detail.as_ref()?.result.as_ref()
+    }
+
+    /// The canonical arguments, if they were kept.
+    pub fn args(&self) -> Option<&[u8]> {
+        Some(&*self.detail.as_ref()?.args).filter(|args| !args.is_empty())
+    }
+
+    /// Whether two rows of one span say the same, with or without bodies.
+    fn agrees_with(&self, other: &Self) -> bool {
+        let bare = |call: &Self| Self { detail: None, is_typed: false, ..call.clone() };
+        self.result() == other.result() && bare(self) == bare(other)
+    }
+}
+
+/// One model request.
+#[derive(Debug, Clone, Copy)]
+pub struct Model {
+    pub span_key: u64,
+    pub request_key: u64,
+    pub place: Place,
+    content: u64,
+}
+
+/// A call that a model asked for.
+#[derive(Debug, Clone)]
+pub struct Requested {
+    pub name: CompactString,
+    pub call_key: u32,
+    pub place: Place,
+    /// Tells a repeat of its row from a second request. It is zero if the row has no id.
+    origin: u64,
+}
+
+/// A span at which the run starts: a `run` row.
+#[derive(Debug, Clone)]
+pub struct Start {
+    pub place: Place,
+    pub start_ns: u64,
+    name_key: u32,
+    status: Status,
+    pub is_proven: bool,
+}
+
+/// A sign of lost data.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gap {
+    /// As the row spelt it.
+    pub reason: CompactString,
+    pub trace: u64,
+    pub target_trace: u64,
+    /// The span that is missing or in conflict.
+    pub span_id: CompactString,
+    pub request_id: CompactString,
+    /// The file position, or the gate's reasons.
+    pub detail: CompactString,
+}
+
+impl Gap {
+    /// The reason, if this release knows it.
+    pub fn known_reason(&self) -> Option<GapReason> {
+        serde_json::from_value(self.reason.as_str().into()).ok()
+    }
+
+    fn conflict(span_id: CompactString) -> Self {
+        Self { reason: crate::row::spelling(GapReason::Conflict).into(), span_id, ..Self::default() }
+    }
+}
+
+/// What a receipt says of a run, when it stands in for the rows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Receipted {
+    /// None for a held run.
+    pub sequence: Option<Vec<Option<Fingerprint>>>,
+    pub is_proven: bool,
+}
+
+/// The rows of one run.
+#[derive(Clone, Default)]
+pub struct Run {
+    pub id: CompactString,
+    pub case: CompactString,
+    /// In call order, once the run is settled.
+    pub calls: Vec<Call>,
+    pub models: Vec<Model>,
+    pub requested: Vec<Requested>,
+    pub starts: Vec<Start>,
+    pub gaps: Vec<Gap>,
+    pub receipts: Vec<Receipted>,
+    /// Model and run rows as text, if they were kept.
+    pub other_rows: Vec<Box<[u8]>>,
+    /// The rules of its fingerprints.
+    pub hasher: Option<Arc<Hasher>>,
+    /// Whether its id is only that of its trace.
+    pub is_anonymous: bool,
+    /// Whether it was typed before its ignored calls were dropped.
+    had_typed_calls: bool,
+}
+
+impl Run {
+    /// Takes in the rows of `other`.
+    pub fn absorb(&mut self, mut other: Self) {
+        self.note_case(other.case);
+        self.calls.append(&mut other.calls);
+        self.models.append(&mut other.models);
+        self.requested.append(&mut other.requested);
+        self.starts.append(&mut other.starts);
+        self.gaps.append(&mut other.gaps);
+        self.receipts.append(&mut other.receipts);
+        self.other_rows.append(&mut other.other_rows);
+        self.hasher = self.hasher.take().or(other.hasher);
+        self.is_anonymous &= other.is_anonymous;
+    }
+
+    /// Takes all rows out of this group, for the run `id`.
+    pub fn take_rows(&mut self, id: &str) -> Self {
+        let emptied = Self { id: self.id.clone(), is_anonymous: true, ..Self::default() };
+        Self { id: id.into(), is_anonymous: false, ..std::mem::replace(self, emptied) }
+    }
+
+    /// Rows that were taken out of this group, for the run `id`.
+    pub fn part_of(&self, id: &str, call: Call, gaps: Vec<Gap>) -> Self {
+        Self { id: id.into(), calls: vec![call], gaps, hasher: self.hasher.clone(), ..Self::default() }
+    }
+
+    /// Of several cases the least is kept, so that row order does not matter.
+    fn note_case(&mut self, case: CompactString) {
+        if !case.is_empty() && (self.case.is_empty() || case < self.case) {
+            self.case = case;
+        }
+    }
+
+    /// Whether this is a run at all. The model host's side of a link is not.
+    pub fn is_run(&self) -> bool {
+        !self.id.is_empty()
+            && !(self.is_anonymous && self.calls.is_empty() && self.starts.is_empty() && self.gaps.is_empty())
+    }
+
+    /// Whether the calls were typed, and so are complete by definition.
+    pub fn is_typed(&self) -> bool {
+        (self.had_typed_calls || !self.calls.is_empty()) && self.calls.iter().all(|call| call.is_typed)
+    }
+
+    /// Whether the structure check has anything to go by.
+    pub fn has_structure(&self) -> bool {
+        !self.starts.is_empty() || !self.gaps.is_empty()
+    }
+
+    /// Whether a gate has checked the run id by id.
+    pub fn is_proven(&self) -> bool {
+        self.starts.iter().any(|start| start.is_proven) || self.receipts.iter().any(|receipt| receipt.is_proven)
+    }
+
+    /// The `rules` of its fingerprints, unless they are the default ones.
+    pub fn rules(&self) -> Option<serde_json::Value> {
+        serde_json::from_str(&self.hasher.as_ref().filter(|hasher| !hasher.json.is_empty())?.json).ok()
+    }
+
+    /// Drops repeated rows, turns differing ones into gaps, and puts the calls in order.
+    pub fn settle(&mut self) {
+        let mut conflicts = Vec::new();
+        let call_id = |call: &Call| (call.place.trace, id_key(call.span_id.as_bytes()));
+        drop_repeats(&mut self.calls, call_id, |kept, again| {
+            conflicts.extend((!kept.agrees_with(again)).then(|| Gap::conflict(kept.span_id.clone())));
+        });
+        drop_repeats(
+            &mut self.models,
+            |model| (model.place.trace, model.span_key),
+            |kept, again| {
+                conflicts.extend((kept.content != again.content).then(|| Gap::conflict("".into())));
+            },
+        );
+        drop_repeats(
+            &mut self.starts,
+            |start| (start.place.trace, start.place.run_span.into()),
+            |kept, again| {
+                kept.is_proven |= again.is_proven;
+                conflicts.extend(
+                    ((kept.name_key, kept.status) != (again.name_key, again.status)).then(|| Gap::conflict("".into())),
+                );
+            },
+        );
+        drop_repeats(&mut self.requested, |request| (0, request.origin), |_, _| {});
+        self.receipts.dedup();
+        conflicts.extend((self.receipts.len() > 1).then(|| Gap::conflict("".into())));
+        self.gaps.append(&mut conflicts);
+        self.gaps.sort();
+        self.gaps.dedup();
+        if self.calls.iter().all(|call| call.has_time) {
+            self.calls.sort_by(|a, b| (a.start_ns, a.end_ns, &a.span_id).cmp(&(b.start_ns, b.end_ns, &b.span_id)));
+        }
+        // Hosts share no clock, so a producer's own counter wins.
+        if self.calls.iter().all(|call| call.has_seq) {
+            self.calls.sort_by_key(|call| call.seq);
+        }
+    }
+}
+
+/// Keeps the first row of each id, and shows it each repeat. A row whose key is zero has no id.
+fn drop_repeats<T>(rows: &mut Vec<T>, id: impl Fn(&T) -> (u64, u64), mut repeat: impl FnMut(&mut T, &T)) {
+    if rows.len() < 2 {
+        return;
+    }
+    let mut ids: Vec<_> = rows.iter().map(id).zip(0..).filter(|((_, key), _)| *key != 0).collect();
+    ids.sort_unstable();
+    let mut is_repeat = Vec::new();
+    for group in ids.chunk_by(|a, b| a.0 == b.0) {
+        for &(_, index) in &group[1..] {
+            is_repeat.resize(rows.len(), false);
+            is_repeat[index] = true;
+            let (earlier, later) = rows.split_at_mut(index);
+            repeat(&mut earlier[group[0].1], &later[0]);
+        }
+    }
+    let mut is_repeat = is_repeat.into_iter();
+    rows.retain(|_| is_repeat.next() != Some(true));
+}
+
+/// All the rows of an input.
+#[derive(Clone, Default)]
+pub struct Runs {
+    /// By id, with the groups that are no runs.
+    pub runs: Vec<Run>,
+    /// Rows with no run id.
+    pub stray: Run,
+    /// The distinct rules of the fingerprints.
+    pub hashers: Vec<Arc<Hasher>>,
+    /// What reading them means for the exit status.
+    pub outcome: Outcome,
+}
+
+impl Runs {
+    fn settle(&mut self) {
+        self.runs.par_sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        self.runs.par_iter_mut().for_each(Run::settle);
+        self.stray.settle();
+    }
+
+    /// With no run to hold, a loss must still be told.
+    pub fn loss_without_runs(&self, judged: usize) -> Option<String> {
+        (judged == 0 && !(self.stray.gaps.is_empty() && self.stray.calls.is_empty()))
+            .then(|| "some input was lost, or has no run id".into())
+    }
+
+    /// Adds rows to their runs.
+    pub fn absorb(&mut self, parts: Vec<Run>) {
+        self.runs.extend(parts);
+        self.runs.par_sort_by(|a, b| a.id.cmp(&b.id));
+        self.runs.dedup_by(|later, earlier| {
+            (later.id == earlier.id).then(|| earlier.absorb(std::mem::take(later))).is_some()
+        });
+        self.settle();
+    }
+
+    /// The place of a run in `runs`.
+    fn index_of(&self, id: &str) -> Option<usize> {
+        self.runs.binary_search_by(|run| run.id.as_str().cmp(id)).ok()
+    }
+
+    /// The run of that id.
+    pub fn get(&self, id: &str) -> Option<&Run> {
+        self.index_of(id).map(|index| &self.runs[index]).filter(|run| run.is_run())
+    }
+
+    /// The runs, without the groups that are none.
+    pub fn real(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.is_run())
+    }
+
+    /// Every group of rows, the stray ones too.
+    pub fn groups(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().chain([&self.stray])
+    }
+}
