@@ -29,3 +29,7 @@ mod report;
 mod row;
 mod run;
 mod span;
+
+/// Workers allocate what the serial stage frees, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 /// Finished results that may wait for an earlier one, for each worker.
-const BACKLOG_PER_WORKER: u64 = 2;
+const BACKLOG_PER_WORKER: u64 = 4;
 
 struct Turns<R> {
     finished: BTreeMap<u64, R>,

@@ -133,6 +133,8 @@ pub enum GapReason {
     UnreadableInput,
     /// A span that says its call failed came after the call's row was written.
     LateFailure,
+    /// A span says that a tool ran, and not which.
+    UnnamedCall,
     /// `tg-gate --pass` held the run.
     Held,
 }

@@ -2,7 +2,7 @@
 //!
 //! Every spelling of an id, a time, a kind or a status is settled here, once.
 
-use crate::json::{Member, Value};
+use crate::json::{Member, Value, masks};
 use crate::row::Status;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -95,7 +95,7 @@ impl<'a> Span<'a> {
     }
 
     /// Sets a field by its name in the view or in OTLP. Other keys are ignored.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, key: &[u8], value: Value<'a>, arena: &'a Bump) {
         match key {
             b"traceId" | b"trace_id" => self.trace_id = id(value, TRACE_ID_BYTES, arena),
@@ -144,9 +144,9 @@ pub fn event<'a>(name: &'a [u8], attributes: &'a [Member<'a>], arena: &'a Bump) 
 }
 
 /// Whether `id` is lower-case hex for `bytes` bytes.
-#[inline]
+#[inline(always)]
 pub fn is_hex_id(id: &[u8], bytes: usize) -> bool {
-    id.len() == 2 * bytes && id.iter().fold(true, |all, byte| all & matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    id.len() == 2 * bytes && masks::all(id, |lane| masks::within(lane, b'0', b'9') | masks::within(lane, b'a', b'f'))
 }
 
 /// An id from its bytes. All zeros is OTLP's way to say "none".
@@ -160,7 +160,7 @@ pub fn id_from_bytes<'a>(bytes: &[u8], arena: &'a Bump) -> &'a [u8] {
 }
 
 /// An id as lower-case hex, from hex, base64, an integer or a Node buffer. Other text stays as it is.
-#[inline]
+#[inline(always)]
 fn id<'a>(value: Value<'a>, bytes: usize, arena: &'a Bump) -> &'a [u8] {
     match value {
         Value::String(text) if is_hex_id(text.raw(), bytes) && text.raw().iter().any(|&digit| digit != b'0') => {
@@ -170,6 +170,7 @@ fn id<'a>(value: Value<'a>, bytes: usize, arena: &'a Bump) -> &'a [u8] {
     }
 }
 
+#[cold]
 fn unusual_id<'a>(value: Value<'a>, bytes: usize, arena: &'a Bump) -> &'a [u8] {
     let text = value.label(arena);
     let digits = text.strip_prefix(b"0x").unwrap_or(text);
@@ -199,6 +200,7 @@ fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
         .find_map(|alphabet| GeneralPurpose::new(alphabet, config).decode(text).ok())
 }
 
+#[inline]
 fn kind(spelling: &[u8]) -> u8 {
     if let [digit @ b'0'..=b'5'] = spelling {
         return digit - b'0';
@@ -209,11 +211,12 @@ fn kind(spelling: &[u8]) -> u8 {
 }
 
 /// A time from nanoseconds, an RFC 3339 string, or JavaScript's `{low, high}` and `[seconds, nanos]`.
-#[inline]
+#[inline(always)]
 pub fn read_time(value: Value) -> Option<u64> {
     value.to_u64().or_else(|| unusual_time(value))
 }
 
+#[cold]
 fn unusual_time(value: Value) -> Option<u64> {
     match value {
         Value::String(text) => {
@@ -256,7 +259,7 @@ pub fn any_value<'a>(wrapper: Value<'a>, arena: &'a Bump) -> Value<'a> {
 }
 
 /// The plain value for one member of an `AnyValue`, if `kind` names one.
-#[inline]
+#[inline(always)]
 pub fn typed_value<'a>(kind: &[u8], inner: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
     Some(match kind {
         b"stringValue" | b"string_value" | b"boolValue" | b"bool_value" | b"bytesValue" | b"bytes_value" => inner,

@@ -50,9 +50,8 @@ impl<'a> Reading<'_, 'a> {
     }
 
     fn unwrapped(&self, captured: Value<'a>, unwrap: Definition) -> Filtered<'static, Embedded<'a>> {
-        let has_wrapper = self.user(unwrap).is_some() || self.claimed(unwrap).next().is_some();
         Ok(match decode_embedded(captured, self.run.arena) {
-            Embedded::Value(wrapper @ Value::Object(_)) if has_wrapper => {
+            Embedded::Value(wrapper @ Value::Object(_)) if self.may_have(unwrap) => {
                 decode_embedded(self.value_of(unwrap, wrapper)?, self.run.arena)
             }
             decoded => decoded,

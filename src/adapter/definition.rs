@@ -2,8 +2,19 @@
 
 use crate::filter::Input;
 
+/// What a definition takes and gives.
+#[derive(PartialEq)]
+enum Form {
+    /// The span in, true or false out.
+    Test,
+    /// The span in, a value out.
+    Span,
+    /// Something else in.
+    Value,
+}
+
 macro_rules! definitions {
-    ($($variant:ident $name:literal $input:ident $about:literal)*) => {
+    ($($variant:ident $name:literal $form:ident $about:literal)*) => {
         /// One definition of an adapter.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Definition { $(#[doc = $about] $variant),* }
@@ -22,18 +33,18 @@ macro_rules! definitions {
                 match self { $(Self::$variant => $about),* }
             }
 
-            pub(super) fn input(self) -> Input {
-                match self { $(Self::$variant => Input::$input),* }
+            fn form(self) -> Form {
+                match self { $(Self::$variant => Form::$form),* }
             }
         }
     };
 }
 
 definitions! {
-    IsTool "is_tool" Span "Whether the span is a tool call"
-    IsModel "is_model" Span "Whether the span is a model request"
-    IsAgent "is_agent" Span "Whether the span is an agent's, which makes its trace a run"
-    IsRoot "is_root" Span "Whether the span is a root although it has a parent"
+    IsTool "is_tool" Test "Whether the span is a tool call"
+    IsModel "is_model" Test "Whether the span is a model request"
+    IsAgent "is_agent" Test "Whether the span is an agent's, which makes its trace a run"
+    IsRoot "is_root" Test "Whether the span is a root although it has a parent"
     RunId "run_id" Span "The run's id; null inherits it"
     Case "case" Span "The test case, by which tg-diff pairs runs; null inherits it"
     Name "name" Span "The tool's name"
@@ -48,8 +59,9 @@ definitions! {
     Requested "requested" Span "Each {name, call_id} that the model asked for"
     Spans "spans" Value "For a container that is not OTLP: one document in, span views out"
     Reads "reads" Value "Whether a document is for spans; without it, every one is"
-    IsIgnored "is_ignored" Span "Whether the span only looks like a call or a request"
-    FailsParent "fails_parent" Span "Whether the span says that its parent call failed"
+    IsIgnored "is_ignored" Test "Whether the span only looks like a call or a request"
+    IsUnnamedCall "is_unnamed_call" Test "Whether a span that is no tool span says that some tool ran, which is a gap"
+    FailsParent "fails_parent" Test "Whether the span says that its parent call failed"
     DefaultRunId "default_run_id" Span "The run's id if no span above has one"
     DefaultCase "default_case" Span "The case if no span above has one"
     UnwrapArgs "unwrap_args" Value "Decoded arguments in, arguments without the framework's wrapper out"
@@ -61,7 +73,26 @@ definitions! {
     Rules "rules" Span "The rules under which those were computed"
     SpanId "span_id" Span "The id for the row, if it is not the span's own"
     Gap "gap" Span "The reason of a gap, if the span reports lost data"
-    IsResend "is_resend" Span "Whether the span is a copy without bodies of one that may have arrived"
+    IsResend "is_resend" Test "Whether the span is a copy without bodies of one that may have arrived"
     Placeholders "placeholders" Value "A list of strings that stand for hidden content"
     CaptureHint "capture_hint" Value "How to make the producer record arguments"
+}
+
+impl Definition {
+    /// If the user gives the first of a pair, the built-in second goes too: it would be wrong about it.
+    pub(super) const DESCRIBED: [(Self, Self); 5] = [
+        (Self::IsTool, Self::IsUnnamedCall),
+        (Self::RunId, Self::DefaultRunId),
+        (Self::Case, Self::DefaultCase),
+        (Self::Args, Self::ArgsState),
+        (Self::Args, Self::ArgsInRequest),
+    ];
+
+    pub(super) fn input(self) -> Input {
+        if self.form() == Form::Value { Input::Value } else { Input::Span }
+    }
+
+    pub(super) fn is_predicate(self) -> bool {
+        self.form() == Form::Test
+    }
 }

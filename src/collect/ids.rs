@@ -1,9 +1,8 @@
 //! The ids that a dump acknowledges, found as `tg-reduce` would find them.
 
-use crate::adapter::{Adapter, Definition, Role};
+use crate::adapter::{Adapter, Definition, Reading, Role};
 use crate::decode::{self, Arenas, Receiver};
 use crate::error::Damage;
-use crate::filter::Subject;
 use crate::input::Chunk;
 use crate::json::Value;
 use crate::run::id_key;
@@ -40,8 +39,8 @@ impl Receiver for Finder<'_> {
     }
 
     fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, _: usize) {
-        let (subject, mut ids) = (Subject::new(span), [span.span_id, &[], &[]]);
-        if let Ok(reading) = self.adapter.read(&subject, arena) {
+        let (mut reading, mut ids) = (Reading::new(self.adapter, span, arena), [span.span_id, &[], &[]]);
+        if reading.find_role().is_ok() {
             ids[1] = reading.label(Definition::SpanId).unwrap_or_default();
             if reading.role == Role::Model {
                 ids[2] = reading.label(Definition::RequestId).unwrap_or_default();

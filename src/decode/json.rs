@@ -137,15 +137,40 @@ fn later_header<'a, 'c: 'a>(mut group: Cursor<'c>, level: &Level, arena: &'a Bum
 
 fn read_span<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {
     cursor.object(|cursor, key| {
-        if key.raw() == b"attributes" && cursor.peek() == b'[' {
-            let mut attributes = ArenaVec::with_capacity_in(24, arena);
-            cursor.array(|cursor| read_attribute(cursor, arena).map(|attribute| attributes.push(attribute)))?;
-            span.attributes = attributes.into_bump_slice();
-        } else {
-            span.set(key.raw(), cursor.value(arena)?, arena);
+        match key.raw() {
+            b"traceId" => return read_usual_fields(cursor, span, arena),
+            b"attributes" if cursor.peek() == b'[' => {
+                let mut attributes = ArenaVec::with_capacity_in(24, arena);
+                cursor.array(|cursor| read_attribute(cursor, arena).map(|attribute| attributes.push(attribute)))?;
+                span.attributes = attributes.into_bump_slice();
+                let _is_unset = cursor.eat(br#","status":{}"#);
+            }
+            key => set_field(span, key, cursor.value(arena)?, arena),
         }
         Ok(())
     })
+}
+
+#[inline(never)]
+fn set_field<'a>(span: &mut Span<'a>, key: &[u8], value: Value<'a>, arena: &'a Bump) {
+    span.set(key, value, arena);
+}
+
+/// Reads the trace id, and the fields after it for as long as they come in the usual order.
+/// A key that is expected need not be scanned for its end, nor looked up.
+#[inline(always)]
+fn read_usual_fields<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {
+    macro_rules! expect_in_turn {
+        ($($member:literal),*) => {$(
+            if cursor.eat($member) {
+                span.set(&$member[2..$member.len() - 2], cursor.value(arena)?, arena);
+            }
+        )*};
+    }
+    span.set(b"traceId", cursor.value(arena)?, arena);
+    expect_in_turn!(br#","spanId":"#, br#","parentSpanId":"#, br#","flags":"#, br#","name":"#, br#","kind":"#);
+    expect_in_turn!(br#","startTimeUnixNano":"#, br#","endTimeUnixNano":"#);
+    Ok(())
 }
 
 /// Most of a dump is attributes, and most exporters spell them in one of two ways.

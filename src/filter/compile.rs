@@ -2,7 +2,7 @@
 
 use super::eval::{Many, One};
 use super::jaq::Piece;
-use super::{Filter, Input, functions, screen};
+use super::{Filter, Input, functions};
 use crate::json::{self, Value};
 use crate::span::VIEW;
 use jaq_core::load::lex::StrPart;
@@ -64,11 +64,7 @@ impl Place<'_> {
 pub(super) fn compile(term: &'static Term, scope: &[Binding], input: Input, is_native: bool) -> Filter {
     let (mut compiler, place) = (Compiler { slot_count: 0 }, Place { scope, input });
     let body = if is_native { compiler.term(term, place) } else { for_jaq(term, place) };
-    let needs = match &body {
-        Many::One(predicate) if input == Input::Span => screen::needs(predicate),
-        _ => None,
-    };
-    Filter { body, slot_count: compiler.slot_count, needs }
+    Filter { body, slot_count: compiler.slot_count, input }
 }
 
 fn for_jaq(term: &'static Term, place: Place) -> Many {
@@ -329,7 +325,7 @@ fn member_of(base: One, key: &'static [u8]) -> One {
         One::View if let Some(&(name, get)) = VIEW.iter().find(|(name, _)| name.as_bytes() == key) => {
             One::Field(name, get)
         }
-        One::Field("attributes", _) => One::Attribute(key, screen::bit_of(key)),
+        One::Field("attributes", _) => One::Attribute(key),
         base => One::Key(Box::new(base), key),
     }
 }

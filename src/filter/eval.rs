@@ -18,8 +18,7 @@ pub(super) enum One {
     Name,
     View,
     Field(&'static str, Getter),
-    /// An attribute of the span, with its bit in the signature.
-    Attribute(&'static [u8], u8),
+    Attribute(&'static [u8]),
     Key(Box<One>, &'static [u8]),
     Index(Box<One>, Box<One>),
     Pipe(Box<One>, Box<One>),
@@ -93,20 +92,28 @@ impl One {
     /// The leaves are inlined, since most evaluations end in one.
     #[inline(always)]
     pub fn value<'a>(&self, input: Value<'a>, context: &Context<'_, 'a>) -> Result<Value<'a>, Fault> {
-        let subject = context.run.subject;
         match self {
             Self::Identity => Ok(input),
             Self::Const(value) => Ok(*value),
-            Self::Attribute(key, bit) if subject.signature.has(*bit) => {
-                Ok(Value::Object(subject.span.attributes).get(key))
-            }
-            Self::Attribute(..) => Ok(Value::Null),
+            Self::Attribute(key) => Ok(Value::Object(context.run.span.attributes).get(key)),
             _ => self.compound(input, context),
         }
     }
 
+    /// Whether the value is true.
+    pub fn test<'a>(&self, input: Value<'a>, context: &Context<'_, 'a>) -> Result<bool, Fault> {
+        Ok(match self {
+            Self::And(left, right) => left.test(input, context)? && right.test(input, context)?,
+            Self::Or(left, right) => left.test(input, context)? || right.test(input, context)?,
+            Self::Not(inner) => !inner.test(input, context)?,
+            Self::Equal(left, right) => are_equal(left.value(input, context)?, right.value(input, context)?),
+            Self::Pipe(left, right) => right.test(left.value(input, context)?, context)?,
+            _ => self.value(input, context)?.is_truthy(),
+        })
+    }
+
     fn compound<'a>(&self, input: Value<'a>, context: &Context<'_, 'a>) -> Result<Value<'a>, Fault> {
-        let (span, arena) = (context.run.subject.span, context.run.arena);
+        let (span, arena) = (context.run.span, context.run.arena);
         macro_rules! of {
             ($operand:expr) => {
                 $operand.value(input, context)?
@@ -135,13 +142,10 @@ impl One {
                 value if value.is_truthy() => value,
                 _ => of!(right),
             },
-            Self::And(left, right) => Value::Bool(of!(left).is_truthy() && of!(right).is_truthy()),
-            Self::Or(left, right) => Value::Bool(of!(left).is_truthy() || of!(right).is_truthy()),
-            Self::Not(inner) => Value::Bool(!of!(inner).is_truthy()),
-            Self::Equal(left, right) => Value::Bool(are_equal(of!(left), of!(right))),
+            Self::And(..) | Self::Or(..) | Self::Not(_) | Self::Equal(..) => Value::Bool(self.test(input, context)?),
             Self::Compare(left, op, right) => Value::Bool(jaq::compare(of!(left), *op, of!(right))),
             Self::Math(left, op, right) => jaq::calculate(of!(left), *op, of!(right), arena)?,
-            Self::If(parts) => of!(parts[if of!(parts[0]).is_truthy() { 1 } else { 2 }]),
+            Self::If(parts) => of!(parts[if parts[0].test(input, context)? { 1 } else { 2 }]),
             Self::Bind(value, slot, body) => {
                 context.slots[*slot].set(of!(value));
                 of!(body)
@@ -231,7 +235,7 @@ impl Many {
                 if has_output { Ok(()) } else { right.each(input, context, out) }
             }
             Self::If(condition, then, otherwise) => {
-                if condition.value(input, context)?.is_truthy() { then } else { otherwise }.each(input, context, out)
+                if condition.test(input, context)? { then } else { otherwise }.each(input, context, out)
             }
             Self::Bind(values, slot, body) => values.each(input, context, &mut |value| {
                 context.slots[*slot].set(value);

@@ -12,18 +12,18 @@ mod functions;
 mod jaq;
 mod path;
 mod recursion;
-mod screen;
 mod source;
+mod trigger;
 
 pub use functions::{Embedded, decode_embedded};
 pub use path::{Step, parse_path};
-pub use screen::Subject;
 pub use source::{Definitions, Input};
+pub use trigger::Trigger;
 
 use crate::json::Value;
+use crate::span::Span;
 use bumpalo::Bump;
 use eval::{Context, Many, Stop};
-use screen::Signature;
 
 /// Why a filter failed. It never holds any part of the input, unlike jaq's own messages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,15 +39,14 @@ impl std::fmt::Display for Fault {
 pub struct Filter {
     body: Many,
     slot_count: usize,
-    /// If set, the filter is false for any span that has none of these keys.
-    needs: Option<Signature>,
+    input: Input,
 }
 
 /// What a filter runs on.
 #[derive(Clone, Copy)]
 pub struct Run<'r, 'a> {
     /// The span, for a filter of [`Input::Span`].
-    pub subject: &'r Subject<'r, 'a>,
+    pub span: &'r Span<'a>,
     /// The input, for a filter of [`Input::Value`].
     pub input: Value<'a>,
     /// The value of `$name`.
@@ -57,17 +56,25 @@ pub struct Run<'r, 'a> {
 
 impl<'r, 'a> Run<'r, 'a> {
     /// A run on a span.
-    pub fn on_span(subject: &'r Subject<'r, 'a>, arena: &'a Bump) -> Self {
-        Self { subject, input: Value::Null, name: Value::Null, arena }
+    pub fn on_span(span: &'r Span<'a>, arena: &'a Bump) -> Self {
+        Self { span, input: Value::Null, name: Value::Null, arena }
     }
 
     /// A run on a value.
     pub fn on_value(input: Value<'a>, arena: &'a Bump) -> Self {
-        Self { input, ..Self::on_span(&Subject::NONE, arena) }
+        Self { input, ..Self::on_span(&Span::EMPTY, arena) }
     }
 }
 
 impl Filter {
+    /// What a span must have one of for the filter to give more than null, or false for a predicate.
+    pub fn triggers(&self, is_predicate: bool) -> Option<Vec<Trigger>> {
+        match &self.body {
+            Many::One(one) if self.input == Input::Span => trigger::triggers(one, is_predicate, None),
+            _ => None,
+        }
+    }
+
     /// Calls `out` with each output.
     pub fn each<'a>(&self, run: &Run<'_, 'a>, mut out: impl FnMut(Value<'a>)) -> Result<(), Fault> {
         let mut keep_going = |value| {
@@ -95,11 +102,8 @@ impl Filter {
     /// Whether any output is true, as for `select`.
     #[inline]
     pub fn holds(&self, run: &Run) -> Result<bool, Fault> {
-        if self.needs.is_some_and(|needs| !run.subject.signature.meets(needs)) {
-            return Ok(false);
-        }
-        if let Many::One(_) = self.body {
-            return self.value(run).map(Value::is_truthy);
+        if let Many::One(one) = &self.body {
+            return one.test(run.input, &Context::new(run, self.slot_count));
         }
         let mut is_true = false;
         self.each(run, |value| is_true |= value.is_truthy())?;

@@ -161,7 +161,9 @@ impl Framer {
             return Some(Messages::whole_length(bytes, encoding)).filter(|&end| end > 0).map(between_records);
         }
         if let Some(end) = last_document_start(bytes, std::mem::replace(&mut self.searched, bytes.len())) {
-            return Some(between_records(end));
+            // Taking a whole last line too saves a chunk for each write of a pipe.
+            let more = if bytes.ends_with(b"\n") { Scanner::default().last_document_end(&bytes[end..]) } else { 0 };
+            return Some(between_records(end + more));
         }
         if self.is_mid_document || bytes.len() > WHOLE_DOCUMENT_BYTES {
             let least = bytes.len().saturating_sub(READ_BYTES / 8).max(READ_BYTES / 2);
@@ -225,7 +227,9 @@ pub(super) fn starts_document(bytes: &[u8], at: usize) -> bool {
 
 fn last_document_start(bytes: &[u8], searched: usize) -> Option<usize> {
     let from = searched.saturating_sub(1);
-    memrchr_iter(b'\n', &bytes[from..]).map(|at| from + at + 1).find(|&at| starts_document(bytes, at))
+    memrchr_iter(b'\n', &bytes[from..])
+        .map(|at| from + at + 1)
+        .find(|&at| starts_document(bytes, at) && !bytes[..at].trim_ascii().is_empty())
 }
 
 /// Whether a file starts with a record of its own, like the torn one or of a known envelope.

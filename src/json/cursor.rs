@@ -218,7 +218,20 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a number, with the non-finite spellings that Python writes.
+    #[inline(always)]
     fn number(&mut self) -> Parsed<&'a [u8]> {
+        let start = self.at;
+        if matches!(self.bytes.get(start), Some(b'1'..=b'9'))
+            && self.digits().is_ok()
+            && matches!(self.bytes.get(self.at), Some(b',' | b'}'))
+        {
+            return Ok(&self.bytes[start..self.at]);
+        }
+        self.at = start;
+        self.any_number()
+    }
+
+    fn any_number(&mut self) -> Parsed<&'a [u8]> {
         let start = self.at;
         let is_negative = self.eat(b"-");
         if !(self.eat(b"Infinity") || !is_negative && self.eat(b"NaN")) {
@@ -236,6 +249,7 @@ impl<'a> Cursor<'a> {
         Ok(&self.bytes[start..self.at])
     }
 
+    #[inline(always)]
     fn bare_word(&mut self) -> Parsed<Value<'a>> {
         match self.peek() {
             b'n' if self.eat(b"null") => Ok(Value::Null),
@@ -268,7 +282,15 @@ impl<'a> Cursor<'a> {
             return Ok(Value::Array(items.into_bump_slice()));
         }
         let mut members = ArenaVec::with_capacity_in(if self.depth == 0 { 16 } else { 4 }, arena);
-        self.object(|cursor, key| cursor.value(arena).map(|value| members.push((key.bytes(arena), value))))?;
+        self.object(|cursor, key| {
+            // Most members are strings, which this keeps in registers.
+            if cursor.eat(b"\"") {
+                members.push((key.bytes(arena), Value::String(cursor.rest_of_string()?)));
+            } else {
+                members.push((key.bytes(arena), cursor.value(arena)?));
+            }
+            Ok(())
+        })?;
         Ok(Value::Object(members.into_bump_slice()))
     }
 

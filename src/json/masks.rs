@@ -1,4 +1,4 @@
-//! Bit masks over 64 bytes of JSON, shared by the string skipper and the record scanner.
+//! Bit masks over bytes of JSON, for all that scans it.
 
 use wide::u8x16;
 
@@ -38,7 +38,7 @@ pub fn equal(lane: u8x16, byte: u8) -> u8x16 {
 /// Selects quotes and control characters: the bytes that end a string, well or badly.
 #[inline(always)]
 pub fn string_stops(lane: u8x16) -> u8x16 {
-    equal(lane, b'"') | lane.min(u8x16::splat(0x1f)).simd_eq(lane)
+    equal(lane, b'"') | within(lane, 0, 0x1F)
 }
 
 /// The bytes that follow an odd run of backslashes. `carry` passes a run on to the next block.
@@ -51,4 +51,30 @@ pub fn escaped(backslashes: u64, carry: &mut u64) -> u64 {
     let escaped = parity ^ (backslashes | *carry);
     *carry = (parity & backslashes) >> 63;
     escaped
+}
+
+/// Selects the bytes from `first` to `last`.
+#[inline(always)]
+pub fn within(lane: u8x16, first: u8, last: u8) -> u8x16 {
+    let offset = lane - u8x16::splat(first);
+    offset.min(u8x16::splat(last - first)).simd_eq(offset)
+}
+
+/// Whether `test` selects every byte. Short text is read in overlapping parts, not byte by byte.
+#[inline(always)]
+pub fn all(text: &[u8], test: impl Fn(u8x16) -> u8x16) -> bool {
+    let selected = match (text.as_chunks::<16>().0, text.len()) {
+        (lanes, 16..) => {
+            let last = text.last_chunk().map_or(u8x16::splat(0), |last| test(u8x16::from_array(*last)));
+            lanes.iter().fold(last, |all, lane| all & test(u8x16::from_array(*lane)))
+        }
+        _ if let (Some(first), Some(last)) = (text.first_chunk::<8>(), text.last_chunk::<8>()) => {
+            test(bytemuck::cast([*first, *last]))
+        }
+        _ if let (Some(first), Some(last)) = (text.first_chunk::<4>(), text.last_chunk::<4>()) => {
+            test(bytemuck::cast([*first, *last, *first, *last]))
+        }
+        _ => return text.iter().all(|&byte| test(u8x16::splat(byte)).to_bitmask() != 0),
+    };
+    selected.to_bitmask() == 0xFFFF
 }

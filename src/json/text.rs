@@ -14,12 +14,22 @@ const STRIDE: usize = 16;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Text<'a> {
     raw: &'a [u8],
-    has_escapes: bool,
+    spelling: Spelling,
+}
+
+/// A whole word, so that a value is stored and loaded in the same units. With a byte here, each
+/// copy of a new value would wait for the store before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[repr(usize)]
+enum Spelling {
+    #[default]
+    Plain,
+    Escaped,
 }
 
 impl<'a> Text<'a> {
     pub(super) const fn new(raw: &'a [u8], has_escapes: bool) -> Self {
-        Self { raw, has_escapes }
+        Self { raw, spelling: if has_escapes { Spelling::Escaped } else { Spelling::Plain } }
     }
 
     /// Text whose bytes stand for themselves.
@@ -35,7 +45,7 @@ impl<'a> Text<'a> {
     /// The unescaped bytes, in `arena` if they differ from the input.
     #[inline]
     pub fn bytes(self, arena: &'a Bump) -> &'a [u8] {
-        if !self.has_escapes {
+        if self.spelling == Spelling::Plain {
             return self.raw;
         }
         let out = arena.alloc_slice_fill_copy(self.raw.len() + STRIDE, 0);
@@ -46,7 +56,7 @@ impl<'a> Text<'a> {
     /// The unescaped bytes, where no arena is at hand.
     #[inline]
     pub fn to_bytes(self) -> Cow<'a, [u8]> {
-        if !self.has_escapes {
+        if self.spelling == Spelling::Plain {
             return Cow::Borrowed(self.raw);
         }
         let mut out = vec![0; self.raw.len() + STRIDE];
@@ -59,7 +69,11 @@ impl<'a> Text<'a> {
 impl PartialEq for Text<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        if self.has_escapes || other.has_escapes { self.to_bytes() == other.to_bytes() } else { self.raw == other.raw }
+        if self.spelling == Spelling::Escaped || other.spelling == Spelling::Escaped {
+            self.to_bytes() == other.to_bytes()
+        } else {
+            self.raw == other.raw
+        }
     }
 }
 

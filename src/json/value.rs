@@ -92,19 +92,28 @@ impl<'a> Value<'a> {
         }
     }
 
+    #[inline]
+    fn spelling(self) -> Option<&'a [u8]> {
+        match self {
+            Self::String(text) => Some(text.raw()),
+            Self::Number(spelling) => Some(spelling),
+            _ => None,
+        }
+    }
+
     /// A number, or a string that spells one.
     pub fn to_number<N: std::str::FromStr>(self) -> Option<N> {
-        let spelling = match self {
-            Self::String(text) => text.raw(),
-            Self::Number(spelling) => spelling,
-            _ => return None,
-        };
-        str::from_utf8(spelling).ok()?.parse().ok()
+        str::from_utf8(self.spelling()?).ok()?.parse().ok()
     }
 
     /// A count or a time, from a number or a string. Only `1e2` and its like pass through a float.
-    #[inline]
+    #[inline(always)]
     pub fn to_u64(self) -> Option<u64> {
+        atoi_simd::parse_pos::<u64, false>(self.spelling()?).ok().or_else(|| self.to_unusual_u64())
+    }
+
+    #[cold]
+    fn to_unusual_u64(self) -> Option<u64> {
         self.to_number().or_else(|| self.to_number::<f64>().filter(|float| *float >= 0.0).map(|float| float as u64))
     }
 

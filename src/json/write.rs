@@ -1,8 +1,9 @@
 //! Compact JSON output. Whatever goes in, valid JSON comes out.
 
-use super::Value;
 use super::text::leading_surrogate;
+use super::{Value, masks};
 use std::io::Write;
+use wide::u8x16;
 
 /// The output is valid JSON, but it does not say all that the value did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,9 +31,9 @@ pub fn write_str(out: &mut Vec<u8>, text: &[u8]) {
 /// Writes a string with Python's escapes. With `ascii_only`, all from U+007F up is escaped too.
 #[inline]
 pub(super) fn write_escaped(out: &mut Vec<u8>, text: &[u8], ascii_only: bool) -> Result<(), Inexact> {
+    out.reserve(text.len() + 2);
     out.push(b'"');
-    // No early exit, so that the check compiles to vector code.
-    let outcome = if text.iter().fold(true, |all, &byte| all & is_plain(byte)) {
+    let outcome = if masks::all(text, plain) {
         out.extend_from_slice(text);
         Ok(())
     } else {
@@ -42,17 +43,25 @@ pub(super) fn write_escaped(out: &mut Vec<u8>, text: &[u8], ascii_only: bool) ->
     outcome
 }
 
+/// Selects the bytes that stand for themselves.
 #[inline(always)]
-fn is_plain(byte: u8) -> bool {
-    (0x20..0x7F).contains(&byte) & (byte != b'"') & (byte != b'\\')
+fn plain(lane: u8x16) -> u8x16 {
+    masks::within(lane, 0x20, 0x7E) & !(masks::equal(lane, b'"') | masks::equal(lane, b'\\'))
 }
 
 fn write_with_escapes(out: &mut Vec<u8>, mut text: &[u8], ascii_only: bool) -> Result<(), Inexact> {
     let mut outcome = Ok(());
     loop {
-        let plain = text.iter().take_while(|&&byte| is_plain(byte)).count();
-        out.extend_from_slice(&text[..plain]);
-        text = &text[plain..];
+        let run = (masks::mask(&masks::block_at(text, 0), plain).trailing_ones() as usize).min(text.len());
+        out.extend_from_slice(&text[..run]);
+        text = &text[run..];
+        if let Some((&byte @ ..0x80, rest)) = text.split_first() {
+            if run < masks::BLOCK {
+                write_character(out, byte.into(), ascii_only);
+                text = rest;
+            }
+            continue;
+        }
         let Some(first) = text[..text.len().min(4)].utf8_chunks().next() else {
             return outcome;
         };
@@ -173,7 +182,10 @@ impl<'o> ObjectWriter<'o> {
     #[inline(always)]
     pub fn time(&mut self, key: &'static str, nanoseconds: u64) -> &mut Self {
         if nanoseconds != 0 {
-            self.text(key, itoa::Buffer::new().format(nanoseconds));
+            let out = self.key(key);
+            out.push(b'"');
+            out.extend_from_slice(itoa::Buffer::new().format(nanoseconds).as_bytes());
+            out.push(b'"');
         }
         self
     }

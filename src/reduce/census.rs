@@ -43,12 +43,12 @@ impl Census {
 
     #[inline]
     pub fn note_span(&mut self, reading: &Reading, unknown_args: Option<ArgsState>, wants_keys: bool) {
-        self.spans[if reading.is_users { USERS } else { reading.claims.first() }][reading.role as usize] += 1;
+        self.spans[if reading.is_users { USERS } else { reading.convention() }][reading.role as usize] += 1;
         if let Some(state) = unknown_args {
-            self.unknown_args[reading.claims.first()][state as usize] += 1;
+            self.unknown_args[reading.convention()][state as usize] += 1;
         }
         if wants_keys && reading.role == Role::Other {
-            reading.run.subject.span.attributes.iter().for_each(|(key, _)| self.note_key(key, 1));
+            reading.run.span.attributes.iter().for_each(|(key, _)| self.note_key(key, 1));
         }
     }
 

@@ -4,7 +4,7 @@ use super::fact::{self, Head, PARTS, Part, traits};
 use crate::adapter::{Adapter, Arguments, Definition, Failure, Filtered, Reading, Role};
 use crate::filter::{Fault, decode_embedded};
 use crate::json::{ObjectWriter, Value, write_str};
-use crate::row::{ArgsState, Status};
+use crate::row::{ArgsState, GapReason, Status, spelling};
 use crate::span::REMOTE_PARENT;
 
 /// Buffers for the parts of a fact that hold JSON, kept from span to span.
@@ -27,7 +27,7 @@ impl Extractor {
         with_results: bool,
         out: &mut Vec<u8>,
     ) -> Filtered<'r, Arguments> {
-        let span = reading.run.subject.span;
+        let span = reading.run.span;
         let mut head = Head::default();
         (head.start_ns, head.end_ns, head.role, head.status) =
             (span.start_ns, span.end_ns, reading.role as u8, span.status as u8);
@@ -41,6 +41,12 @@ impl Extractor {
             (Part::Gap, Definition::Gap),
         ] {
             parts[part as usize] = reading.label(definition)?;
+        }
+        if reading.role == Role::Other
+            && reading.holds(Definition::IsUnnamedCall)?
+            && !reading.holds(Definition::IsIgnored)?
+        {
+            parts[Part::Gap as usize] = reading.run.arena.alloc_str(&spelling(GapReason::UnnamedCall)).as_bytes();
         }
         for (bit, holds) in [
             (traits::IS_ROOT, reading.holds(Definition::IsRoot)?),
@@ -76,7 +82,7 @@ impl Extractor {
         head: &mut Head,
         parts: &mut [&'a [u8]],
     ) -> Filtered<'static, Arguments> {
-        let span = reading.run.subject.span;
+        let span = reading.run.span;
         let name = [reading.label(Definition::Name)?, span.name]
             .into_iter()
             .find(|name| !name.is_empty())
@@ -133,7 +139,7 @@ impl Extractor {
         let arena = reading.run.arena;
         let mut row = open_span_row(&mut self.row, reading)?;
         row.text("model", reading.label(Definition::Model)?).text("request_id", reading.label(Definition::RequestId)?);
-        row.time("start_ns", reading.run.subject.span.start_ns);
+        row.time("start_ns", reading.run.span.start_ns);
         let mut calls = bumpalo::collections::Vec::new_in(arena);
         reading.requested(|call| {
             calls.push((
@@ -179,8 +185,7 @@ impl Extractor {
 }
 
 fn open_span_row<'o>(out: &'o mut Vec<u8>, reading: &Reading) -> Filtered<'static, ObjectWriter<'o>> {
-    let (span, own_id, mut row) =
-        (reading.run.subject.span, reading.label(Definition::SpanId)?, ObjectWriter::open(out));
+    let (span, own_id, mut row) = (reading.run.span, reading.label(Definition::SpanId)?, ObjectWriter::open(out));
     row.text("trace_id", span.trace_id).text("span_id", if own_id.is_empty() { span.span_id } else { own_id });
     Ok(row)
 }
@@ -197,7 +202,7 @@ fn read_seq(reading: &Reading) -> Filtered<'static, Option<i64>> {
 
 fn write_links(out: &mut Vec<u8>, reading: &Reading) -> Filtered<'static, ()> {
     let arena = reading.run.arena;
-    for link in reading.run.subject.span.links {
+    for link in reading.run.span.links {
         out.push(if out.is_empty() { b'[' } else { b',' });
         let request_id = reading.value_of(Definition::LinkRequestId, *link)?.label(arena);
         let mut object = ObjectWriter::open(out);

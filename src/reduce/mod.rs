@@ -73,19 +73,22 @@ pub fn reduce(inputs: Inputs, settings: &Settings, out: &mut (dyn Write + Send),
     let splitting = if settings.adapter.has_own_spans() { Splitting::Forbidden } else { Splitting::Allowed };
     // Keys are only shown if no call is found at all, so the first call ends their collection.
     let (wants_keys, mut written) = (AtomicBool::new(true), Ok(()));
+    let may_block = inputs.total_bytes().is_none();
     read_in_parallel(
         inputs,
         splitting,
         |scratch, chunk| worker::reduce_chunk(settings, scratch, &chunk, wants_keys.load(Ordering::Relaxed)),
         |batch| {
-            written = sink.consume(batch).and_then(|()| sink.placer.emitter.flush());
+            written = sink.consume(batch).and_then(|()| {
+                if may_block { sink.placer.emitter.flush() } else { sink.placer.emitter.flush_if_full() }
+            });
             wants_keys
                 .store(settings.output == Output::Explanation || sink.census.count(Role::Tool) == 0, Ordering::Relaxed);
             if written.is_ok() && !sink.has_failed { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         },
     );
     let Sink { mut placer, losses, mut census, has_failed, .. } = sink;
-    let written = written.and_then(|()| if has_failed { Ok(()) } else { placer.finish() });
+    let written = written.and_then(|()| if has_failed { placer.emitter.flush() } else { placer.finish() });
     (census.runs, census.incomplete_args) = (placer.emitter.runs, placer.emitter.incomplete_args);
     Reduced { outcome: losses.close("known trace format", notify), census, written }
 }

@@ -5,10 +5,9 @@ use super::extract::Extractor;
 use super::fact::Fact;
 use super::staged::{self, Staged};
 use super::{Output, Settings};
-use crate::adapter::{Failure, Role};
+use crate::adapter::{Failure, Reading, Role};
 use crate::decode::{self, Arenas, Receiver};
 use crate::error::{Damage, Harm};
-use crate::filter::Subject;
 use crate::input::{Chunk, Encoding};
 use crate::json::{Value, write_value};
 use crate::span::Span;
@@ -87,7 +86,7 @@ impl Receiver for Worker<'_> {
 
     #[inline]
     fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, place: usize) {
-        let (Settings { adapter, with_results, output, .. }, subject) = (self.settings, Subject::new(span));
+        let Settings { adapter, with_results, output, .. } = self.settings;
         let start = self.batch.bytes.len();
         if self.batch.has_failed {
             return;
@@ -97,7 +96,8 @@ impl Receiver for Worker<'_> {
             let _approximate = write_value(&mut self.batch.bytes, span.view(arena));
             return self.batch.bytes.push(b'\n');
         }
-        let outcome = adapter.read(&subject, arena).and_then(|reading| {
+        let mut reading = Reading::new(adapter, span, arena);
+        let outcome = reading.find_role().and_then(|()| {
             let arguments = self.extractor.extract(adapter, &reading, *with_results, &mut self.batch.bytes)?;
             self.batch.census.note_span(&reading, arguments.err(), self.wants_keys);
             self.wants_keys &= reading.role != Role::Tool || *output == Output::Explanation;
@@ -131,22 +131,22 @@ impl Receiver for Worker<'_> {
                 Staged::Unknown => self.refuse("staged by a later release of tg-reduce".into(), place),
             };
         }
+        let Some(container) = settings.adapter.container_of(document, arena) else {
+            let cause = match document.get("run_id") {
+                Value::Null => "JSON of no known trace format; an adapter that defines spans can read it",
+                _ => "these are rows already, for tg-fp, tg-gate or tg-diff",
+            };
+            return self.note(cause.into(), Harm::Foreign, place);
+        };
+        self.batch.census.note_format(container.name);
         let mut view_arena = std::mem::take(self.view_arena);
-        let container = settings.adapter.spans_of(document, arena, |span| {
+        let outcome = container.each_span(document, arena, |span| {
             view_arena.reset();
             self.span(span, &view_arena, place);
         });
         *self.view_arena = view_arena;
-        match container {
-            Ok(Some(name)) => self.batch.census.note_format(name),
-            Ok(None) if !document.get("run_id").is_null() => {
-                self.note("these are rows already, for tg-fp, tg-gate or tg-diff".into(), Harm::Foreign, place);
-            }
-            Ok(None) => self.note(
-                "JSON of no known trace format; an adapter that defines spans can read it".into(),
-                Harm::Foreign,
-                place,
-            ),
+        match outcome {
+            Ok(()) => {}
             Err(failure) if settings.adapter.has_own_spans() => self.fail(failure, place),
             Err(failure) => self.note(format!("a trace has an unexpected shape: {}", failure.fault), Harm::Torn, place),
         }

@@ -13,6 +13,7 @@ pub enum Reason {
     Conflict,
     UnreadableInput,
     LateFailure,
+    UnnamedCall,
     Held,
     /// A gap whose reason this release does not know.
     OtherGap,
@@ -58,6 +59,7 @@ impl From<Option<GapReason>> for Reason {
             Some(GapReason::Conflict) => Self::Conflict,
             Some(GapReason::UnreadableInput) => Self::UnreadableInput,
             Some(GapReason::LateFailure) => Self::LateFailure,
+            Some(GapReason::UnnamedCall) => Self::UnnamedCall,
             Some(GapReason::Held) => Self::Held,
             None => Self::OtherGap,
         }
@@ -66,12 +68,13 @@ impl From<Option<GapReason>> for Reason {
 
 impl Reason {
     /// The findings of the structure check, which `--allow` can waive.
-    pub const STRUCTURAL: [Self; 9] = [
+    pub const STRUCTURAL: [Self; 10] = [
         Self::MissingParent,
         Self::DanglingLink,
         Self::Conflict,
         Self::UnreadableInput,
         Self::LateFailure,
+        Self::UnnamedCall,
         Self::OtherGap,
         Self::UnansweredCall,
         Self::DuplicateRun,
@@ -99,6 +102,10 @@ impl Reason {
             Self::LateFailure => (
                 Exporter,
                 "a call's failure arrived after its run had ended: put the dump's files in the order they were written",
+            ),
+            Self::UnnamedCall => (
+                Runner,
+                "a tool span lacks the tool's name: set gen_ai.tool.name, or read such spans with tg-reduce --is-tool and --name",
             ),
             Self::Held => (Unknown, "tg-gate held this run: see its receipt"),
             Self::OtherGap => (Unknown, "the producer of these rows reported lost data"),

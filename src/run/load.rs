@@ -4,7 +4,7 @@ use super::{Call, Detail, Fingerprint, Gap, Model, Place, Receipted, Requested, 
 use crate::error::{Damage, Harm, Outcome};
 use crate::fingerprint::{Hasher, Policy, Scratch};
 use crate::input::{Chunk, Inputs, Losses, Notify, Record, Records, Splitting, read_in_parallel};
-use crate::json::{ObjectWriter, Value};
+use crate::json::{ObjectWriter, Value, masks};
 use crate::row::{GapReason, Kind, Row, Status, spelling};
 use crate::span::read_time;
 use bumpalo::Bump;
@@ -30,7 +30,7 @@ pub struct Keep {
 /// The key of an id, whichever case its hex digits have. No id, or one of only zeros, gives zero.
 #[inline]
 pub fn id_key(id: &[u8]) -> u64 {
-    let has_upper = id.iter().fold(false, |any, byte| any | matches!(byte, b'A'..=b'F'));
+    let has_upper = !masks::all(id, |lane| !masks::within(lane, b'A', b'F'));
     match id {
         [b'0', ..] if id.len() >= 16 && id.iter().all(|&digit| digit == b'0') => 0,
         [] => 0,

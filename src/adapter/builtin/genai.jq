@@ -1,6 +1,10 @@
 # OpenTelemetry GenAI and MCP: Pydantic AI, AutoGen, Semantic Kernel, Vercel AI SDK 7 and others.
 
-def is_tool: operation == "execute_tool" or (.attributes["gen_ai.tool.name"] != null and operation == null);
+def is_tool:
+  (.attributes["gen_ai.tool.name"] // .attributes["gen_ai.tool.call.id"] // .attributes["gen_ai.tool.call.arguments"]) != null
+  and (operation == "execute_tool" or (operation == null and .attributes["gen_ai.tool.name"] != null));
+# The convention requires a name. A span that says nothing else of its call can be neither compared nor ignored.
+def is_unnamed_call: operation == "execute_tool";
 def is_model: operation | . == "chat" or . == "generate_content" or . == "text_completion";
 def is_agent: operation | . == "invoke_agent" or . == "invoke_workflow";
 

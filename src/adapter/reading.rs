@@ -1,0 +1,167 @@
+//! One span as an adapter reads it.
+//!
+//! A definition that the user gives stands alone, and its failure is an error. Any other comes from
+//! the first convention that claims the span and has a value for it, and a built-in filter that
+//! fails gives null: one odd attribute must not cost a dump.
+
+use super::screen::Awake;
+use super::{Adapter, COMMON, Definition, Filtered, Role, USER, each_item};
+use crate::filter::{Fault, Filter, Run};
+use crate::json::Value;
+use crate::span::Span;
+use bumpalo::Bump;
+
+/// A span, with what it turned out to be.
+pub struct Reading<'r, 'a> {
+    pub(super) adapter: &'r Adapter,
+    pub run: Run<'r, 'a>,
+    pub role: Role,
+    /// Whether the user's predicate gave the role.
+    pub is_users: bool,
+    /// One bit for each adapter that speaks for the span.
+    claims: u32,
+    awake: Awake,
+}
+
+/// The places of the bits that are set, lowest first.
+#[inline]
+fn places(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
+}
+
+impl<'r, 'a> Reading<'r, 'a> {
+    /// Starts to read a span. Until [`Reading::find_role`], it is of no convention.
+    #[inline]
+    pub fn new(adapter: &'r Adapter, span: &'r Span<'a>, arena: &'a Bump) -> Self {
+        let (run, awake) = (Run::on_span(span, arena), adapter.screen.wake(span));
+        Self { adapter, run, role: Role::Other, is_users: false, claims: 1 << COMMON | 1 << USER, awake }
+    }
+
+    /// Finds out what the span is, and which conventions speak for it.
+    #[inline]
+    pub fn find_role(&mut self) -> Filtered<'static, ()> {
+        for (role, predicate) in
+            [(Role::Tool, Definition::IsTool), (Role::Model, Definition::IsModel), (Role::Agent, Definition::IsAgent)]
+        {
+            let is_users = self.is_users_own(predicate);
+            if self.awake.of(predicate) == 0 || is_users && !self.holds(predicate)? {
+                continue;
+            }
+            let claims = self.claimants(predicate);
+            if claims == 0 && !is_users {
+                continue;
+            }
+            if !self.holds(Definition::IsIgnored)? {
+                (self.role, self.is_users) = (role, is_users);
+                self.claims |= if claims == 0 { self.adapter.generic } else { claims };
+            }
+            break;
+        }
+        Ok(())
+    }
+
+    /// The place of the first convention that speaks for the span.
+    pub fn convention(&self) -> usize {
+        self.claims.trailing_zeros() as usize
+    }
+
+    /// The built-in conventions by which a predicate holds.
+    #[inline]
+    fn claimants(&self, predicate: Definition) -> u32 {
+        let holds = |place: &usize| {
+            self.adapter.filter(predicate, *place).is_some_and(|filter| filter.holds(&self.run) == Ok(true))
+        };
+        places(self.awake.of(predicate) & !(1 << USER)).filter(holds).map(|place| 1 << place).sum()
+    }
+
+    /// Whether any filter may have a value for the span.
+    #[inline]
+    pub(super) fn may_have(&self, definition: Definition) -> bool {
+        self.awake.of(definition) & self.claims != 0
+    }
+
+    #[inline]
+    fn builtin(&self, definition: Definition) -> impl Iterator<Item = &'r Filter> {
+        let adapter = self.adapter;
+        places(self.awake.of(definition) & self.claims).filter_map(move |place| adapter.filter(definition, place))
+    }
+
+    /// Whether the user gave this definition.
+    #[inline]
+    pub fn is_users_own(&self, definition: Definition) -> bool {
+        self.adapter.filter(definition, USER).is_some()
+    }
+
+    /// Whether a predicate holds by the user's definition, or else by any convention's.
+    #[inline(always)]
+    pub fn holds(&self, predicate: Definition) -> Filtered<'static, bool> {
+        if self.awake.of(predicate) == 0 { Ok(false) } else { self.run_predicate(predicate) }
+    }
+
+    fn run_predicate(&self, predicate: Definition) -> Filtered<'static, bool> {
+        match self.adapter.filter(predicate, USER) {
+            Some(_) if self.awake.of(predicate) & 1 << USER == 0 => Ok(false),
+            Some(filter) => filter.holds(&self.run).map_err(|fault| predicate.failed(fault)),
+            None => Ok(self.claimants(predicate) != 0),
+        }
+    }
+
+    /// The value of a definition.
+    #[inline(always)]
+    pub fn value(&self, definition: Definition) -> Filtered<'static, Value<'a>> {
+        if self.may_have(definition) { self.value_in(definition, &self.run) } else { Ok(Value::Null) }
+    }
+
+    /// The value of a definition that takes `input` and not the span.
+    pub fn value_of(&self, definition: Definition, input: Value<'a>) -> Filtered<'static, Value<'a>> {
+        self.value_in(definition, &Run::on_value(input, self.run.arena))
+    }
+
+    fn value_in(&self, definition: Definition, run: &Run<'_, 'a>) -> Filtered<'static, Value<'a>> {
+        if let Some(filter) = self.adapter.filter(definition, USER) {
+            return filter.value(run).map_err(|fault| definition.failed(fault));
+        }
+        Ok(self
+            .builtin(definition)
+            .filter_map(|filter| filter.value(run).ok())
+            .find(|value| !value.is_null())
+            .unwrap_or_default())
+    }
+
+    /// The text of a definition that names something. It is empty for null.
+    #[inline(always)]
+    pub fn label(&self, definition: Definition) -> Filtered<'static, &'a [u8]> {
+        if self.may_have(definition) { self.run_label(definition) } else { Ok(&[]) }
+    }
+
+    fn run_label(&self, definition: Definition) -> Filtered<'static, &'a [u8]> {
+        match self.value_in(definition, &self.run)? {
+            Value::Bool(true) | Value::Array(_) | Value::Object(_) if self.is_users_own(definition) => {
+                Err(definition.failed(Fault("gives neither a string nor a number")))
+            }
+            value => Ok(value.label(self.run.arena)),
+        }
+    }
+
+    /// Calls `out` with each call that a model span asked for.
+    pub fn requested(&self, mut out: impl FnMut(Value<'a>)) -> Filtered<'static, ()> {
+        if let Some(filter) = self.adapter.filter(Definition::Requested, USER) {
+            return each_item(filter, &self.run, out).map_err(|fault| Definition::Requested.failed(fault));
+        }
+        let mut has_any = false;
+        for filter in self.builtin(Definition::Requested) {
+            let _odd_attribute = each_item(filter, &self.run, |call| {
+                has_any = true;
+                out(call);
+            });
+            if has_any {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
