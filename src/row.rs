@@ -74,7 +74,7 @@ impl Status {
             }
             Value::Number(digits) => digits,
             Value::String(text) => text.raw(),
-            Value::Bool(_) | Value::Array(_) => return None,
+            Value::True | Value::False | Value::Array(_) => return None,
         };
         let word = spelling.rsplit(|byte| matches!(byte, b'_' | b'.')).next().unwrap_or_default().trim_ascii();
         let is_any = |words: &[&str]| words.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()));

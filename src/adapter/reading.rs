@@ -140,7 +140,7 @@ impl<'r, 'a> Reading<'r, 'a> {
 
     fn run_label(&self, definition: Definition) -> Filtered<'static, &'a [u8]> {
         match self.value_in(definition, &self.run)? {
-            Value::Bool(true) | Value::Array(_) | Value::Object(_) if self.is_users_own(definition) => {
+            Value::True | Value::Array(_) | Value::Object(_) if self.is_users_own(definition) => {
                 Err(definition.failed(Fault("gives neither a string nor a number")))
             }
             value => Ok(value.label(self.run.arena)),

@@ -141,7 +141,7 @@ fn read_span<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'
             b"traceId" => return read_usual_fields(cursor, span, arena),
             b"attributes" if cursor.peek() == b'[' => {
                 let mut attributes = ArenaVec::with_capacity_in(24, arena);
-                cursor.array(|cursor| read_attribute(cursor, arena).map(|attribute| attributes.push(attribute)))?;
+                cursor.array(|cursor| read_attribute(cursor, &mut attributes, arena))?;
                 span.attributes = attributes.into_bump_slice();
                 let _is_unset = cursor.eat(br#","status":{}"#);
             }
@@ -175,26 +175,29 @@ fn read_usual_fields<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, a
 
 /// Most of a dump is attributes, and most exporters spell them in one of two ways.
 #[inline(always)]
-fn read_attribute<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<Member<'a>> {
-    let mut ahead = cursor.clone();
-    if (ahead.eat(br#"{"key":""#) || ahead.peek() == b'{' && ahead.eat(br#"{"key": ""#))
-        && let Ok(key) = ahead.rest_of_string()
-        && let Some(value) = usual_value(&mut ahead, arena)
-        && ahead.eat(b"}}")
-    {
-        *cursor = ahead;
-        return Ok((key.bytes(arena), value));
+fn read_attribute<'a, 'c: 'a>(cursor: &mut Cursor<'c>, all: &mut ArenaVec<Member<'a>>, arena: &'a Bump) -> Parsed<()> {
+    let start = cursor.offset();
+    if cursor.eat(br#"{"key":""#) || cursor.peek() == b'{' && cursor.eat(br#"{"key": ""#) {
+        let key = cursor.rest_of_string()?.bytes(arena);
+        if cursor.eat(br#","value":{"stringValue":""#) || cursor.eat(br#", "value": {"stringValue": ""#) {
+            let text = cursor.rest_of_string()?;
+            if cursor.eat(b"}}") {
+                all.push((key, Value::String(text)));
+                return Ok(());
+            }
+        } else if cursor.eat(br#","value":{"intValue":"#)
+            && let Some(integer) = span::typed_value(b"intValue", cursor.value(arena)?, arena)
+            && cursor.eat(b"}}")
+        {
+            all.push((key, integer));
+            return Ok(());
+        }
+        cursor.rewind(start);
     }
-    cursor.value(arena).map(|pair| span::attribute(pair, arena))
+    read_any_attribute(cursor, arena).map(|attribute| all.push(attribute))
 }
 
-#[inline(always)]
-fn usual_value<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Option<Value<'a>> {
-    if cursor.eat(br#","value":{"stringValue":""#) || cursor.eat(br#", "value": {"stringValue": ""#) {
-        cursor.rest_of_string().ok().map(Value::String)
-    } else if cursor.eat(br#","value":{"intValue":"#) {
-        span::typed_value(b"intValue", cursor.value(arena).ok()?, arena)
-    } else {
-        None
-    }
+#[inline(never)]
+fn read_any_attribute<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<Member<'a>> {
+    cursor.value(arena).map(|pair| span::attribute(pair, arena))
 }

@@ -184,7 +184,7 @@ fn any_value<'a>(message: &'a [u8], arena: &'a Bump, depth: usize) -> Option<Val
     fields(message, |number, field| {
         value = match (number, field) {
             (1, Bytes(text)) => Value::text(text),
-            (2, Varint(truth)) => Value::Bool(truth != 0),
+            (2, Varint(truth)) => Value::boolean(truth != 0),
             (3, Varint(integer)) => Value::integer(integer.cast_signed(), arena),
             (4, Fixed64(bits)) => Value::float(f64::from_bits(bits), arena),
             (5, Bytes(list)) => {

@@ -77,8 +77,8 @@ pub fn read_oracle(inputs: Inputs) -> Result<HashMap<CompactString, bool>> {
     let mut oracle = HashMap::default();
     read_all_records(inputs, |record| {
         match (record.value.get("run_id").label(record.arena), record.value.get("passed")) {
-            (id @ [_, ..], Value::Bool(passed)) => {
-                *oracle.entry(text(id)).or_insert(true) &= passed;
+            (id @ [_, ..], passed @ (Value::True | Value::False)) => {
+                *oracle.entry(text(id)).or_insert(true) &= passed.is_truthy();
                 Ok(())
             }
             _ => Err("an oracle row needs run_id, and passed as true or false".into()),

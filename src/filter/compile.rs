@@ -232,8 +232,8 @@ impl Compiler {
             (left, BinaryOp::Alt, right) => Many::Alt(Box::new(left), Box::new(right)),
             (left, BinaryOp::And, right @ Many::One(_)) => self.pair(left, right, One::And),
             (left, BinaryOp::Or, right @ Many::One(_)) => self.pair(left, right, One::Or),
-            (left, BinaryOp::And, right) => self.condition(left, truth(right), constant(Value::Bool(false))),
-            (left, BinaryOp::Or, right) => self.condition(left, constant(Value::Bool(true)), truth(right)),
+            (left, BinaryOp::And, right) => self.condition(left, truth(right), constant(Value::False)),
+            (left, BinaryOp::Or, right) => self.condition(left, constant(Value::True), truth(right)),
             (left, BinaryOp::Cmp(Cmp::Eq), right) => self.pair(left, right, One::Equal),
             (left, BinaryOp::Cmp(Cmp::Ne), right) => {
                 self.pair(left, right, |l, r| One::Not(Box::new(One::Equal(l, r))))
@@ -251,7 +251,7 @@ impl Compiler {
         let dot = Many::One(place.dot());
         Some(match (name, arguments) {
             ("null", []) => constant(Value::Null),
-            ("true" | "false", []) => constant(Value::Bool(name == "true")),
+            ("true" | "false", []) => constant(Value::boolean(name == "true")),
             ("empty", []) => Many::Empty,
             ("not", []) => Many::One(One::Not(Box::new(place.dot()))),
             ("first", [outputs]) => Many::First(Box::new(self.term(outputs, place))),

@@ -142,8 +142,8 @@ impl One {
                 value if value.is_truthy() => value,
                 _ => of!(right),
             },
-            Self::And(..) | Self::Or(..) | Self::Not(_) | Self::Equal(..) => Value::Bool(self.test(input, context)?),
-            Self::Compare(left, op, right) => Value::Bool(jaq::compare(of!(left), *op, of!(right))),
+            Self::And(..) | Self::Or(..) | Self::Not(_) | Self::Equal(..) => Value::boolean(self.test(input, context)?),
+            Self::Compare(left, op, right) => Value::boolean(jaq::compare(of!(left), *op, of!(right))),
             Self::Math(left, op, right) => jaq::calculate(of!(left), *op, of!(right), arena)?,
             Self::If(parts) => of!(parts[if parts[0].test(input, context)? { 1 } else { 2 }]),
             Self::Bind(value, slot, body) => {
@@ -164,8 +164,10 @@ impl One {
 fn are_equal(left: Value, right: Value) -> bool {
     match (left, right) {
         (Value::String(left), Value::String(right)) => left == right,
-        (Value::Bool(left), Value::Bool(right)) => left == right,
-        (Value::Null, Value::Null) | (Value::Array([]), Value::Array([])) => true,
+        (Value::Null, Value::Null)
+        | (Value::True, Value::True)
+        | (Value::False, Value::False)
+        | (Value::Array([]), Value::Array([])) => true,
         _ => std::mem::discriminant(&left) == std::mem::discriminant(&right) && jaq::compare(left, Cmp::Eq, right),
     }
 }

@@ -32,7 +32,9 @@ pub(super) static OWN: [Function; 8] = [
         name: "only_keys",
         arity: 1,
         run: |input, keys, _| {
-            Ok(Value::Bool(matches!(input, Value::Object(members) if members.iter().all(|(key, _)| lists(keys, key)))))
+            Ok(Value::boolean(
+                matches!(input, Value::Object(members) if members.iter().all(|(key, _)| lists(keys, key))),
+            ))
         },
     },
     Function {
@@ -87,7 +89,7 @@ fn test_strings<'a>(
     test: fn(&[u8], &[u8]) -> bool,
 ) -> Result<Value<'a>, Fault> {
     match (left, right) {
-        (Value::String(left), Value::String(right)) => Ok(Value::Bool(test(left.bytes(arena), right.bytes(arena)))),
+        (Value::String(left), Value::String(right)) => Ok(Value::boolean(test(left.bytes(arena), right.bytes(arena)))),
         _ => Err(jaq::WRONG_TYPE),
     }
 }

@@ -149,7 +149,7 @@ pub(super) fn compile(term: Term, scope: &[Binding]) -> Result<Program, (String,
 fn to_jaq(value: Value) -> Val {
     match value {
         Value::Null => Val::Null,
-        Value::Bool(truth) => Val::Bool(truth),
+        Value::True | Value::False => Val::Bool(value.is_truthy()),
         Value::Number(spelling) => Val::from_num(&String::from_utf8_lossy(spelling)).unwrap_or_default(),
         Value::String(text) => Val::utf8_str(text.to_bytes().into_owned()),
         Value::Array(items) => items.iter().map(|item| to_jaq(*item)).collect(),
@@ -165,7 +165,7 @@ fn from_jaq<'a>(value: &Val, arena: &'a Bump, depth: usize) -> Result<Value<'a>,
     }
     Ok(match value {
         Val::Null => Value::Null,
-        Val::Bool(truth) => Value::Bool(*truth),
+        Val::Bool(truth) => Value::boolean(*truth),
         Val::Num(jaq_json::Num::Int(integer)) => Value::integer(*integer, arena),
         Val::Num(number) => match number.to_string() {
             spelling if json::is_number(spelling.as_bytes()) => {

@@ -46,7 +46,7 @@ pub(super) fn triggers(expression: &One, may_be_false: bool, piped: Option<&'sta
         keys_read(expression, &mut keys)?;
         match expression.value(Value::Null, &Context::new(&Run::on_value(Value::Null, &arena), 0)).ok()? {
             Value::Null => Some(keys),
-            Value::Bool(false) if may_be_false => Some(keys),
+            Value::False if may_be_false => Some(keys),
             _ => None,
         }
     })

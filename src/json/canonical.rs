@@ -26,7 +26,7 @@ pub enum Canon {
 /// Writes the canonical form of `value`.
 pub fn write_canonical(out: &mut Vec<u8>, value: Value, canon: Canon, arena: &Bump) -> Result<(), Inexact> {
     match value {
-        Value::Null | Value::Bool(_) => write_value(out, value),
+        Value::Null | Value::True | Value::False => write_value(out, value),
         Value::Number(b"-0") => write_value(out, Value::Number(b"0")),
         Value::Number(spelling) if spelling.iter().all(|byte| matches!(byte, b'-' | b'0'..=b'9')) => {
             write_value(out, value)

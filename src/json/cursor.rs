@@ -15,6 +15,8 @@ pub const MAX_DEPTH: usize = 1024;
 
 /// Why JSON could not be read. The cursor stays at the place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+// A whole word: a byte beside a value in a `Result` would split each copy of that value.
+#[repr(usize)]
 pub enum Syntax {
     /// The text ends inside a value.
     Torn,
@@ -67,6 +69,11 @@ impl<'a> Cursor<'a> {
     /// The offset of the next unread byte.
     pub fn offset(&self) -> usize {
         self.at
+    }
+
+    /// Goes back to an earlier offset at the same depth.
+    pub fn rewind(&mut self, offset: usize) {
+        self.at = offset;
     }
 
     /// Skips white space, and returns the next byte or 0 at the end.
@@ -253,8 +260,8 @@ impl<'a> Cursor<'a> {
     fn bare_word(&mut self) -> Parsed<Value<'a>> {
         match self.peek() {
             b'n' if self.eat(b"null") => Ok(Value::Null),
-            b't' if self.eat(b"true") => Ok(Value::Bool(true)),
-            b'f' if self.eat(b"false") => Ok(Value::Bool(false)),
+            b't' if self.eat(b"true") => Ok(Value::True),
+            b'f' if self.eat(b"false") => Ok(Value::False),
             _ => self.number().map(Value::Number),
         }
     }

@@ -11,7 +11,9 @@ pub type Member<'a> = (&'a [u8], Value<'a>);
 pub enum Value<'a> {
     #[default]
     Null,
-    Bool(bool),
+    // Two variants, because a one-byte payload would slow every copy of a value.
+    False,
+    True,
     /// A number as it was spelt, so that integers of any size stay exact.
     Number(&'a [u8]),
     String(Text<'a>),
@@ -20,6 +22,11 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// A boolean.
+    pub const fn boolean(truth: bool) -> Self {
+        if truth { Self::True } else { Self::False }
+    }
+
     /// A string of these bytes.
     pub const fn text(bytes: &'a [u8]) -> Self {
         Self::String(Text::plain(bytes))
@@ -74,7 +81,7 @@ impl<'a> Value<'a> {
 
     /// Whether jq takes this for true.
     pub fn is_truthy(self) -> bool {
-        !matches!(self, Self::Null | Self::Bool(false))
+        !matches!(self, Self::Null | Self::False)
     }
 
     /// This value, or `other` if it is null.
@@ -127,7 +134,7 @@ impl<'a> Value<'a> {
     pub fn type_name(self) -> &'static str {
         match self {
             Self::Null => "null",
-            Self::Bool(_) => "boolean",
+            Self::True | Self::False => "boolean",
             Self::Number(_) => "number",
             Self::String(_) => "string",
             Self::Array(_) => "array",

@@ -124,7 +124,8 @@ pub(super) fn write_list<T>(
 pub fn write_value(out: &mut Vec<u8>, value: Value) -> Result<(), Inexact> {
     match value {
         Value::Null => out.extend_from_slice(b"null"),
-        Value::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
+        Value::True => out.extend_from_slice(b"true"),
+        Value::False => out.extend_from_slice(b"false"),
         Value::Number(spelling @ [.., b'0'..=b'9']) => out.extend_from_slice(spelling),
         Value::Number(_) => return write_value(out, Value::Null).and(Err(Inexact::NonFinite)),
         Value::String(text) => return write_escaped(out, &text.to_bytes(), false),

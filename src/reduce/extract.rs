@@ -89,7 +89,7 @@ impl Extractor {
             .unwrap_or(b"(unnamed)");
         let call_id = reading.label(Definition::CallId)?;
         (parts[Part::Name as usize], parts[Part::CallId as usize]) = (name, call_id);
-        if let status @ (Value::Bool(_) | Value::Number(_) | Value::String(_) | Value::Object(_)) =
+        if let status @ (Value::True | Value::False | Value::Number(_) | Value::String(_) | Value::Object(_)) =
             reading.value(Definition::Status)?
         {
             head.status = Status::read(status)

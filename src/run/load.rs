@@ -223,7 +223,7 @@ fn add_row<'a>(
             start_ns: read_time(row.start_ns).unwrap_or(0),
             name_key: id_key(row.name) as u32,
             status: Status::read(row.status).unwrap_or_default(),
-            is_proven: matches!(row.fields.get("proven"), Value::Bool(true)),
+            is_proven: matches!(row.fields.get("proven"), Value::True),
         }),
         Kind::Gap => run.gaps.push(Gap {
             reason: field("reason"),
@@ -246,7 +246,7 @@ fn add_row<'a>(
             let sequence = row.fields.get("sequence").items().iter().map(|item| Fingerprint::read(item.label(arena)));
             let sequence: Option<Vec<_>> = is_ready.then(|| sequence.collect());
             let has_fingerprint = sequence.iter().flatten().any(Option::is_some);
-            run.receipts.push(Receipted { sequence, is_proven: matches!(row.fields.get("proven"), Value::Bool(true)) });
+            run.receipts.push(Receipted { sequence, is_proven: matches!(row.fields.get("proven"), Value::True) });
             return if has_fingerprint { policy.choose_rules(row, false, scratch).map(|()| true) } else { Ok(false) };
         }
         Kind::Receipt => return Err("this is a receipt, not a row".into()),
