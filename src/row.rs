@@ -6,7 +6,8 @@
 use crate::error::Damage;
 use crate::json::{ObjectWriter, Value};
 use bumpalo::Bump;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use strum::{EnumString, IntoStaticStr};
 
 /// The keys that have a meaning in rows, and that a user's column cannot take.
 pub const FIELDS: [&str; 29] = [
@@ -124,8 +125,8 @@ impl ArgsState {
 }
 
 /// The `reason` of a gap row.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum GapReason {
     MissingParent,
     DanglingLink,
@@ -137,6 +138,13 @@ pub enum GapReason {
     UnnamedCall,
     /// `tg-gate --pass` held the run.
     Held,
+}
+
+impl GapReason {
+    /// The spelling in rows.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
 }
 
 /// The spelling of a unit variant in JSON.
@@ -155,7 +163,7 @@ pub fn open_row<'o>(out: &'o mut Vec<u8>, kind: &'static str, run_id: &[u8], cas
 /// Writes the gap that stops a pipeline, with or without `pipefail`, when input was lost.
 pub fn write_unreadable(out: &mut Vec<u8>, damage: Option<&Damage>) {
     let mut row = open_row(out, "gap", b"", b"");
-    row.text("reason", spelling(GapReason::UnreadableInput));
+    row.text("reason", GapReason::UnreadableInput.name());
     if let Some(Damage { position, .. }) = damage {
         row.text("file", &*position.file).literal("line", position.line);
     }

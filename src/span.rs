@@ -150,6 +150,7 @@ pub fn is_hex_id(id: &[u8], bytes: usize) -> bool {
 }
 
 /// An id from its bytes. All zeros is OTLP's way to say "none".
+#[inline]
 pub fn id_from_bytes<'a>(bytes: &[u8], arena: &'a Bump) -> &'a [u8] {
     if bytes.iter().all(|&byte| byte == 0) {
         return &[];

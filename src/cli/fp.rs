@@ -73,12 +73,7 @@ impl Tool for Fp {
         let (log, request_id) = (Surroundings::new(&all), self.remote_request_id.as_deref().unwrap_or_default());
         let runs: Vec<&Run> = all.real().collect();
         let written = if self.manifest {
-            runs.chunks(4096).try_for_each(|runs| {
-                write_ndjson(
-                    &mut out,
-                    &runs.par_iter().map(|run| export::manifest(run, &log, request_id)).collect::<Vec<_>>(),
-                )
-            })
+            write_ndjson(&mut out, &runs, |run| export::manifest(run, &log, request_id))
         } else {
             let groups: Vec<&Run> = all.groups().collect();
             let requests = |runs: &[&Run]| {

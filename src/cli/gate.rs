@@ -150,8 +150,10 @@ impl Tool for Gate {
         let health = if self.health.is_some() { gate.health(&judged, &policy)? } else { Vec::new() };
         let shortfall = shortfall(judged.receipts.len(), self.judging.min_runs)
             .or_else(|| judged.all.loss_without_runs(judged.receipts.len()));
-        let report = GateReport { receipts: &judged.receipts, health: &health, shortfall };
-        self.health.iter().try_for_each(|path| output::write_whole(path, |out| write_ndjson(out, &health)))?;
+        let report = GateReport { gate: &gate, judged: &judged, health: &health, shortfall };
+        self.health
+            .iter()
+            .try_for_each(|path| output::write_whole(path, |out| write_ndjson(out, &health, |health| health)))?;
         self.receipts.iter().try_for_each(|path| output::write_whole(path, |out| report.ndjson(out)))?;
         let status = if self.pass {
             copy.rewind().map_err(Error::new)?;

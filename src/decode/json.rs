@@ -9,11 +9,13 @@ use bumpalo::collections::Vec as ArenaVec;
 
 /// One of the two levels that give spans a shared header.
 struct Level {
+    depth: usize,
     is_header: fn(&[u8]) -> bool,
     is_list: fn(&[u8]) -> bool,
 }
 
 const RESOURCE: Level = Level {
+    depth: 0,
     is_header: |key| key == b"resource",
     is_list: |key| {
         matches!(
@@ -24,6 +26,7 @@ const RESOURCE: Level = Level {
 };
 
 const SCOPE: Level = Level {
+    depth: 1,
     is_header: |key| matches!(key, b"scope" | b"instrumentationLibrary" | b"instrumentation_library"),
     is_list: |key| key == b"spans",
 };
@@ -32,14 +35,64 @@ fn is_request_key(key: &[u8]) -> bool {
     matches!(key, b"resourceSpans" | b"resource_spans" | b"batches")
 }
 
-pub(super) struct Reader<'r, R> {
+/// What a resource or a scope gives its spans.
+#[derive(Clone, Copy, Default)]
+struct Header<'h> {
+    name: &'h [u8],
+    attributes: &'h [Member<'h>],
+}
+
+/// The last header of each level, with its text. An exporter that writes a span a line repeats them.
+pub(super) struct Headers<'h> {
+    arena: &'h Bump,
+    last: [(&'h [u8], Header<'h>); 2],
+}
+
+impl<'h> Headers<'h> {
+    pub fn new(arena: &'h Bump) -> Self {
+        Self { arena, last: Default::default() }
+    }
+
+    fn read(&mut self, cursor: &mut Cursor<'h>, level: &Level) -> Parsed<Header<'h>> {
+        let (text, header) = &mut self.last[level.depth];
+        if cursor.peek() != b'{' {
+            return cursor.skip().map(|()| Header::default());
+        }
+        let (start, rest) = (cursor.offset(), cursor.rest());
+        if !text.is_empty() && rest.starts_with(text) {
+            cursor.seek(start + text.len());
+        } else {
+            let mut fields = Span::EMPTY;
+            read_span(cursor, &mut fields, self.arena)?;
+            (*text, *header) =
+                (&rest[..cursor.offset() - start], Header { name: fields.name, attributes: fields.attributes });
+        }
+        Ok(*header)
+    }
+
+    /// Looks ahead, since key order is free. A fault on the way is left for the real pass to find.
+    fn read_later(&mut self, mut group: Cursor<'h>, level: &Level) -> Header<'h> {
+        let mut header = Header::default();
+        let _fault = group.object(|cursor, key| {
+            if (level.is_header)(key.raw()) {
+                self.read(cursor, level).map(|found| header = found)
+            } else {
+                cursor.skip()
+            }
+        });
+        header
+    }
+}
+
+pub(super) struct Reader<'r, 'c, R> {
+    pub headers: &'r mut Headers<'c>,
     pub record: &'r Bump,
     pub span: &'r mut Bump,
     pub receiver: &'r mut R,
 }
 
-impl<'r, R: Receiver> Reader<'r, R> {
-    pub fn document<'c: 'r>(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
+impl<'c, R: Receiver> Reader<'_, 'c, R> {
+    pub fn document(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
         let (is_object, place) = (cursor.peek() == b'{', cursor.offset());
         if !is_object || self.receiver.wants_whole_documents() {
             let document = cursor.value(self.record)?;
@@ -70,12 +123,12 @@ impl<'r, R: Receiver> Reader<'r, R> {
         Ok(())
     }
 
-    fn resource_group<'c: 'r>(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
+    fn resource_group(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
         self.group(cursor, &RESOURCE, |reader, cursor, resource| {
             reader.group(cursor, &SCOPE, |reader, cursor, scope| {
                 reader.span.reset();
                 let place = cursor.offset();
-                let mut span = Span { resource: resource.resource, scope: scope.scope, ..Span::EMPTY };
+                let mut span = Span { resource: resource.attributes, scope: scope.name, ..Span::EMPTY };
                 read_span(cursor, &mut span, reader.span)?;
                 reader.receiver.span(&span, reader.span, place);
                 Ok(())
@@ -83,23 +136,24 @@ impl<'r, R: Receiver> Reader<'r, R> {
         })
     }
 
-    /// Reads an object of a header and a list. `item` gets the header as the fields of a span.
-    fn group<'c: 'r>(
+    /// Reads an object of a header and a list.
+    #[inline(always)]
+    fn group(
         &mut self,
         cursor: &mut Cursor<'c>,
         level: &Level,
-        mut item: impl FnMut(&mut Self, &mut Cursor<'c>, &Span<'r>) -> Parsed<()>,
+        mut item: impl FnMut(&mut Self, &mut Cursor<'c>, &Header<'c>) -> Parsed<()>,
     ) -> Parsed<()> {
-        let (arena, start, mut header, mut is_headerless) = (self.record, cursor.clone(), None, false);
+        let (start, mut header, mut is_headerless) = (cursor.clone(), None, false);
         cursor.object(|cursor, key| match key.raw() {
             key if (level.is_header)(key) && is_headerless => {
                 self.receiver
                     .refuse("a resource or scope comes too long after its spans: put it first".into(), cursor.offset());
                 cursor.skip()
             }
-            key if (level.is_header)(key) => read_header(cursor, arena).map(|found| header = Some(found)),
+            key if (level.is_header)(key) => self.headers.read(cursor, level).map(|found| header = Some(found)),
             key if (level.is_list)(key) => {
-                let header = header.get_or_insert_with(|| later_header(start.clone(), level, arena));
+                let header = header.get_or_insert_with(|| self.headers.read_later(start.clone(), level));
                 list(cursor, |cursor| item(self, cursor, header))
             }
             key => {
@@ -114,25 +168,6 @@ impl<'r, R: Receiver> Reader<'r, R> {
 #[inline(always)]
 fn list<'c>(cursor: &mut Cursor<'c>, item: impl FnMut(&mut Cursor<'c>) -> Parsed<()>) -> Parsed<()> {
     if cursor.peek() == b'n' { cursor.skip() } else { cursor.array(item) }
-}
-
-fn read_header<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<Span<'a>> {
-    let mut fields = Span::EMPTY;
-    if cursor.peek() == b'{' { read_span(cursor, &mut fields, arena) } else { cursor.skip() }?;
-    Ok(Span { resource: fields.attributes, scope: fields.name, ..Span::EMPTY })
-}
-
-/// Looks ahead, since key order is free. A fault on the way is left for the real pass to find.
-fn later_header<'a, 'c: 'a>(mut group: Cursor<'c>, level: &Level, arena: &'a Bump) -> Span<'a> {
-    let mut header = Span::EMPTY;
-    let _fault = group.object(|cursor, key| {
-        if (level.is_header)(key.raw()) {
-            read_header(cursor, arena).map(|found| header = found)
-        } else {
-            cursor.skip()
-        }
-    });
-    header
 }
 
 fn read_span<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {
@@ -192,7 +227,7 @@ fn read_attribute<'a, 'c: 'a>(cursor: &mut Cursor<'c>, all: &mut ArenaVec<Member
             all.push((key, integer));
             return Ok(());
         }
-        cursor.rewind(start);
+        cursor.seek(start);
     }
     read_any_attribute(cursor, arena).map(|attribute| all.push(attribute))
 }

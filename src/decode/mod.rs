@@ -32,6 +32,8 @@ pub trait Receiver {
 pub struct Arenas {
     /// For what the spans of a record share.
     record: Bump,
+    /// For resources and scopes, which outlive a record.
+    headers: Bump,
     span: Bump,
 }
 
@@ -45,12 +47,14 @@ pub fn position(chunk: &Chunk, place: usize) -> Position {
 
 /// Hands everything in `chunk` to `receiver`, the whole spans before the fault in a bad record too.
 pub fn decode(chunk: &Chunk, arenas: &mut Arenas, receiver: &mut impl Receiver) {
-    let Arenas { record, span } = arenas;
+    let Arenas { record, headers, span } = arenas;
     if chunk.encoding == Encoding::Json {
+        headers.reset();
+        let headers = &mut json::Headers::new(headers);
         let mut documents = Documents::new(chunk, receiver.wants_whole_documents());
         while let Some(damage) = documents.read_to_damage(|cursor| {
             record.reset();
-            json::Reader { record, span, receiver }.document(cursor)
+            json::Reader { headers, record, span, receiver }.document(cursor)
         }) {
             receiver.damage(damage);
         }

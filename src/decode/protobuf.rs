@@ -25,6 +25,15 @@ use Field::{Bytes, Fixed32, Fixed64, Varint};
 #[inline(always)]
 fn fields<'a>(mut message: &'a [u8], mut read: impl FnMut(u32, Field<'a>) -> Option<()>) -> Option<()> {
     while !message.is_empty() {
+        // Most fields are short strings and messages with a small number.
+        if let [key @ 8..0x80, length @ ..0x80, ref rest @ ..] = *message
+            && key & 7 == WireType::LengthDelimited as u8
+        {
+            let inner;
+            (inner, message) = rest.split_at_checked(length.into())?;
+            read(u32::from(key >> 3), Bytes(inner))?;
+            continue;
+        }
         let (number, wire_type) = decode_key(&mut message).ok()?;
         let field = match wire_type {
             WireType::Varint => Varint(decode_varint(&mut message).ok()?),
@@ -163,7 +172,7 @@ fn attributes<'a>(message: &'a [u8], number: u32, arena: &'a Bump, depth: usize)
     Some(pairs.into_bump_slice())
 }
 
-#[inline]
+#[inline(always)]
 fn attribute<'a>(pair: &'a [u8], arena: &'a Bump, depth: usize) -> Option<Member<'a>> {
     let mut member: Member = (&[], Value::Null);
     fields(pair, |number, field| {
@@ -177,7 +186,15 @@ fn attribute<'a>(pair: &'a [u8], arena: &'a Bump, depth: usize) -> Option<Member
     Some(member)
 }
 
+#[inline(always)]
 fn any_value<'a>(message: &'a [u8], arena: &'a Bump, depth: usize) -> Option<Value<'a>> {
+    match *message {
+        [0x0A, length, ref text @ ..] if usize::from(length) == text.len() && length < 0x80 => Some(Value::text(text)),
+        _ => other_value(message, arena, depth),
+    }
+}
+
+fn other_value<'a>(message: &'a [u8], arena: &'a Bump, depth: usize) -> Option<Value<'a>> {
     // The same limit as in JSON, where a level of a list takes four.
     let deeper = Some(depth + 4).filter(|&deeper| deeper <= MAX_DEPTH)?;
     let mut value = Value::Null;

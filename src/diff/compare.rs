@@ -7,6 +7,7 @@ use super::side::{Side, UNKNOWN};
 use super::verdict::{Answer, Change, Doubt, Line, Verdict};
 use super::{ArgsMatch, Match, Settings};
 use crate::run::Run;
+use compact_str::CompactString;
 
 /// Steps shown on each side of the first difference.
 const CONTEXT: usize = 2;
@@ -121,11 +122,14 @@ fn line(pair: &Pair, step: &Step, settings: &Settings) -> Line {
         ArgsMatch::Superset => at.base.is_some() || !is_top_level(&at.path),
         _ => true,
     });
-    let name = call.or(base).map(|call| call.name.clone()).unwrap_or_default();
+    let name = call.or(base).map(|call| CompactString::new(call.name.as_str())).unwrap_or_default();
     Line {
         index: step.candidate.or(step.base).unwrap_or(0),
         change: step.change,
-        base_name: base.map(|base| base.name.clone()).filter(|base_name| *base_name != name).unwrap_or_default(),
+        base_name: base
+            .map(|base| CompactString::new(base.name.as_str()))
+            .filter(|base_name| *base_name != name)
+            .unwrap_or_default(),
         name,
         span_id: call.map(|call| call.span_id.clone()).unwrap_or_default(),
         base_span_id: base.map(|base| base.span_id.clone()).unwrap_or_default(),

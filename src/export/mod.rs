@@ -83,7 +83,7 @@ pub fn manifest(run: &Run, log: &Surroundings, remote_request_id: &str) -> Manif
         ExpectedSpan {
             span_id: id,
             run_id: run.id.clone(),
-            name: call.name.clone(),
+            name: call.name.as_str().into(),
             link: request.filter(|_| link.id().is_empty()).map_or(link, link_to),
             tool_fingerprint: call.fingerprint.clone(),
             result_fingerprint: call.result().cloned(),

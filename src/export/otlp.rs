@@ -164,7 +164,7 @@ impl<'a> Writer<'a> {
         if links.is_empty() && !link.remote_request_id.is_empty() {
             links.push(link_to(b"", b"", link.remote_request_id.as_str().into()));
         }
-        self.span(row, id.as_bytes(), &format!("execute_tool {}", call.name), pairs)["links"] = links.into();
+        self.span(row, id.as_bytes(), &format!("execute_tool {}", call.name.as_str()), pairs)["links"] = links.into();
     }
 
     fn request(&mut self, row: &Row<'a>, index: usize) {

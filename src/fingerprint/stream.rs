@@ -2,8 +2,7 @@
 
 use super::{Digest, Hashed, Policy, Scratch};
 use crate::error::{Damage, Harm, Outcome};
-use crate::input::{Chunk, Inputs, Losses, Notify, Records, Splitting, read_in_parallel};
-use crate::json::ObjectWriter;
+use crate::input::{Chunk, Inputs, Losses, Notify, Record, Records, Splitting, read_in_parallel};
 use crate::row::{ArgsState, Kind, Row, write_unreadable};
 use bumpalo::Bump;
 use std::io::{self, Write};
@@ -81,7 +80,7 @@ fn fingerprint_chunk(
         {
             batch.warnings.push(format!("{}: the arguments get no fingerprint: {why}", chunk.position(record.offset)));
         }
-        write_call(&mut batch.rows, &row, &hashed, scratch.hasher().map_or("", |hasher| &hasher.json), keeps_bodies);
+        write_call(&mut batch.rows, &record, &hashed, scratch.hasher().map_or("", |hasher| &hasher.json), keeps_bodies);
         Ok(())
     }) {
         batch.lose(damage);
@@ -90,20 +89,14 @@ fn fingerprint_chunk(
     batch
 }
 
-fn write_call(out: &mut Vec<u8>, row: &Row, hashed: &Hashed, rules: &str, keeps_bodies: bool) {
-    let mut call = ObjectWriter::open(out);
-    for &(key, value) in row.fields.members() {
-        let is_kept = match key {
-            b"args" => keeps_bodies && !matches!(hashed.tool, Some(Err(_))),
-            b"result" => keeps_bodies,
-            b"tool_fingerprint" | b"rules" | b"hashed_by" => hashed.tool.is_none(),
-            b"result_fingerprint" => hashed.result.is_none(),
-            _ => true,
-        };
-        if is_kept {
-            call.member(key, value);
-        }
-    }
+fn write_call(out: &mut Vec<u8>, record: &Record, hashed: &Hashed, rules: &str, keeps_bodies: bool) {
+    let mut call = record.open_copy(out, |key| match key {
+        b"args" => keeps_bodies && !matches!(hashed.tool, Some(Err(_))),
+        b"result" => keeps_bodies,
+        b"tool_fingerprint" | b"rules" | b"hashed_by" => hashed.tool.is_none(),
+        b"result_fingerprint" => hashed.result.is_none(),
+        _ => true,
+    });
     match hashed.tool {
         Some(Ok(digest)) => {
             write_digest(call.key("tool_fingerprint"), &digest);

@@ -95,7 +95,7 @@ impl Gate {
 }
 
 fn symptom(reason: Ailment, call: &Call) -> Symptom {
-    Symptom { reason, name: call.name.clone(), span_id: call.span_id.clone() }
+    Symptom { reason, name: call.name.as_str().into(), span_id: call.span_id.clone() }
 }
 
 fn against_manifest(calls: &[&Call], manifest: &Manifest) -> Vec<Symptom> {
@@ -129,7 +129,7 @@ fn against_plan<'p>(
     let mut findings = Vec::new();
     for (tool, expected) in expected.iter().filter(|(_, expected)| expected.iter().any(Option::is_some)) {
         let (known, unknown): (Vec<&Call>, Vec<&Call>) =
-            calls.iter().filter(|call| call.name == *tool).partition(|call| call.fingerprint.is_some());
+            calls.iter().filter(|call| call.name.as_str() == *tool).partition(|call| call.fingerprint.is_some());
         let before = findings.len();
         findings.extend(unknown.iter().map(|call| symptom(Ailment::UnknownArgs, call)));
         if !expected.contains(&None) {

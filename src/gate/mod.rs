@@ -15,7 +15,7 @@ pub use ack::Ack;
 pub use health::Health;
 pub use pass::pass_rows;
 pub use plan::Plan;
-pub use receipt::{Basis, Receipt};
+pub use receipt::{Basis, FullReceipt, Receipt};
 pub use wait::judge_live;
 
 use crate::run::manifest::Manifest;
@@ -75,6 +75,12 @@ impl Gate {
         let receipts = self.run_ids(&all).into_par_iter().map(|id| evidence.receipt(id)).collect();
         drop(evidence);
         Judged { receipts, all, adoptions, dropped }
+    }
+
+    /// A receipt as it is written.
+    pub fn in_full<'r>(&self, receipt: &'r Receipt, judged: &Judged) -> FullReceipt<'r> {
+        let manifest = self.manifests.as_ref().and_then(|manifests| manifests.get(&receipt.run_id));
+        receipt.in_full(judged.all.get(&receipt.run_id).unwrap_or(&Run::default()), manifest, &self.leniency)
     }
 
     fn run_ids<'a>(&'a self, all: &'a Runs) -> Vec<&'a str> {
@@ -139,7 +145,7 @@ impl Evidence<'_> {
             receipt.findings.push(Finding::new(Reason::NoEvidence));
         }
         receipt.proven = run.is_proven() || proofs.contains(&Some(Proof::Whole));
-        receipt.close(run, manifest, &gate.leniency);
+        receipt.close(run, &gate.leniency);
         receipt
     }
 }

@@ -75,7 +75,7 @@ fn write_hold(out: &mut Vec<u8>, receipt: Option<&Receipt>) {
     reasons.dedup();
     let detail = if receipt.is_some() { reasons.join(", ") } else { "fewer runs than --min-runs".into() };
     open_row(out, "gap", run_id.as_bytes(), case.as_bytes())
-        .text("reason", spelling(GapReason::Held))
+        .text("reason", GapReason::Held.name())
         .text("detail", detail)
         .close_line();
 }
@@ -101,12 +101,8 @@ fn pass_row(
         record.write_line(rows);
         return Ok(());
     }
-    let mut copy = ObjectWriter::open(if kind == Kind::Run { runs } else { rows });
-    for &(key, value) in
-        row.fields.members().iter().filter(|(key, _)| *key != b"proven" && (*id == own_id || *key != b"run_id"))
-    {
-        copy.member(key, value);
-    }
+    let keeps = |key: &[u8]| key != b"proven" && (*id == own_id || key != b"run_id");
+    let mut copy = record.open_copy(if kind == Kind::Run { runs } else { rows }, keeps);
     if *id != own_id {
         copy.text("run_id", id);
     }

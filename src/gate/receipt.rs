@@ -3,7 +3,7 @@
 use crate::run::manifest::Manifest;
 use crate::run::{Finding, Fingerprint, Leniency, Reason, Run};
 use compact_str::CompactString;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 /// Whether a run may be judged.
@@ -49,10 +49,17 @@ pub struct Receipt {
     pub notes: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allowed: Vec<Reason>,
+}
+
+/// A receipt with the fingerprints of a ready run, in call order.
+#[derive(Serialize)]
+pub struct FullReceipt<'r> {
+    #[serde(flatten)]
+    receipt: &'r Receipt,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sequence: Option<Vec<Option<Fingerprint>>>,
+    sequence: Option<Vec<Option<Fingerprint>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub rules: Option<Box<serde_json::Value>>,
+    rules: Option<serde_json::Value>,
 }
 
 impl Receipt {
@@ -71,8 +78,6 @@ impl Receipt {
             findings: Vec::new(),
             notes: Vec::new(),
             allowed: Vec::new(),
-            sequence: None,
-            rules: None,
         }
     }
 
@@ -82,12 +87,9 @@ impl Receipt {
     }
 
     /// Draws the verdict from the findings.
-    pub(super) fn close(&mut self, run: &Run, manifest: Option<&Manifest>, leniency: &Leniency) {
-        let calls: Vec<_> = run.calls.iter().filter(|call| !leniency.ignores(&call.name)).collect();
-        let mut names: Vec<&str> = calls.iter().map(|call| call.name.as_str()).collect();
-        names.sort_unstable();
-        names.dedup();
-        self.exported_count = names.len();
+    pub(super) fn close(&mut self, run: &Run, leniency: &Leniency) {
+        let names: HashSet<_> = run.calls.iter().map(|call| call.name).collect();
+        self.exported_count = names.into_iter().filter(|name| !leniency.ignores(name)).count();
         let named = |reasons: &[Reason]| {
             let found = self.findings.iter().filter(|finding| reasons.contains(&finding.reason));
             let mut names: Vec<_> = found
@@ -107,15 +109,25 @@ impl Receipt {
         }
         self.closed = self.findings.is_empty();
         self.proven &= self.closed;
+        self.status = if self.closed { Readiness::Ready } else { Readiness::Hold };
+    }
+
+    /// The receipt as it is written. Its sequence is as large as the run, so it is made only then.
+    pub(super) fn in_full<'r>(
+        &'r self,
+        run: &Run,
+        manifest: Option<&Manifest>,
+        leniency: &Leniency,
+    ) -> FullReceipt<'r> {
         if !self.closed {
-            return;
+            return FullReceipt { receipt: self, sequence: None, rules: None };
         }
-        self.status = Readiness::Ready;
+        let calls: Vec<_> = run.calls.iter().filter(|call| !leniency.ignores(&call.name)).collect();
         let spans: Vec<_> =
             manifest.iter().flat_map(|manifest| &manifest.spans).filter(|span| !leniency.ignores(&span.name)).collect();
         let expected: HashMap<_, _> = spans.iter().map(|span| (&span.span_id, &span.tool_fingerprint)).collect();
         let has_all_rows = calls.len() >= spans.len();
-        self.sequence = Some(if has_all_rows {
+        let sequence = Some(if has_all_rows {
             calls
                 .iter()
                 .map(|call| call.fingerprint.clone().or_else(|| (*expected.get(&call.span_id)?).clone()))
@@ -128,6 +140,6 @@ impl Receipt {
         } else {
             manifest.and_then(|manifest| manifest.rules.clone())
         };
-        self.rules = rules.map(Box::new);
+        FullReceipt { receipt: self, sequence, rules }
     }
 }

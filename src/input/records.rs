@@ -2,7 +2,7 @@
 
 use super::{Chunk, Documents, Encoding, Framer, Inputs, Splitting};
 use crate::error::{Damage, Harm, Result};
-use crate::json::{Value, write_value};
+use crate::json::{ObjectWriter, Value, write_value};
 use bumpalo::Bump;
 
 const PIPE_THROUGH_REDUCE: &str = "this is a trace dump, not rows: pipe it through tg-reduce first";
@@ -18,9 +18,36 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
+    fn is_one_line(&self) -> bool {
+        memchr::memchr2(b'\n', b'\r', self.text).is_none()
+    }
+
+    /// Starts a copy of an object, on one line, with the members that `keeps` selects.
+    #[inline]
+    pub fn open_copy<'o>(&self, out: &'o mut Vec<u8>, keeps: impl Fn(&[u8]) -> bool) -> ObjectWriter<'o> {
+        let (mut copy, members) = (ObjectWriter::open(out), self.value.members());
+        // A key without escapes points into the text, so whole stretches can be copied as they are.
+        let start = |index: usize| match members.get(index) {
+            Some((key, _)) => self.text.element_offset(key.first()?)?.checked_sub(1),
+            None => Some(self.text.len() - 1),
+        };
+        let (mut from, is_one_line) = (0, self.is_one_line());
+        for to in (0..=members.len()).filter(|&index| members.get(index).is_none_or(|(key, _)| !keeps(key))) {
+            match (start(from), start(to)) {
+                (Some(start), Some(end)) if is_one_line => {
+                    let stretch = self.text[start..end].trim_ascii_end();
+                    copy.raw_members(stretch.strip_suffix(b",").unwrap_or(stretch));
+                }
+                _ => members[from..to].iter().for_each(|(key, value)| _ = copy.member(key, *value)),
+            }
+            from = to + 1;
+        }
+        copy
+    }
+
     /// Writes the record as one line.
     pub fn write_line(&self, out: &mut Vec<u8>) {
-        if memchr::memchr2(b'\n', b'\r', self.text).is_none() {
+        if self.is_one_line() {
             out.extend_from_slice(self.text);
         } else {
             let _approximate = write_value(out, self.value);

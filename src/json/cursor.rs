@@ -71,8 +71,13 @@ impl<'a> Cursor<'a> {
         self.at
     }
 
-    /// Goes back to an earlier offset at the same depth.
-    pub fn rewind(&mut self, offset: usize) {
+    /// The unread bytes.
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at..]
+    }
+
+    /// Moves to another offset at the same depth.
+    pub fn seek(&mut self, offset: usize) {
         self.at = offset;
     }
 

@@ -215,9 +215,13 @@ impl<'o> ObjectWriter<'o> {
     /// Copies the members of a compact JSON object.
     #[inline]
     pub fn members_of(&mut self, object: &[u8]) -> &mut Self {
-        if let [b'{', members @ .., b'}'] = object
-            && !members.is_empty()
-        {
+        if let [b'{', members @ .., b'}'] = object { self.raw_members(members) } else { self }
+    }
+
+    /// Copies members that are JSON already.
+    #[inline]
+    pub fn raw_members(&mut self, members: &[u8]) -> &mut Self {
+        if !members.is_empty() {
             self.separate();
             self.out.extend_from_slice(members);
         }

@@ -4,7 +4,7 @@ use super::fact::{self, Head, PARTS, Part, traits};
 use crate::adapter::{Adapter, Arguments, Definition, Failure, Filtered, Reading, Role};
 use crate::filter::{Fault, decode_embedded};
 use crate::json::{ObjectWriter, Value, write_str};
-use crate::row::{ArgsState, GapReason, Status, spelling};
+use crate::row::{ArgsState, GapReason, Status};
 use crate::span::REMOTE_PARENT;
 
 /// Buffers for the parts of a fact that hold JSON, kept from span to span.
@@ -46,7 +46,7 @@ impl Extractor {
             && reading.holds(Definition::IsUnnamedCall)?
             && !reading.holds(Definition::IsIgnored)?
         {
-            parts[Part::Gap as usize] = reading.run.arena.alloc_str(&spelling(GapReason::UnnamedCall)).as_bytes();
+            parts[Part::Gap as usize] = GapReason::UnnamedCall.name().as_bytes();
         }
         for (bit, holds) in [
             (traits::IS_ROOT, reading.holds(Definition::IsRoot)?),

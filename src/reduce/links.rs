@@ -4,7 +4,7 @@ use super::emit::open_gap;
 use super::fact::{self, Fact, Part};
 use super::trace::{Placed, ScopeId};
 use crate::json;
-use crate::row::{GapReason, spelling};
+use crate::row::GapReason;
 use bumpalo::Bump;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
@@ -40,7 +40,7 @@ impl Links {
                 (if trace_id.is_empty() { call.trace_key() } else { fact::trace_key(trace_id) }, fact::key(span_id));
             let rows = self.dangling.entry(target).or_default();
             self.bytes -= rows.capacity();
-            let mut gap = open_gap(rows, placed, scope, call, spelling(GapReason::DanglingLink));
+            let mut gap = open_gap(rows, placed, scope, call, GapReason::DanglingLink.name());
             gap.text("missing_trace_id", trace_id)
                 .text("missing_span_id", span_id)
                 .text("request_id", request_id)

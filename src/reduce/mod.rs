@@ -90,6 +90,8 @@ pub fn reduce(inputs: Inputs, settings: &Settings, out: &mut (dyn Write + Send),
     let Sink { mut placer, losses, mut census, has_failed, .. } = sink;
     let written = written.and_then(|()| if has_failed { placer.emitter.flush() } else { placer.finish() });
     (census.runs, census.incomplete_args) = (placer.emitter.runs, placer.emitter.incomplete_args);
+    // Freeing every trace one by one would only delay the exit.
+    std::mem::forget(placer);
     Reduced { outcome: losses.close("known trace format", notify), census, written }
 }
 

@@ -6,7 +6,7 @@ use super::links::Links;
 use super::trace::{Placed, ScopeId, Seen, SplitArgs};
 use super::waiting::{Siblings, Store};
 use crate::adapter::Role;
-use crate::row::{GapReason, spelling};
+use crate::row::GapReason;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use std::io;
@@ -67,7 +67,7 @@ impl Tree<'_, '_> {
     }
 
     fn gap(&mut self, scope: ScopeId, fact: &Fact, reason: GapReason, key: &'static str, part: Part) {
-        open_gap(&mut self.emitter.rows, self.placed, scope, fact, spelling(reason))
+        open_gap(&mut self.emitter.rows, self.placed, scope, fact, reason.name())
             .text(key, fact.part(part))
             .close_line();
     }
@@ -118,6 +118,7 @@ impl Tree<'_, '_> {
             self.links.note_arrival(fact);
         }
         let children = self.waiting.swap_remove(&fact.span_key());
+        self.placed.seen.reserve(children.as_ref().map_or(0, |children| children.count.min(1 << 12)));
         let frame = |children: Option<Siblings>| Frame {
             children: children.unwrap_or_default(),
             part: Vec::new(),

@@ -12,6 +12,7 @@ pub struct Siblings {
     /// Parts already taken.
     taken: usize,
     memory: Vec<u8>,
+    pub count: usize,
 }
 
 /// The store behind all [`Siblings`].
@@ -33,6 +34,7 @@ impl Store {
     #[inline]
     pub fn push(&mut self, siblings: &mut Siblings, fact: &[u8]) {
         self.in_memory -= siblings.memory.capacity();
+        siblings.count += 1;
         siblings.memory.extend_from_slice(fact);
         self.in_memory += siblings.memory.capacity();
     }

@@ -101,7 +101,7 @@ fn is_detailed(rank: usize, verdict: &Verdict) -> bool {
 
 impl Report for DiffReport<'_> {
     fn ndjson(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_ndjson(out, self.verdicts)
+        write_ndjson(out, self.verdicts, |verdict| verdict)
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -4,14 +4,15 @@ use super::escape::code;
 use super::junit::{self, Case};
 use super::{Report, counts_line, finding_lines, list, plain, style, tell, write_ndjson};
 use crate::error::Outcome;
-use crate::gate::{Basis, Health, Receipt};
+use crate::gate::{Basis, Gate, Health, Judged, Receipt};
 use crate::row::spelling;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 /// Receipts, with the health of the ready runs if that was asked for.
 pub struct GateReport<'r> {
-    pub receipts: &'r [Receipt],
+    pub gate: &'r Gate,
+    pub judged: &'r Judged,
     pub health: &'r [Health],
     pub shortfall: Option<String>,
 }
@@ -40,7 +41,7 @@ fn health_word(health: &Health) -> &'static str {
 
 impl GateReport<'_> {
     fn held(&self) -> impl Iterator<Item = &Receipt> {
-        self.receipts.iter().filter(|receipt| !receipt.is_ready())
+        self.judged.receipts.iter().filter(|receipt| !receipt.is_ready())
     }
 
     fn unwell(&self) -> impl Iterator<Item = &Health> {
@@ -50,7 +51,7 @@ impl GateReport<'_> {
     /// The ids of ready runs, by their grounds.
     fn ready(&self) -> BTreeMap<String, Vec<&str>> {
         let mut ready: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-        for receipt in self.receipts.iter().filter(|receipt| receipt.is_ready()) {
+        for receipt in self.judged.receipts.iter().filter(|receipt| receipt.is_ready()) {
             ready.entry(grounds(receipt)).or_default().push(&receipt.run_id);
         }
         ready
@@ -59,7 +60,7 @@ impl GateReport<'_> {
 
 impl Report for GateReport<'_> {
     fn ndjson(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_ndjson(out, self.receipts)
+        write_ndjson(out, &self.judged.receipts, |receipt| self.gate.in_full(receipt, self.judged))
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -129,11 +130,11 @@ impl Report for GateReport<'_> {
             };
             Case { name: receipt.run_id.to_string(), outcome, message, details }
         };
-        junit::write(out, "tg-gate", self.receipts.iter().map(case).collect(), self.shortfall.as_deref())
+        junit::write(out, "tg-gate", self.judged.receipts.iter().map(case).collect(), self.shortfall.as_deref())
     }
 
     fn counts(&self) -> String {
-        let (total, held) = (self.receipts.len(), self.held().count());
+        let (total, held) = (self.judged.receipts.len(), self.held().count());
         let with_health = |healthy| self.health.iter().filter(|health| health.healthy == healthy).count();
         let parts = [
             (total - held, "ready"),

@@ -45,18 +45,25 @@ pub trait Report {
     fn outcome(&self) -> Outcome;
 }
 
-/// Writes records as lines.
-pub fn write_ndjson<T: Serialize + Sync>(out: &mut dyn Write, records: &[T]) -> io::Result<()> {
-    let lines = |records: &[T]| {
+/// Writes what `make` gives for each item as a line, a batch at a time and in parallel.
+pub fn write_ndjson<'t, T: Sync, R: Serialize>(
+    out: &mut dyn Write,
+    items: &'t [T],
+    make: impl Fn(&'t T) -> R + Sync,
+) -> io::Result<()> {
+    let lines = |items: &'t [T]| {
         let mut lines = Vec::new();
-        for record in records {
-            serde_json::to_writer(&mut lines, record)?;
+        for item in items {
+            serde_json::to_writer(&mut lines, &make(item))?;
             lines.push(b'\n');
         }
         Ok(lines)
     };
-    records.chunks(4096).try_for_each(|part| {
-        part.par_chunks(256)
+    // Few items may be large ones.
+    let part = (items.len() / 64).clamp(1, 256);
+    items.chunks(part * rayon::current_num_threads()).try_for_each(|batch| {
+        batch
+            .par_chunks(part)
             .map(lines)
             .collect::<io::Result<Vec<_>>>()?
             .iter()

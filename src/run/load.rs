@@ -1,18 +1,16 @@
 //! Reading rows into runs. Workers parse and hash; the serial stage only files their groups.
 
-use super::{Call, Detail, Fingerprint, Gap, Model, Place, Receipted, Requested, Run, Runs, Start};
+use super::parse::{RowReader, text};
+use super::{Gap, Run, Runs};
 use crate::error::{Damage, Harm, Outcome};
-use crate::fingerprint::{Hasher, Policy, Scratch};
-use crate::input::{Chunk, Inputs, Losses, Notify, Record, Records, Splitting, read_in_parallel};
-use crate::json::{ObjectWriter, Value, masks};
-use crate::row::{GapReason, Kind, Row, Status, spelling};
-use crate::span::read_time;
+use crate::fingerprint::{Hasher, Policy};
+use crate::input::{Chunk, Inputs, Losses, Notify, Records, Splitting, read_in_parallel};
+use crate::row::{GapReason, Row};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// What is kept beyond the small record of each call.
 #[derive(Debug, Clone, Copy, Default)]
@@ -25,32 +23,6 @@ pub struct Keep {
     pub copies: bool,
     /// Whether receipts may stand in for rows.
     pub receipts: bool,
-}
-
-/// The key of an id, whichever case its hex digits have. No id, or one of only zeros, gives zero.
-#[inline]
-pub fn id_key(id: &[u8]) -> u64 {
-    let has_upper = !masks::all(id, |lane| !masks::within(lane, b'A', b'F'));
-    match id {
-        [b'0', ..] if id.len() >= 16 && id.iter().all(|&digit| digit == b'0') => 0,
-        [] => 0,
-        _ if has_upper && id.iter().all(u8::is_ascii_hexdigit) => id_key(&id.to_ascii_lowercase()),
-        _ => xxh3_64(id) | 1,
-    }
-}
-
-/// Bytes of a row as text.
-#[inline]
-pub fn text(bytes: &[u8]) -> CompactString {
-    str::from_utf8(bytes).map_or_else(|_| CompactString::from_utf8_lossy(bytes), CompactString::new)
-}
-
-impl Place {
-    /// Where a row lies.
-    pub fn of(row: &Row) -> Self {
-        let run_span_id = if row.kind() == Kind::Run { row.span_id } else { row.run_span_id };
-        Self { trace: id_key(row.trace_id), run_span: id_key(run_span_id) as u32 }
-    }
 }
 
 /// The rows of one chunk.
@@ -106,8 +78,7 @@ impl Loader {
         batch.known_file.iter().for_each(|file| self.losses.note_known(file));
         for damage in &batch.damage {
             self.losses.note(damage, notify);
-            let (reason, detail) =
-                (spelling(GapReason::UnreadableInput).into(), format_compact!("{}", damage.position));
+            let (reason, detail) = (GapReason::UnreadableInput.name().into(), format_compact!("{}", damage.position));
             self.all.stray.gaps.push(Gap { reason, detail, ..Gap::default() });
         }
         if batch.damage.iter().any(|damage| damage.harm == Harm::Refused) {
@@ -137,12 +108,12 @@ fn note_hasher(hashers: &mut Vec<Arc<Hasher>>, hasher: &Arc<Hasher>) {
 #[derive(Default)]
 struct State {
     arena: Bump,
-    scratch: Scratch,
+    reader: RowReader,
     /// The group being filled. It keeps its capacity; what is handed on is sized exactly.
     group: Run,
 }
 
-fn read_chunk(chunk: &Chunk, policy: &Policy, keep: Keep, State { arena, scratch, group }: &mut State) -> Batch {
+fn read_chunk(chunk: &Chunk, policy: &Policy, keep: Keep, State { arena, reader, group }: &mut State) -> Batch {
     let (mut batch, mut records) = (Batch::default(), Records::new(chunk));
     let mut is_open = false;
     while let Some(damage) = records.read_to_damage(arena, |record| {
@@ -151,8 +122,8 @@ fn read_chunk(chunk: &Chunk, policy: &Policy, keep: Keep, State { arena, scratch
             batch.groups.extend(std::mem::replace(&mut is_open, true).then(|| take_exact(group)));
             (group.id, group.is_anonymous) = (text(row.run_id), true);
         }
-        if add_row(group, &row, &record, policy, keep, scratch)?
-            && let Some(hasher) = scratch.hasher()
+        if reader.add_row(group, &row, &record, policy, keep)?
+            && let Some(hasher) = reader.scratch.hasher()
             && !group.hasher.as_ref().is_some_and(|last| Arc::ptr_eq(last, hasher))
         {
             note_hasher(&mut batch.hashers, hasher);
@@ -192,130 +163,4 @@ fn take_exact(group: &mut Run) -> Run {
         is_anonymous: *is_anonymous,
         had_typed_calls: false,
     }
-}
-
-/// Adds a row to its group, and tells whether it has a fingerprint.
-fn add_row<'a>(
-    run: &mut Run,
-    row: &Row<'a>,
-    record: &Record<'a>,
-    policy: &Policy,
-    keep: Keep,
-    scratch: &mut Scratch,
-) -> Result<bool, String> {
-    let (arena, place, kind) = (record.arena, Place::of(row), row.kind());
-    let field = |key: &str| text(row.fields.get(key).label(arena));
-    run.is_anonymous &= row.run_id == row.trace_id;
-    if !row.case.is_empty() {
-        run.note_case(text(row.case));
-    }
-    if keep.rows && matches!(kind, Kind::Model | Kind::Run) {
-        run.other_rows.push(record.text.into());
-    }
-    match kind {
-        Kind::Tool => {
-            run.calls.push(read_call(row, arena, policy, keep, scratch)?);
-            return Ok(run.calls.last().is_some_and(|call| call.fingerprint.is_some()));
-        }
-        Kind::Model => add_model(run, row, arena),
-        Kind::Run => run.starts.push(Start {
-            place,
-            start_ns: read_time(row.start_ns).unwrap_or(0),
-            name_key: id_key(row.name) as u32,
-            status: Status::read(row.status).unwrap_or_default(),
-            is_proven: matches!(row.fields.get("proven"), Value::True),
-        }),
-        Kind::Gap => run.gaps.push(Gap {
-            reason: field("reason"),
-            trace: place.trace,
-            target_trace: id_key(field("missing_trace_id").as_bytes()),
-            span_id: ["missing_span_id", "conflicting_span_id", "call_span_id"]
-                .map(field)
-                .into_iter()
-                .max()
-                .unwrap_or_default(),
-            request_id: text(row.request_id),
-            detail: if field("file").is_empty() {
-                field("detail")
-            } else {
-                format_compact!("{}:{}", field("file"), field("line"))
-            },
-        }),
-        Kind::Receipt if keep.receipts => {
-            let is_ready = row.status.label(arena) == b"ready" && matches!(row.fields.get("sequence"), Value::Array(_));
-            let sequence = row.fields.get("sequence").items().iter().map(|item| Fingerprint::read(item.label(arena)));
-            let sequence: Option<Vec<_>> = is_ready.then(|| sequence.collect());
-            let has_fingerprint = sequence.iter().flatten().any(Option::is_some);
-            run.receipts.push(Receipted { sequence, is_proven: matches!(row.fields.get("proven"), Value::True) });
-            return if has_fingerprint { policy.choose_rules(row, false, scratch).map(|()| true) } else { Ok(false) };
-        }
-        Kind::Receipt => return Err("this is a receipt, not a row".into()),
-        Kind::Unknown => return Err("the kind of a row must be tool, model, run or gap".into()),
-    }
-    Ok(false)
-}
-
-fn read_call<'a>(
-    row: &Row<'a>,
-    arena: &'a Bump,
-    policy: &Policy,
-    keep: Keep,
-    scratch: &mut Scratch,
-) -> Result<Call, String> {
-    fn optional<T>(value: Value, read: impl Fn(Value) -> Option<T>, cause: &str) -> Result<Option<T>, String> {
-        let is_blank = value.is_null() || matches!(value, Value::String(text) if text.raw().is_empty());
-        if is_blank { Ok(None) } else { read(value).map(Some).ok_or_else(|| cause.into()) }
-    }
-    let hashed = policy.hash(row, arena, scratch)?;
-    let start_ns = optional(row.start_ns, read_time, "start_ns is not a time in nanoseconds")?;
-    let end_ns = optional(row.end_ns, read_time, "end_ns is not a time in nanoseconds")?;
-    let seq = optional(row.seq, |seq| seq.to_i64(), "seq is not an integer")?;
-    let mut call = Call {
-        name: text(row.name),
-        span_id: text(row.span_id),
-        fingerprint: hashed
-            .tool
-            .map_or_else(|| Fingerprint::read(row.tool_fingerprint), |digest| digest.ok().map(Fingerprint::Sha256)),
-        place: Place::of(row),
-        start_ns: start_ns.unwrap_or(0),
-        end_ns: end_ns.or(start_ns).unwrap_or(0),
-        seq: seq.unwrap_or(0),
-        call_key: id_key(row.call_id) as u32,
-        status: Status::read(row.status).ok_or("the status of a call must be ok, error or unset")?,
-        has_time: start_ns.is_some(),
-        has_seq: seq.is_some(),
-        is_typed: row.is_typed(),
-        detail: None,
-    };
-    let result = hashed.result.map(Fingerprint::Sha256).or_else(|| Fingerprint::read(row.result_fingerprint));
-    let args = if keep.args && matches!(hashed.tool, Some(Ok(_))) { scratch.args() } else { &[] };
-    if result.is_some() || !args.is_empty() || keep.rows {
-        let row = if keep.rows { without_bodies(row, hashed.tool.is_some()) } else { Box::default() };
-        call.detail = Some(Box::new(Detail { result, args: args.into(), row }));
-    }
-    Ok(call)
-}
-
-fn without_bodies(row: &Row, is_rehashed: bool) -> Box<[u8]> {
-    let mut out = Vec::new();
-    let mut kept = ObjectWriter::open(&mut out);
-    for &(key, value) in row.fields.members() {
-        if !(matches!(key, b"args" | b"result") || is_rehashed && key == b"hashed_by") {
-            kept.member(key, value);
-        }
-    }
-    kept.close();
-    out.into()
-}
-
-fn add_model(run: &mut Run, row: &Row, arena: &Bump) {
-    let (place, span_key, request_key) = (Place::of(row), id_key(row.span_id), id_key(row.request_id));
-    let mut content = xxh3_64_with_seed(row.model.label(arena), request_key ^ read_time(row.start_ns).unwrap_or(0));
-    for (call, position) in row.requested.items().iter().zip(1..) {
-        let (name, call_key) = (call.get("name").or(*call).label(arena), id_key(call.get("call_id").label(arena)));
-        content = xxh3_64_with_seed(name, content ^ call_key);
-        let origin = if span_key == 0 { 0 } else { (span_key ^ place.trace).wrapping_add(position) };
-        run.requested.push(Requested { name: text(name), call_key: call_key as u32, place, origin });
-    }
-    run.models.push(Model { span_key, request_key, place, content });
 }
