@@ -68,6 +68,6 @@ pub(super) fn check(receipt: &mut Receipt, run: &Run, manifest: Option<&Manifest
         () if !evidence.gate.has_rows || manifest.spans.iter().all(|span| has_rows(&span.span_id)) => Proof::Whole,
         () => Proof::Partial,
     };
-    receipt.findings.append(&mut findings);
+    receipt.findings.extend(findings);
     proof
 }

@@ -109,7 +109,7 @@ pub(super) fn adopt_orphans(all: &mut Runs, log: &Runs) -> Adoptions {
         let is_emptied = !calls.is_empty() && group.calls.is_empty();
         for (call, (span, id)) in calls.into_iter().zip(owners) {
             adoptions.calls.insert((group.id.clone(), span), id.clone());
-            let gaps = if group.id.is_empty() { Vec::new() } else { group.gaps.clone() };
+            let gaps = if group.id.is_empty() { Default::default() } else { group.gaps.clone() };
             adopted.push(group.part_of(id, call, gaps));
         }
         if is_emptied && !group.id.is_empty() {

@@ -133,7 +133,7 @@ impl Evidence<'_> {
             let is_note = is_local && finding.reason == Reason::DanglingLink;
             if is_note { &mut receipt.notes } else { &mut receipt.findings }.push(finding);
         }
-        receipt.allowed = checked.allowed;
+        receipt.allowed = checked.allowed.into();
         let bases = [
             (Basis::Structure, run.has_structure()),
             (Basis::Plan, gate.plan.is_some()),

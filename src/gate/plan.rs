@@ -84,7 +84,7 @@ impl Plan {
             .flat_map(|logged| logged.calls)
             .for_each(|call| counts.entry(&call.name).or_default().emitted += 1);
         counts.retain(|name, _| !leniency.ignores(name));
-        receipt.planned_count = Some(counts.values().filter(|counts| counts.planned > 0).count());
+        receipt.planned_count = Some(counts.values().filter(|counts| counts.planned > 0).count() as u32);
         if !self.calls.contains_key(&id) && !self.calls.contains_key("") {
             receipt.findings.push(Finding::new(Reason::UnplannedRun));
         }

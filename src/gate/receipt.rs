@@ -5,6 +5,7 @@ use crate::run::{Finding, Fingerprint, Leniency, Reason, Run};
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
+use thin_vec::ThinVec;
 
 /// Whether a run may be judged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -32,23 +33,23 @@ pub struct Receipt {
     pub case: CompactString,
     pub status: Readiness,
     pub closed: bool,
-    pub basis: Vec<Basis>,
+    pub basis: ThinVec<Basis>,
     /// Whether it is ready, and known to have every call that was made.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub proven: bool,
     /// Distinct names.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub planned_count: Option<usize>,
+    pub planned_count: Option<u32>,
     /// Distinct names.
-    pub exported_count: usize,
-    pub missing: Vec<CompactString>,
-    pub extra: Vec<CompactString>,
-    pub findings: Vec<Finding>,
+    pub exported_count: u32,
+    pub missing: ThinVec<CompactString>,
+    pub extra: ThinVec<CompactString>,
+    pub findings: ThinVec<Finding>,
     /// Findings that do not hold the run.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<Finding>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub allowed: Vec<Reason>,
+    #[serde(skip_serializing_if = "ThinVec::is_empty")]
+    pub notes: ThinVec<Finding>,
+    #[serde(skip_serializing_if = "ThinVec::is_empty")]
+    pub allowed: ThinVec<Reason>,
 }
 
 /// A receipt with the fingerprints of a ready run, in call order.
@@ -69,15 +70,15 @@ impl Receipt {
             case: run.case.clone(),
             status: Readiness::Hold,
             closed: false,
-            basis: Vec::new(),
+            basis: ThinVec::new(),
             proven: false,
             planned_count: None,
             exported_count: 0,
-            missing: Vec::new(),
-            extra: Vec::new(),
-            findings: Vec::new(),
-            notes: Vec::new(),
-            allowed: Vec::new(),
+            missing: ThinVec::new(),
+            extra: ThinVec::new(),
+            findings: ThinVec::new(),
+            notes: ThinVec::new(),
+            allowed: ThinVec::new(),
         }
     }
 
@@ -89,10 +90,10 @@ impl Receipt {
     /// Draws the verdict from the findings.
     pub(super) fn close(&mut self, run: &Run, leniency: &Leniency) {
         let names: HashSet<_> = run.calls.iter().map(|call| call.name).collect();
-        self.exported_count = names.into_iter().filter(|name| !leniency.ignores(name)).count();
+        self.exported_count = names.into_iter().filter(|name| !leniency.ignores(name)).count() as u32;
         let named = |reasons: &[Reason]| {
             let found = self.findings.iter().filter(|finding| reasons.contains(&finding.reason));
-            let mut names: Vec<_> = found
+            let mut names: ThinVec<_> = found
                 .map(|finding| if finding.reason == Reason::NotAcknowledged { &finding.id } else { &finding.name })
                 .cloned()
                 .collect();

@@ -147,20 +147,10 @@ fn take_exact(group: &mut Run) -> Run {
         taken.append(rows);
         taken
     }
-    let Run { id, case, calls, models, requested, starts, gaps, receipts, other_rows, hasher, is_anonymous, .. } =
-        group;
-    Run {
-        id: std::mem::take(id),
-        case: std::mem::take(case),
-        calls: exact(calls),
-        models: exact(models),
-        requested: exact(requested),
-        starts: exact(starts),
-        gaps: exact(gaps),
-        receipts: exact(receipts),
-        other_rows: exact(other_rows),
-        hasher: hasher.take(),
-        is_anonymous: *is_anonymous,
-        had_typed_calls: false,
-    }
+    let (calls, models, requested, starts) =
+        (exact(&mut group.calls), exact(&mut group.models), exact(&mut group.requested), exact(&mut group.starts));
+    let taken = std::mem::take(group);
+    (group.calls, group.models, group.requested, group.starts) =
+        (taken.calls, taken.models, taken.requested, taken.starts);
+    Run { calls, models, requested, starts, ..taken }
 }

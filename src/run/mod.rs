@@ -22,6 +22,7 @@ use crate::fingerprint::Hasher;
 use compact_str::CompactString;
 use rayon::prelude::*;
 use std::sync::Arc;
+use thin_vec::ThinVec;
 
 /// The rows of one run.
 #[derive(Clone, Default)]
@@ -33,10 +34,10 @@ pub struct Run {
     pub models: Vec<Model>,
     pub requested: Vec<Requested>,
     pub starts: Vec<Start>,
-    pub gaps: Vec<Gap>,
-    pub receipts: Vec<Receipted>,
+    pub gaps: ThinVec<Gap>,
+    pub receipts: ThinVec<Receipted>,
     /// Model and run rows as text, if they were kept.
-    pub other_rows: Vec<Box<[u8]>>,
+    pub other_rows: ThinVec<Box<[u8]>>,
     /// The rules of its fingerprints.
     pub hasher: Option<Arc<Hasher>>,
     /// Whether its id is only that of its trace.
@@ -67,7 +68,7 @@ impl Run {
     }
 
     /// Rows that were taken out of this group, for the run `id`.
-    pub fn part_of(&self, id: &str, call: Call, gaps: Vec<Gap>) -> Self {
+    pub fn part_of(&self, id: &str, call: Call, gaps: ThinVec<Gap>) -> Self {
         Self { id: id.into(), calls: vec![call], gaps, hasher: self.hasher.clone(), ..Self::default() }
     }
 
@@ -131,7 +132,7 @@ impl Run {
         drop_repeats(&mut self.requested, |request| (0, request.origin), |_, _| {});
         self.receipts.dedup();
         conflicts.extend((self.receipts.len() > 1).then(|| Gap::conflict("".into())));
-        self.gaps.append(&mut conflicts);
+        self.gaps.extend(conflicts);
         self.gaps.sort();
         self.gaps.dedup();
         let is_in_order = self.calls.is_sorted_by(|a, b| a.start_ns < b.start_ns);
