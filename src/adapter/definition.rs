@@ -88,7 +88,8 @@ impl Definition {
         (Self::Args, Self::ArgsInRequest),
     ];
 
-    pub(super) fn input(self) -> Input {
+    /// What `.` is in it.
+    pub fn input(self) -> Input {
         if self.form() == Form::Value { Input::Value } else { Input::Span }
     }
 

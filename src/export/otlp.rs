@@ -54,7 +54,9 @@ fn attributes<'t>(pairs: impl IntoIterator<Item = (&'t str, Cow<'t, str>)>) -> J
 /// A run as requests, one a line.
 pub fn otlp(run: &Run, log: &Surroundings, remote_request_id: &str) -> Vec<u8> {
     let (arena, mut out) = (&Bump::new(), Vec::new());
-    let trace_id = wire_id(format!("trace of {}", run.id).as_bytes(), TRACE_ID_BYTES);
+    let (calls, made_id) = (calls_of(run, remote_request_id, arena), format!("trace of {}", run.id));
+    let known_id = calls.iter().map(|call| call.row.trace_id).find(|id| !id.is_empty());
+    let trace_id = wire_id(known_id.unwrap_or(made_id.as_bytes()), TRACE_ID_BYTES);
     let has_times = run.calls.iter().all(|call| call.start_ns != 0);
     let mut writer =
         Writer { run, arena, spans: Vec::new(), has_times, trace_id, rootless: Vec::new(), roots: Vec::new() };
@@ -65,7 +67,7 @@ pub fn otlp(run: &Run, log: &Surroundings, remote_request_id: &str) -> Vec<u8> {
         others.into_iter().map(|row| parse_row(row, arena)).partition(|row| row.kind() == Kind::Run);
     let roots: Vec<Row> = roots.into_iter().filter(|root| id_key(root.span_id) != 0).collect();
     writer.roots = roots.iter().map(|root| (writer.trace_of(root), wire_id(root.span_id, SPAN_ID_BYTES))).collect();
-    calls_of(run, remote_request_id, arena).iter().enumerate().for_each(|(index, call)| writer.call(call, index));
+    calls.iter().enumerate().for_each(|(index, call)| writer.call(call, index));
     requests.iter().enumerate().for_each(|(index, request)| writer.request(request, index));
     // What the local log lost must not look whole on the far side.
     for flaw in log.flaws_of_log(run).into_iter().filter(|_| run.is_run()) {
@@ -185,12 +187,15 @@ impl<'a> Writer<'a> {
 
     /// Adds the roots last, as an exporter would, so that a cut stream leaves a gap.
     fn add_roots(&mut self, roots: &[Row]) {
-        let written: foldhash::HashSet<String> =
-            self.spans.iter().map(|span| format!("{}{}", span["traceId"], span["spanId"])).collect();
+        let id_of = |span: &Json| ["traceId", "spanId"].map(|key| span[key].as_str().unwrap_or_default().to_owned());
+        let written: foldhash::HashMap<_, usize> = self.spans.iter().map(id_of).zip(0..).collect();
         for root in roots {
-            // A call that is its own root is there already.
-            if !written.contains(&format!("{:?}{:?}", self.trace_of(root), wire_id(root.span_id, SPAN_ID_BYTES))) {
-                self.span(root, root.span_id, &lossy(root.name), Vec::new());
+            let id = id_of(self.span(root, root.span_id, &lossy(root.name), Vec::new()));
+            // A call or a request that is its own root is there already, and lacks only these.
+            if let Some((&own, root)) = written.get(&id).and_then(|own| Some((own, self.spans.pop()?))) {
+                ["name", "endTimeUnixNano", "status"]
+                    .into_iter()
+                    .for_each(|key| self.spans[own][key] = root[key].clone());
             }
         }
         let mut traces = std::mem::take(&mut self.rootless);

@@ -100,10 +100,17 @@ impl Compiler {
         bound.into_iter().rfold(body, |body, (values, slot)| bind(values, slot, body))
     }
 
-    fn pair(&mut self, left: Many, right: Many, build: impl FnOnce(Box<One>, Box<One>) -> One) -> Many {
-        self.with_operands(vec![left, right], |mut operands| {
+    /// Builds a value from every combination of operands. Two streams are left to jaq, which drops
+    /// an error in the first if the second is empty.
+    fn combine(&mut self, operands: Vec<Many>, build: impl FnOnce(Vec<One>) -> One) -> Option<Many> {
+        let streams = operands.iter().filter(|operand| !matches!(operand, Many::One(_))).count();
+        (streams < 2).then(|| self.with_operands(operands, |operands| Many::One(build(operands))))
+    }
+
+    fn pair(&mut self, left: Many, right: Many, build: impl FnOnce(Box<One>, Box<One>) -> One) -> Option<Many> {
+        self.combine(vec![left, right], |mut operands| {
             let (right, left) = (operands.remove(1), operands.remove(0));
-            Many::One(build(Box::new(left), Box::new(right)))
+            build(Box::new(left), Box::new(right))
         })
     }
 
@@ -118,7 +125,7 @@ impl Compiler {
         Some(match term {
             Term::Id => Many::One(place.dot()),
             Term::Num(digits) if json::is_number(digits.as_bytes()) => constant(Value::Number(digits.as_bytes())),
-            Term::Str(None, parts) => self.string(parts, place),
+            Term::Str(None, parts) => self.string(parts, place)?,
             Term::Arr(None) => constant(Value::Array(&[])),
             Term::Arr(Some(items)) => Many::One(One::Array(Box::new(self.term(items, place)))),
             Term::Obj(members) => self.object(members, place)?,
@@ -144,7 +151,7 @@ impl Compiler {
         })
     }
 
-    fn string(&mut self, parts: &'static [StrPart<&'static str, Term>], place: Place) -> Many {
+    fn string(&mut self, parts: &'static [StrPart<&'static str, Term>], place: Place) -> Option<Many> {
         let literal = |text: String| constant(Value::text(text.leak().as_bytes()));
         let (mut pieces, mut text) = (Vec::new(), String::new());
         for part in parts {
@@ -158,7 +165,7 @@ impl Compiler {
             }
         }
         let join = |right, left| self.pair(left, right, |left, right| One::Math(left, Math::Add, right));
-        pieces.into_iter().rfold(literal(text), join)
+        pieces.into_iter().try_rfold(literal(text), join)
     }
 
     fn object(&mut self, members: &'static [(Term, Option<Term>)], place: Place) -> Option<Many> {
@@ -175,7 +182,7 @@ impl Compiler {
                 },
             });
         }
-        Some(self.with_operands(parts, |parts| Many::One(One::Object(parts))))
+        self.combine(parts, One::Object)
     }
 
     fn step(&mut self, base: Many, part: &'static Part<Term>, opt: Opt, place: Place) -> Option<Many> {
@@ -193,7 +200,7 @@ impl Compiler {
         Some(match (base, index) {
             (Many::One(base), Many::One(One::Const(index))) if !is_optional => Many::One(lookup(base, index)),
             (base, Many::One(One::Const(index))) => pipe(base, guarded(Many::One(lookup(One::Identity, index)))),
-            (base, index) if !is_optional => self.pair(base, index, One::Index),
+            (base, index) if !is_optional => self.pair(base, index, One::Index)?,
             _ => return None,
         })
     }
@@ -230,16 +237,16 @@ impl Compiler {
         Some(match (self.term(left, place), op, self.term(right, place)) {
             (Many::One(left), BinaryOp::Alt, Many::One(right)) => Many::One(One::Alt(Box::new(left), Box::new(right))),
             (left, BinaryOp::Alt, right) => Many::Alt(Box::new(left), Box::new(right)),
-            (left, BinaryOp::And, right @ Many::One(_)) => self.pair(left, right, One::And),
-            (left, BinaryOp::Or, right @ Many::One(_)) => self.pair(left, right, One::Or),
+            (left, BinaryOp::And, right @ Many::One(_)) => self.pair(left, right, One::And)?,
+            (left, BinaryOp::Or, right @ Many::One(_)) => self.pair(left, right, One::Or)?,
             (left, BinaryOp::And, right) => self.condition(left, truth(right), constant(Value::False)),
             (left, BinaryOp::Or, right) => self.condition(left, constant(Value::True), truth(right)),
-            (left, BinaryOp::Cmp(Cmp::Eq), right) => self.pair(left, right, One::Equal),
+            (left, BinaryOp::Cmp(Cmp::Eq), right) => self.pair(left, right, One::Equal)?,
             (left, BinaryOp::Cmp(Cmp::Ne), right) => {
-                self.pair(left, right, |l, r| One::Not(Box::new(One::Equal(l, r))))
+                self.pair(left, right, |l, r| One::Not(Box::new(One::Equal(l, r))))?
             }
-            (left, BinaryOp::Cmp(op), right) => self.pair(left, right, |l, r| One::Compare(l, *op, r)),
-            (left, BinaryOp::Math(op), right) => self.pair(left, right, |l, r| One::Math(l, *op, r)),
+            (left, BinaryOp::Cmp(op), right) => self.pair(left, right, |l, r| One::Compare(l, *op, r))?,
+            (left, BinaryOp::Math(op), right) => self.pair(left, right, |l, r| One::Math(l, *op, r))?,
             (left, _, right) => Many::Comma(Box::new(left), Box::new(right)),
         })
     }
@@ -270,7 +277,7 @@ impl Compiler {
             _ => {
                 let function = functions::find(name, arguments.len())?;
                 let arguments = arguments.iter().map(|argument| self.term(argument, place.piped())).collect();
-                pipe(dot, self.with_operands(arguments, |arguments| Many::One(One::Call(function, arguments))))
+                pipe(dot, self.combine(arguments, |arguments| One::Call(function, arguments))?)
             }
         })
     }

@@ -13,6 +13,8 @@ mod jaq;
 mod path;
 mod recursion;
 mod source;
+#[cfg(test)]
+mod tests;
 mod trigger;
 
 pub use functions::{Embedded, decode_embedded};

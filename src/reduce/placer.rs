@@ -207,7 +207,7 @@ fn give_up_on_requests(tree: &mut Tree) -> io::Result<()> {
 
 /// Places the spans whose parent never came. `is_whole` says that none of the trace was forgotten.
 fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
-    let (tops, run_id) = survey(tree)?;
+    let Survey { tops, run_id } = survey(tree)?;
     let mut orphanage = None;
     let mut tops = tops.into_iter();
     // What is left after the tops are spans whose parents form a ring.
@@ -231,8 +231,15 @@ fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
     orphanage.map_or(Ok(()), |scope| tree.write(0, scope))
 }
 
-/// The keys of the parents that never came, and the id of the trace's run if it has just one.
-fn survey(tree: &mut Tree) -> io::Result<(Vec<u64>, Option<Box<[u8]>>)> {
+/// What the waiting spans of a trace show.
+struct Survey {
+    /// The keys of the parents that never came.
+    tops: Vec<u64>,
+    /// The id of the trace's run, if it has just one.
+    run_id: Option<Box<[u8]>>,
+}
+
+fn survey(tree: &mut Tree) -> io::Result<Survey> {
     let note = |ids: &mut BTreeSet<Box<[u8]>>, id: &[u8]| {
         if ids.len() < 2 && !id.is_empty() && !ids.contains(id) {
             ids.insert(id.into());
@@ -254,5 +261,5 @@ fn survey(tree: &mut Tree) -> io::Result<(Vec<u64>, Option<Box<[u8]>>)> {
     }
     let tops = tree.waiting.keys().zip(has_waiting_parent).filter(|(_, is_below)| !is_below).map(|(key, _)| *key);
     let mut run_ids = if stated.is_empty() { defaults } else { stated };
-    Ok((tops.collect(), run_ids.pop_first().filter(|_| run_ids.is_empty())))
+    Ok(Survey { tops: tops.collect(), run_id: run_ids.pop_first().filter(|_| run_ids.is_empty()) })
 }

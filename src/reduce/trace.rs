@@ -76,13 +76,16 @@ pub struct Placed {
     texts: Vec<u8>,
 }
 
+/// A placed call whose request has not arrived, packed.
+pub type Deferred = (Box<[u8]>, ScopeId);
+
 /// The two halves of arguments that a framework splits between a call and the request for it.
 #[derive(Default)]
 pub struct SplitArgs {
     /// By call id.
     pub omitted: HashMap<u64, Box<[u8]>>,
-    /// Placed calls whose request has not arrived, packed, by call id.
-    pub deferred: IndexMap<u64, Vec<(Box<[u8]>, ScopeId)>, FixedState>,
+    /// By call id.
+    pub deferred: IndexMap<u64, Vec<Deferred>, FixedState>,
 }
 
 /// One trace.

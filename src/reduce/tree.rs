@@ -3,7 +3,7 @@
 use super::emit::{Emitter, open_gap};
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
-use super::trace::{Placed, ScopeId, Seen, SplitArgs};
+use super::trace::{Deferred, Placed, ScopeId, Seen, SplitArgs};
 use super::waiting::{Siblings, Store};
 use crate::adapter::Role;
 use crate::row::GapReason;
@@ -149,7 +149,7 @@ impl Tree<'_, '_> {
     }
 
     /// Writes calls that waited for their request, whether it came or not.
-    pub fn write_deferred(&mut self, calls: impl IntoIterator<Item = (Box<[u8]>, ScopeId)>) -> io::Result<()> {
+    pub fn write_deferred(&mut self, calls: impl IntoIterator<Item = Deferred>) -> io::Result<()> {
         for (packed, scope) in calls {
             Fact::all(&packed)
                 .try_for_each(|call| self.emitter.queue(self.placed, self.split_args.as_deref(), &call, scope))?;

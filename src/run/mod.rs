@@ -81,8 +81,8 @@ impl Run {
 
     /// Whether this is a run at all. The model host's side of a link is not.
     pub fn is_run(&self) -> bool {
-        !self.id.is_empty()
-            && !(self.is_anonymous && self.calls.is_empty() && self.starts.is_empty() && self.gaps.is_empty())
+        let has_only_requests = self.calls.is_empty() && !self.has_structure();
+        !(self.id.is_empty() || self.is_anonymous && has_only_requests)
     }
 
     /// Whether the calls were typed, and so are complete by definition.

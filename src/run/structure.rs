@@ -59,7 +59,6 @@ impl Leniency {
                 run.is_anonymous &= run.calls.is_empty();
                 run.had_typed_calls = run.is_typed();
                 run.calls.retain(|call| !self.ignores(&call.name));
-                run.requested.retain(|request| !self.ignores(&request.name));
             });
         }
     }
@@ -150,8 +149,10 @@ impl<'r> Surroundings<'r> {
             }
         }
         if !is_proven {
-            findings.extend((!self.all.stray.calls.is_empty()).then(|| Finding::new(Reason::NoRunId)));
-            findings.extend(unanswered(run).into_iter().map(|name| Finding::about(Reason::UnansweredCall, name, "")));
+            let has_strays = self.all.stray.calls.iter().any(|call| !leniency.ignores(&call.name));
+            findings.extend(has_strays.then(|| Finding::new(Reason::NoRunId)));
+            let counted = unanswered(run).into_iter().filter(|name| !leniency.ignores(name));
+            findings.extend(counted.map(|name| Finding::about(Reason::UnansweredCall, name, "")));
         }
         if leniency.attempts.is_none()
             && let roots @ 2.. = run.root_count()
