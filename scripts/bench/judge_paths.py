@@ -67,13 +67,13 @@ def long_runs(bench: Bench) -> None:
 def start_up(bench: Bench) -> None:
     dump = bench.write("one-run", [spans.otlp(spans.stock(bench.seed, True, 1))])
     bench.once(f"tg-reduce {dump} > {dump}.rows")
-    commands = {"tg-reduce": [dump], "tg-fp": [f"{dump}.rows"], "tg-gate": [f"{dump}.rows"]}
-    commands["tg-diff"] = commands["tg-gate"] * 2
+    reduced = f"{dump}.rows"
+    commands = {"tg-reduce": [str(dump)], "tg-fp": [reduced], "tg-gate": [reduced], "tg-diff": [reduced, reduced]}
     milliseconds = {}
     for tool, arguments in commands.items():
         began = time.perf_counter()
         for _ in range(100):
-            subprocess.run([tool, "-q", *arguments], stdout=subprocess.DEVNULL, check=True)  # type: ignore[list-item]
+            subprocess.run([tool, "-q", *arguments], stdout=subprocess.DEVNULL, check=True)
         milliseconds[tool] = (time.perf_counter() - began) * 10
     measured = ", ".join(f"{tool} {took:.1f} ms" for tool, took in milliseconds.items())
     report("start-up, one run", measured, "< 10 ms", max(milliseconds.values()) < 10)

@@ -8,7 +8,15 @@ import judge_paths
 from harness import Bench
 from reduce_paths import Shape
 
-FOR_BOTH_SHAPES = [Shape.peers, Shape.pipe, Shape.filters, Shape.wire, Shape.compression, Shape.containers, Shape.threads]
+FOR_BOTH_SHAPES = [
+    Shape.peers,
+    Shape.pipe,
+    Shape.filters,
+    Shape.wire,
+    Shape.compression,
+    Shape.containers,
+    Shape.threads,
+]
 FOR_LEAN = [Shape.conventions, Shape.memory]
 OTHERS = [judge_paths.judges, judge_paths.long_runs, judge_paths.start_up, judge_paths.collector]
 

@@ -151,7 +151,7 @@ def protobuf(spans: list[Span]) -> bytes:
 
 def console(spans: list[Span]) -> bytes:
     def iso(nanoseconds: int) -> str:
-        time = datetime.datetime.fromtimestamp(nanoseconds // 10**9, datetime.timezone.utc)
+        time = datetime.datetime.fromtimestamp(nanoseconds // 10**9, datetime.UTC)
         return f"{time:%Y-%m-%dT%H:%M:%S}.{nanoseconds % 10**9 // 1000:06}Z"
 
     def spell(span: Span) -> dict[str, Any]:

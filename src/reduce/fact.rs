@@ -182,9 +182,9 @@ impl<'a> Fact<'a> {
         self.head.content
     }
 
-    /// A digest of what a call and its resend have in common.
+    /// A digest of what a call and its resend have in common. Times are not among that, since a
+    /// local log may have rounded them.
     pub fn identity(&self) -> u32 {
-        (key(self.part(Part::Name)) ^ key(&self.head.start_ns.to_le_bytes())) as u32
-            ^ u32::from(self.status() == Status::Error)
+        key(self.part(Part::Name)) as u32 ^ u32::from(self.status() == Status::Error)
     }
 }

@@ -1,6 +1,7 @@
 //! Facts as NDJSON: the output of the stateless first stage, and an input like any other.
 //!
-//! Each line starts with its trace id, so that `sort` or a cluster's shuffle can group them.
+//! Each line starts with its trace id and its end, so that a plain sort groups the spans of a trace
+//! in the order that an exporter writes them.
 
 use super::fact::{self, Fact, Head, PARTS};
 use crate::error::{Damage, Harm, Position};
@@ -10,19 +11,19 @@ use bumpalo::Bump;
 /// The value of `staged`. It changes if a record's meaning ever does.
 const VERSION: u64 = 1;
 
-fn open<'o>(out: &'o mut Vec<u8>, trace_id: &[u8]) -> ObjectWriter<'o> {
+fn open<'o>(out: &'o mut Vec<u8>, trace_id: &[u8], end_ns: u64) -> ObjectWriter<'o> {
     let mut record = ObjectWriter::open(out);
     write_str(record.key("trace_id"), trace_id);
-    record.literal("staged", VERSION);
+    record.time("end_ns", end_ns).literal("staged", VERSION);
     record
 }
 
 /// Writes a fact.
 pub fn write(out: &mut Vec<u8>, fact: &Fact) {
-    let mut record = open(out, fact.part_at(0));
+    let mut record = open(out, fact.part_at(0), fact.head.end_ns);
     let head = &fact.head;
     record.literal("is", format_args!("[{},{},{},{}]", head.role, head.status, head.traits, head.seq));
-    record.time("start_ns", head.start_ns).time("end_ns", head.end_ns);
+    record.time("start_ns", head.start_ns);
     for (index, (key, is_json)) in PARTS.into_iter().enumerate().skip(1) {
         match fact.part_at(index) {
             json @ [_, ..] if is_json => record.key(key).extend_from_slice(json),
@@ -34,7 +35,11 @@ pub fn write(out: &mut Vec<u8>, fact: &Fact) {
 
 /// Writes damage, so that the second stage holds as one process would.
 pub fn write_damage(out: &mut Vec<u8>, Damage { position, cause, .. }: &Damage) {
-    open(out, b"").text("unreadable", cause).text("file", &*position.file).literal("line", position.line).close_line();
+    open(out, b"", 0)
+        .text("unreadable", cause)
+        .text("file", &*position.file)
+        .literal("line", position.line)
+        .close_line();
 }
 
 /// What a staged record holds.

@@ -19,10 +19,12 @@ pub struct GateReport<'r> {
 
 /// What a ready receipt may be taken to mean.
 fn grounds(receipt: &Receipt) -> String {
-    let bases = receipt.basis.iter().map(spelling).collect::<Vec<_>>().join(", ");
+    let is_ground = |basis: &&Basis| !receipt.proven || matches!(basis, Basis::Emitted | Basis::Ack);
+    let bases = receipt.basis.iter().filter(is_ground).map(spelling).collect::<Vec<_>>().join(", ");
     let waived = receipt.allowed.iter().map(|reason| format!("; {} allowed", spelling(reason)));
     let noted = tell(&receipt.notes).into_iter().map(|told| format!("; {} noted", told.reason));
     let verdict = match receipt.basis[..] {
+        _ if bases.is_empty() => "proven by an earlier gate".into(),
         _ if receipt.proven => format!("proven by {bases}"),
         [Basis::Structure] => "structure only: no loss detected, which is no proof".into(),
         _ => format!("checked by {bases}"),

@@ -192,6 +192,8 @@ fn a_resend_beside_the_original_is_no_conflict_and_a_loss_travels() {
         sh(&format!("tg-reduce {dump} | tg-fp --otlp > sent; tg-reduce {order} | tg-diff <(tg-reduce {dump})"))
             .exits(0);
     }
+    // The console exporter rounds times.
+    sh("tg-reduce fixtures/wire/console.json.gz | tg-fp --otlp | tg-reduce - fixtures/wire/pb | tg-gate").exits(0);
     let sent = sh("tg-reduce fixtures/quirks/10-lost-on-exit.jsonl | tg-fp --otlp").exits(2);
     assert_eq!(findings(&feed("tg-reduce | tg-gate", sent.out).exits(2).only(), "reason"), json!(["missing_parent"]));
 }
