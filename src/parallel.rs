@@ -75,3 +75,11 @@ pub fn map_in_order<S: Default, J, R: Send>(
     };
     rayon::scope(|scope| (0..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| worker())));
 }
+
+/// The stack of a thread that parses: room for deeply nested values and for recursive filters.
+pub const STACK_BYTES: usize = 8 << 20;
+
+/// A pool of workers.
+pub fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES)
+}

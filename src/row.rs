@@ -10,7 +10,7 @@ use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
 
 /// The keys that have a meaning in rows, and that a user's column cannot take.
-pub const FIELDS: [&str; 29] = [
+pub const FIELDS: [&str; 31] = [
     "kind",
     "run_id",
     "case",
@@ -37,6 +37,8 @@ pub const FIELDS: [&str; 29] = [
     "remote_request_id",
     "requested",
     "proven",
+    "allowed",
+    "result_state",
     "reason",
     "closed",
     "staged",
@@ -56,7 +58,8 @@ pub enum Kind {
 }
 
 /// How a span ended. The numbers are OTLP's.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     #[default]
     Unset = 0,
@@ -68,37 +71,55 @@ impl Status {
     /// Reads any spelling of a status, bare or in its object. `None` if it is none of them.
     #[inline]
     pub fn read(value: Value) -> Option<Self> {
-        let spelling = match value {
-            Value::Null => return Some(Self::Unset),
-            Value::Object(_) => {
-                return Self::read(value.get("code").or(value.get("status_code")).or(value.get("statusCode")));
+        match value {
+            Value::Null => Some(Self::Unset),
+            Value::Object(members) => {
+                match value.get("code").or(value.get("status_code")).or(value.get("statusCode")) {
+                    Value::Null
+                        if members
+                            .iter()
+                            .any(|(key, value)| !value.is_null() && !matches!(*key, b"message" | b"description")) =>
+                    {
+                        None
+                    }
+                    code => Self::read(code),
+                }
             }
-            Value::Number(digits) => digits,
-            Value::String(text) => text.raw(),
-            Value::True | Value::False | Value::Array(_) => return None,
-        };
-        let word = spelling.rsplit(|byte| matches!(byte, b'_' | b'.')).next().unwrap_or_default().trim_ascii();
-        let is_any = |words: &[&str]| words.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()));
-        match () {
-            () if is_any(&["unset", "0", ""]) => Some(Self::Unset),
-            () if is_any(&["ok", "1", "success"]) => Some(Self::Ok),
-            () if is_any(&["error", "2", "failed", "failure"]) => Some(Self::Error),
-            () => None,
+            _ if let Some(word) = value.spelling().and_then(Self::from_word) => Some(word),
+            _ => Self::from_code(value.to_i64()?),
         }
+    }
+
+    /// The status that OTLP numbers so.
+    pub fn from_code(code: i64) -> Option<Self> {
+        [Self::Unset, Self::Ok, Self::Error].get(usize::try_from(code).ok()?).copied()
+    }
+
+    #[inline]
+    fn from_word(word: &[u8]) -> Option<Self> {
+        let word =
+            word.strip_prefix(b"STATUS_CODE_").or(word.strip_prefix(b"StatusCode.")).unwrap_or(word).trim_ascii();
+        let words = [
+            ("unset", Self::Unset),
+            ("", Self::Unset),
+            ("ok", Self::Ok),
+            ("success", Self::Ok),
+            ("error", Self::Error),
+            ("failed", Self::Error),
+            ("failure", Self::Error),
+        ];
+        words.into_iter().find(|(known, _)| word.eq_ignore_ascii_case(known.as_bytes())).map(|(_, status)| status)
     }
 
     /// The spelling in rows.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Unset => "unset",
-            Self::Ok => "ok",
-            Self::Error => "error",
-        }
+        self.into()
     }
 }
 
 /// Why a call has no `args`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum ArgsState {
     /// They were not captured.
     Absent,
@@ -109,18 +130,9 @@ pub enum ArgsState {
 }
 
 impl ArgsState {
-    /// Reads the spelling in rows.
-    pub fn read(name: &[u8]) -> Option<Self> {
-        [Self::Absent, Self::Redacted, Self::Unparsed].into_iter().find(|state| state.name().as_bytes() == name)
-    }
-
     /// The spelling in rows.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Absent => "absent",
-            Self::Redacted => "redacted",
-            Self::Unparsed => "unparsed",
-        }
+        self.into()
     }
 }
 
@@ -189,6 +201,7 @@ pub struct Row<'a> {
     pub args: Value<'a>,
     pub args_state: Value<'a>,
     pub result: Value<'a>,
+    pub result_state: Value<'a>,
     pub model: Value<'a>,
     pub status: Value<'a>,
     pub start_ns: Value<'a>,
@@ -223,6 +236,7 @@ impl<'a> Row<'a> {
                 b"args" => row.args = value,
                 b"args_state" => row.args_state = value,
                 b"result" => row.result = value,
+                b"result_state" => row.result_state = value,
                 b"model" => row.model = value,
                 b"status" => row.status = value,
                 b"start_ns" => row.start_ns = value,

@@ -2,7 +2,7 @@
 //!
 //! Every spelling of an id, a time, a kind or a status is settled here, once.
 
-use crate::json::{Member, Value, masks};
+use crate::json::{Member, Value, masks, parse};
 use crate::row::Status;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -30,6 +30,7 @@ pub struct Span<'a> {
     pub status: Status,
     pub status_message: Value<'a>,
     pub attributes: &'a [Member<'a>],
+    pub has_unreadable_attributes: bool,
     pub resource: &'a [Member<'a>],
     pub scope: &'a [u8],
     pub events: &'a [Value<'a>],
@@ -74,6 +75,7 @@ impl<'a> Span<'a> {
         status: Status::Unset,
         status_message: Value::Null,
         attributes: &[],
+        has_unreadable_attributes: false,
         resource: &[],
         scope: &[],
         events: &[],
@@ -109,10 +111,20 @@ impl<'a> Span<'a> {
             }
             b"endTimeUnixNano" | b"end_time_unix_nano" | b"end_ns" => self.end_ns = read_time(value).unwrap_or(0),
             b"status" => {
-                self.status = Status::read(value).unwrap_or_default();
+                // A word of another vocabulary, such as `CANCELLED`, is no success.
+                self.status = Status::read(value).unwrap_or(Status::Error);
                 self.status_message = value.get("message").or(value.get("description"));
             }
-            b"attributes" => self.attributes = attributes(value, arena),
+            b"attributes" => {
+                // Trace stores keep them in a column of JSON text.
+                let value = if let Value::String(text) = value {
+                    parse(text.bytes(arena), arena).unwrap_or(value)
+                } else {
+                    value
+                };
+                self.has_unreadable_attributes = !matches!(value, Value::Null | Value::Array(_) | Value::Object(_));
+                self.attributes = attributes(value, arena);
+            }
             b"resource" => self.resource = attributes(value, arena),
             b"scope" => self.scope = value.get("name").or(value).label(arena),
             b"events" => {

@@ -13,7 +13,7 @@ impl<'a> Reading<'_, 'a> {
     pub fn write_args(&self, out: &mut Vec<u8>) -> Filtered<'static, Arguments> {
         if let state @ [_, ..] = self.label(Definition::ArgsState)? {
             let fault = Definition::ArgsState.failed(Fault("gives none of absent, redacted and unparsed"));
-            return ArgsState::read(state).map(Err).ok_or(fault);
+            return String::from_utf8_lossy(state).parse().map(Err).map_err(|_| fault);
         }
         let captured = self.value(Definition::Args)?;
         Ok(match self.unwrapped(captured, Definition::UnwrapArgs)? {

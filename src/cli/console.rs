@@ -1,11 +1,9 @@
 //! Standard error: messages, and a progress bar for long work.
 
-use crate::error::{Error, Result};
 use crate::input::Inputs;
 use crate::report::escape::plain;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use std::io::{IsTerminal, Write, stderr, stdin};
-use std::path::{Path, PathBuf};
+use std::io::{IsTerminal, Write, stderr};
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, mpsc};
 use std::thread::JoinHandle;
@@ -69,17 +67,6 @@ impl Console {
         }
     }
 
-    /// The inputs at `paths`. A terminal is refused, unless `-` asks for it.
-    pub(super) fn inputs(&self, paths: &[PathBuf], expected: &str) -> Result<Inputs> {
-        if paths.is_empty() && stdin().is_terminal() {
-            return Err(Error::new(format!(
-                "expected {expected}, as files or on standard input; see {} --help",
-                self.name
-            )));
-        }
-        Ok(Inputs::new(paths))
-    }
-
     /// Shows progress through `inputs` on a terminal. In a pipeline only the tool that knows the
     /// size draws, or the first one with `draws_for_pipes`.
     pub(super) fn progress(&'static self, inputs: &Inputs, draws_for_pipes: bool) -> Progress {
@@ -109,18 +96,5 @@ impl Console {
             bar.finish_and_clear();
         };
         Progress(Some((stop, std::thread::spawn(tick))))
-    }
-}
-
-/// Standard input can be read once, so a second reader would silently get nothing.
-pub fn check_one_stdin<'p>(
-    rows: Option<&[PathBuf]>,
-    others: impl IntoIterator<Item = &'p Option<PathBuf>>,
-) -> Result<()> {
-    let is_stdin = |path: &&PathBuf| *path == Path::new("-") || *path == Path::new("/dev/stdin");
-    let for_rows = rows.is_some_and(|rows| rows.is_empty() || rows.iter().any(|path| is_stdin(&path)));
-    match usize::from(for_rows) + others.into_iter().flatten().filter(is_stdin).count() {
-        0 | 1 => Ok(()),
-        _ => Err(Error::new("only one input can be standard input; use a file or <(…) for the others")),
     }
 }

@@ -1,8 +1,8 @@
 //! `tg-diff`.
 
-use super::console::{Console, check_one_stdin};
+use super::console::Console;
 use super::flags::{Common, Hashing, Judging};
-use super::{Tool, output};
+use super::{Tool, inputs, output};
 use crate::diff::{ArgsMatch, Match, Settings, diff, read_oracle};
 use crate::error::{Outcome, Result};
 use crate::fingerprint::Policy;
@@ -74,9 +74,9 @@ impl Tool for Diff {
     }
 
     fn run(self, console: &'static Console) -> Result<u8> {
-        check_one_stdin(Some(&self.candidate), [&self.baseline, &self.oracle])?;
+        inputs::check_one_stdin(Some(&self.candidate), [&self.baseline, &self.oracle])?;
         let (format, inputs) =
-            (output::format_or_default(self.judging.format), console.inputs(&self.candidate, "a candidate's rows")?);
+            (output::format_or_default(self.judging.format), inputs::open(&self.candidate, "a candidate's rows")?);
         let settings = Settings {
             mode: self.mode,
             args: self.match_args,

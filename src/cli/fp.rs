@@ -2,15 +2,14 @@
 
 use super::console::Console;
 use super::flags::{Common, Hashing};
-use super::{Tool, output};
+use super::{Tool, inputs, output};
 use crate::error::{Outcome, Result};
-use crate::export;
+use crate::export::Export;
 use crate::fingerprint::fingerprint_rows;
 use crate::report::write_ndjson;
-use crate::run::{Keep, Loader, Run, Surroundings};
+use crate::run::{Keep, Loader};
 use clap::Parser;
-use rayon::prelude::*;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -58,7 +57,7 @@ impl Tool for Fp {
     }
 
     fn run(self, console: &'static Console) -> Result<u8> {
-        let (policy, inputs) = (self.hashing.policy()?, console.inputs(&self.rows, "rows from tg-reduce")?);
+        let (policy, inputs) = (self.hashing.policy()?, inputs::open(&self.rows, "rows from tg-reduce")?);
         let (mut out, warn) = (output::stdout()?, &|message: &str| console.warn(message));
         let _progress = (!io::stdout().is_terminal()).then(|| console.progress(&inputs, false));
         if !self.manifest && !self.otlp {
@@ -69,24 +68,13 @@ impl Tool for Fp {
         if all.outcome == Outcome::Unusable {
             return Ok(all.outcome.exit_status());
         }
-        export::check(&all)?;
-        let (log, request_id) = (Surroundings::new(&all), self.remote_request_id.as_deref().unwrap_or_default());
-        let runs: Vec<&Run> = all.real().collect();
+        let export = Export::new(&all, self.remote_request_id.as_deref().unwrap_or_default())?;
         let written = if self.manifest {
-            write_ndjson(&mut out, &runs, |run| export::manifest(run, &log, request_id))
+            write_ndjson(&mut out, &Vec::from_iter(all.real()), |run| export.manifest(run))
         } else {
-            let groups: Vec<&Run> = all.groups().collect();
-            let requests = |runs: &[&Run]| {
-                runs.par_iter().map(|run| export::otlp(run, &log, request_id)).collect::<Vec<_>>().concat()
-            };
-            groups.chunks(256).try_for_each(|runs| out.write_all(&requests(runs)))
+            export.write_otlp(&mut out)
         };
-        let flawed = runs.par_iter().filter(|run| !log.flaws_of_log(run).is_empty()).count();
-        match flawed {
-            0 if runs.is_empty() => console.warn("the rows hold no run"),
-            0 => return output::status(Outcome::Pass, written),
-            _ => console.warn(&format!("the log of {flawed} run(s) is incomplete, so tg-gate will hold them; pipe these rows to tg-gate to see why")),
-        }
-        output::status(Outcome::Hold, written)
+        let flaw = export.flaw().inspect(|flaw| console.warn(flaw));
+        output::status(if flaw.is_some() { Outcome::Hold } else { Outcome::Pass }, written)
     }
 }

@@ -1,25 +1,19 @@
 //! `tg-gate`.
 
-use super::console::{Console, check_one_stdin};
+use super::console::Console;
 use super::flags::{Common, Judging};
-use super::{Tool, output, thread_pool};
+use super::{Tool, inputs, output, stale};
 use crate::error::{Error, Outcome, Result};
 use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Policy};
-use crate::gate::{self, Ack, Judged, Plan, judge_live, pass_rows};
+use crate::gate::{self, Intake, Plan, pass_rows};
 use crate::input::Inputs;
 use crate::report::{GateReport, Report, shortfall, write_ndjson};
 use crate::run::manifest::Manifest;
-use crate::run::{Batch, Keep, Loader};
+use crate::run::{Keep, Loader};
 use clap::Parser;
-use std::io::{Seek, Write};
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
-use tempfile::SpooledTempFile;
-
-/// Rows for `--pass` that are kept in memory. More go to an unlinked temporary file.
-const COPY_MEMORY: usize = 16 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -96,85 +90,64 @@ impl Tool for Gate {
         &self.common
     }
 
-    /// Clears the files of an earlier run first, so that not even a mistyped flag leaves them to pass.
     fn prepare() -> Result<()> {
-        let mut words: Vec<PathBuf> = Vec::new();
-        for word in std::env::args_os().skip(1) {
-            match word.to_str().filter(|word| word.starts_with("--")).and_then(|word| word.split_once('=')) {
-                Some((flag, value)) => words.extend([flag.into(), value.into()]),
-                None => words.push(word.into()),
-            }
-        }
-        let is_any = |word: &PathBuf, flags: &[&str]| flags.iter().any(|flag| word.as_os_str() == *flag);
-        if words.iter().any(|word| is_any(word, &["-h", "--help", "-V", "--version"])) {
-            return Ok(());
-        }
-        let real = |path: &Path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-        for (at, pair) in words.windows(2).enumerate().filter(|(_, pair)| is_any(&pair[0], &["--receipts", "--health"]))
-        {
-            let is_path =
-                |at: usize| at == 0 || !is_any(&words[at - 1], &["--run", "--format", "--attempts", "--ignore-tool"]);
-            let mut others = words
-                .iter()
-                .enumerate()
-                .filter(|(other, _)| *other != at + 1 && is_path(*other))
-                .map(|(_, word)| word.as_path())
-                .chain([Path::new("/dev/stdin")]);
-            if !pair[1].starts_with("/dev") && others.any(|other| real(other) == real(&pair[1])) {
-                return Err(Error::at(pair[1].display(), "is named twice, and would be overwritten"));
-            }
-            output::remove_stale(&pair[1])?;
-        }
-        Ok(())
+        stale::remove_outputs(&["--receipts", "--health"])
     }
 
     fn run(self, console: &'static Console) -> Result<u8> {
         let has_rows = self.ack.is_none() || !self.rows.is_empty();
-        check_one_stdin(
+        inputs::check_one_stdin(
             has_rows.then_some(&self.rows),
             [&self.plan, &self.catalog, &self.emitted, &self.expect, &self.ack],
         )?;
-        if self.pass && !has_rows {
-            return Err(Error::new("--pass has no rows to pass: with --ack, name them, or - for standard input"));
+        if !has_rows && (self.pass || self.plan.is_some() || self.emitted.is_some()) {
+            return Err(Error::new(
+                "--pass, --plan and --emitted need rows: with --ack, name them, or - for standard input",
+            ));
         }
-        let inputs = has_rows.then(|| console.inputs(&self.rows, "rows from tg-reduce")).transpose()?;
-        let policy = Arc::new(Policy::new(None, DEFAULT_MAX_RESULT_BYTES)?);
+        if self.receipts.is_some() && self.receipts == self.health {
+            return Err(Error::new("--receipts and --health name the same file"));
+        }
+        let rows = has_rows.then(|| inputs::open(&self.rows, "rows from tg-reduce")).transpose()?;
+        let (policy, warn) =
+            (Arc::new(Policy::new(None, DEFAULT_MAX_RESULT_BYTES)?), &|message: &str| console.warn(message));
         let gate = self.gate(has_rows, &policy, console)?;
-        let mut copy = SpooledTempFile::new(COPY_MEMORY);
-        let judged = self.judge(&gate, inputs, &policy, &mut copy, console)?;
-        if judged.all.outcome == Outcome::Unusable
-            || gate.emitted.as_ref().is_some_and(|log| log.outcome == Outcome::Unusable)
-        {
+        let (mut intake, progress) =
+            (Intake::new(&gate, &policy, self.pass, warn), rows.as_ref().map(|rows| console.progress(rows, false)));
+        let judged = match self.wait {
+            Some(patience) => intake.judge_live(rows, self.ack.clone(), patience)?,
+            None => intake.judge(rows, self.ack.clone()),
+        };
+        drop(progress);
+        if gate.emitted.iter().chain([&judged.all]).any(|rows| rows.outcome == Outcome::Unusable) {
             return Ok(Outcome::Unusable.exit_status());
         }
         let health = if self.health.is_some() { gate.health(&judged, &policy)? } else { Vec::new() };
-        let shortfall = shortfall(judged.receipts.len(), self.judging.min_runs)
-            .or_else(|| judged.all.loss_without_runs(judged.receipts.len()));
-        let report = GateReport { gate: &gate, judged: &judged, health: &health, shortfall };
-        self.health
-            .iter()
-            .try_for_each(|path| output::write_whole(path, |out| write_ndjson(out, &health, |health| health)))?;
-        self.receipts.iter().try_for_each(|path| output::write_whole(path, |out| report.ndjson(out)))?;
-        let status = if self.pass {
-            copy.rewind().map_err(Error::new)?;
-            let written = pass_rows(
-                &judged,
-                Inputs::from_stream("a copy of the rows", copy),
-                report.shortfall.is_some(),
-                &mut output::stdout()?,
-            )?;
-            console.note(&report.counts());
-            output::status(report.outcome(), written)
-        } else {
-            output::report(&report, output::format_or_default(self.judging.format), console)
-        };
+        let runs = judged.receipts.len();
+        let shortfall = shortfall(runs, self.judging.min_runs).or_else(|| judged.all.loss_without_runs(runs));
+        let status =
+            self.write(&GateReport { gate: &gate, judged: &judged, health: &health, shortfall }, intake, console);
         // Freeing millions of records one by one takes longer than judging them.
         std::mem::forget(judged);
-        status
+        status.inspect_err(|_| _ = Self::prepare())
     }
 }
 
 impl Gate {
+    fn write(&self, report: &GateReport, intake: Intake, console: &Console) -> Result<u8> {
+        self.health
+            .iter()
+            .try_for_each(|path| output::write_whole(path, |out| write_ndjson(out, report.health, |health| health)))?;
+        self.receipts.iter().try_for_each(|path| output::write_whole(path, |out| report.ndjson(out)))?;
+        if !self.pass {
+            return output::report(report, output::format_or_default(self.judging.format), console);
+        }
+        let written =
+            pass_rows(report.judged, intake.into_copy()?, report.shortfall.is_some(), &mut output::stdout()?)?;
+        console.note(&report.counts());
+        output::status(report.outcome(), written)
+    }
+
     fn gate(&self, has_rows: bool, policy: &Policy, console: &Console) -> Result<gate::Gate> {
         let leniency = self.judging.leniency()?;
         let mut emitted = self
@@ -194,51 +167,5 @@ impl Gate {
             leniency,
             has_rows,
         })
-    }
-
-    fn judge(
-        &self,
-        gate: &gate::Gate,
-        inputs: Option<Inputs>,
-        policy: &Arc<Policy>,
-        copy: &mut SpooledTempFile,
-        console: &'static Console,
-    ) -> Result<Judged> {
-        let (keep, warn, mut copied) =
-            (Keep { copies: self.pass, ..Keep::default() }, &|message: &str| console.warn(message), Ok(()));
-        let mut keep_copy = |batch: &Batch| {
-            if copied.is_ok() {
-                copied = copy.write_all(&batch.copies);
-            }
-        };
-        let mut ack = None;
-        // A pipe gives its ack once; a file may appear or change.
-        let mut read_ack = || {
-            let path = self.ack.as_ref()?;
-            let is_once = path == Path::new("-") || path.metadata().is_ok_and(|file| !file.is_file());
-            ack = ack.take().filter(|_| is_once).or_else(|| Some(Ack::read(file(path))));
-            ack.clone()
-        };
-        let judged = if let Some(patience) = self.wait {
-            // The reader blocks its workers, and may do so for ever, so it gets its own.
-            let pool = thread_pool(rayon::current_num_threads()).build().map_err(Error::new)?;
-            let ((sender, batches), policy) = (mpsc::sync_channel(16), Arc::clone(policy));
-            let send = move |batch| sender.send(batch).map_or(ControlFlow::Break(()), ControlFlow::Continue);
-            std::thread::spawn(move || inputs.map(|inputs| pool.install(|| Loader::read(inputs, &policy, keep, send))));
-            judge_live(gate, &batches, keep_copy, read_ack, patience, warn)
-        } else {
-            let mut loader = Loader::default();
-            if let Some(inputs) = inputs {
-                let _progress = console.progress(&inputs, false);
-                Loader::read(inputs, policy, keep, |batch| {
-                    keep_copy(&batch);
-                    loader.add(batch, warn)
-                });
-            }
-            gate.judge(loader.finish(warn), read_ack().as_ref())
-        };
-        copied
-            .map(|()| judged)
-            .map_err(|error| Error::new(format!("cannot write a temporary file (set TMPDIR): {error}")))
     }
 }

@@ -8,8 +8,10 @@ mod diff;
 mod flags;
 mod fp;
 mod gate;
+mod inputs;
 mod output;
 mod reduce;
+mod stale;
 
 pub use collect::Collect;
 pub use diff::Diff;
@@ -18,14 +20,13 @@ pub use gate::Gate;
 pub use reduce::Reduce;
 
 use crate::error::{Error, Outcome, Result};
+use crate::parallel::thread_pool;
 use clap::Parser;
 use console::Console;
 use flags::Common;
 use std::io::Write;
 use std::process::ExitCode;
 
-/// Room for deeply nested values and for recursive filters.
-const STACK_BYTES: usize = 8 << 20;
 /// Beyond this, the serial stages leave more workers nothing to do.
 const MOST_DEFAULT_THREADS: usize = 16;
 
@@ -86,8 +87,4 @@ fn start<T: Tool>(tool: T, console: &'static Console) -> Result<u8> {
     let threads = common.jobs.filter(|jobs| *jobs > 0).map_or_else(available, usize::from);
     thread_pool(threads).build_global().map_err(|error| Error::at("-j", error))?;
     tool.run(console)
-}
-
-fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES)
 }

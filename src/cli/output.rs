@@ -2,6 +2,7 @@
 
 use super::console::Console;
 use crate::error::{Error, Outcome, Result};
+use crate::input::folder_of;
 use crate::report::{Format, Report};
 use anstream::AutoStream;
 use std::fs::{self, File, Permissions};
@@ -59,18 +60,10 @@ pub fn report(report: &dyn Report, format: Format, console: &Console) -> Result<
 }
 
 /// Whether a path is a device or a pipe, which is written as it is and never replaced.
-fn is_special(path: &Path) -> bool {
+pub fn is_special(path: &Path) -> bool {
     path.starts_with("/dev") && !path.starts_with("/dev/shm")
         || path.starts_with("/proc")
         || path.metadata().is_ok_and(|file| !file.is_file())
-}
-
-/// Removes what an earlier run wrote, so that a crash cannot leave it to pass for new.
-pub fn remove_stale(path: &Path) -> Result<()> {
-    match fs::canonicalize(path) {
-        Ok(real) if !is_special(path) => fs::remove_file(real).map_err(|error| Error::at(path.display(), error)),
-        _ => Ok(()),
-    }
 }
 
 /// Writes a file that appears whole or not at all.
@@ -80,7 +73,7 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
             return write(&mut File::options().append(true).open(path)?);
         }
         let path = fs::read_link(path).map_or(path.to_owned(), |target| path.with_file_name("").join(target));
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let folder = folder_of(&path);
         let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
         write(&mut file)?;
         file.as_file().sync_data()?;

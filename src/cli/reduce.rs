@@ -2,7 +2,7 @@
 
 use super::console::Console;
 use super::flags::{Common, mebibytes};
-use super::{Tool, output};
+use super::{Tool, inputs, output};
 use crate::adapter::{self, Adapter, Choices, Definition};
 use crate::error::{Error, Result};
 use crate::input::{DEFAULT_RECORD_LIMIT, read_text};
@@ -152,7 +152,7 @@ impl Tool for Reduce {
             output: chosen.into_iter().find(|(is_chosen, _)| *is_chosen).map_or(Output::Rows, |(_, output)| output),
             budget: Budget { waiting: self.wait_memory, ids: self.id_memory },
         };
-        let inputs = console.inputs(&self.dumps, "OpenTelemetry trace dumps")?.with_record_limit(self.max_record);
+        let inputs = inputs::open(&self.dumps, "OpenTelemetry trace dumps")?.with_record_limit(self.max_record);
         let progress = (self.explain || !io::stdout().is_terminal()).then(|| console.progress(&inputs, true));
         let (mut out, mut nowhere) = (output::stdout()?, io::sink());
         let mut reduced = reduce(inputs, &settings, if self.explain { &mut nowhere } else { &mut out }, &|message| {

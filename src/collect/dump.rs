@@ -3,7 +3,7 @@
 use super::ids;
 use crate::adapter::Adapter;
 use crate::error::{Error, Result};
-use crate::input::{DEFAULT_RECORD_LIMIT, Inputs, Notify, Splitting, read_in_parallel};
+use crate::input::{DEFAULT_RECORD_LIMIT, Inputs, Notify, Splitting, folder_of, read_in_parallel};
 use crate::json;
 use foldhash::HashSet;
 use std::fs::{File, Permissions, TryLockError};
@@ -47,7 +47,7 @@ pub fn open(path: &Path, adapter: &Adapter, notify: Notify) -> Result<(File, Has
         file.set_permissions(Permissions::from_mode(OWNER_ALONE))?;
         // A killed writer leaves data that only the page cache has.
         file.sync_all()?;
-        File::open(path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")))?.sync_all()?;
+        File::open(folder_of(path))?.sync_all()?;
         Ok((file, ids))
     };
     prepare().map_err(|error| Error::at(path.display(), error))

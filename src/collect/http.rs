@@ -11,12 +11,12 @@ use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, Request, Response, StatusCode};
-use indexmap::IndexSet;
 use opentelemetry_proto::tonic::trace::v1::TracesData;
 use prost::Message;
 use serde_json::json;
 use std::io::{self, Read};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use subtle::ConstantTimeEq;
 use tokio::time::timeout;
@@ -47,6 +47,8 @@ pub struct Service {
     pub token: Option<String>,
     pub max_request_bytes: usize,
     pub notify: Notify<'static>,
+    /// Whether spans were refused in a way that no exporter retries.
+    pub has_refused: AtomicBool,
 }
 
 /// A header's value without its parameters, in lower case.
@@ -66,6 +68,8 @@ impl Service {
             Err(Refusal(status, message)) => {
                 if head.uri.path() == "/v1/traces" && status != StatusCode::UNAUTHORIZED {
                     (self.notify)(&format!("refused a request with {status}: {message}"));
+                    self.has_refused
+                        .fetch_or(status.is_client_error() && head.method == Method::POST, Ordering::Relaxed);
                 }
                 if !head.headers.contains_key(header::EXPECT) {
                     let _gave_up =
@@ -189,8 +193,8 @@ impl Service {
         if manifests.is_empty() {
             return Err(bad_data("the body holds no manifest; tg-fp --manifest makes one"));
         }
-        let ids: IndexSet<&str> = manifests.values().flat_map(Manifest::ids).collect();
-        Ok(format!("{}\n", json!({"accepted_ids": self.store.accepted(ids)})).into())
+        let accepted = Vec::from_iter(self.store.accepted(manifests.values().flat_map(Manifest::ids)));
+        Ok(format!("{}\n", json!({"accepted_ids": accepted})).into())
     }
 
     /// The reply to an export, and its line of the dump with its ids if it has spans.

@@ -5,14 +5,15 @@ use crate::decode::{self, Arenas, Receiver};
 use crate::error::Damage;
 use crate::input::Chunk;
 use crate::json::Value;
-use crate::run::id_key;
+use crate::run::{id_key, span_in_trace};
 use crate::span::Span;
 use bumpalo::Bump;
 
 /// What some OTLP/JSON holds.
 #[derive(Default)]
 pub struct Contents {
-    /// The keys of its span ids and of its model requests' ids. A link's target is not among them.
+    /// The keys of its spans, with and without their trace, and of its model requests.
+    /// A link's target is not among them.
     pub ids: Vec<u64>,
     pub requests: usize,
     pub spans: usize,
@@ -47,7 +48,11 @@ impl Receiver for Finder<'_> {
             }
         }
         self.contents.spans += 1;
-        self.contents.ids.extend(ids.map(id_key).into_iter().filter(|key| *key != 0));
+        let [span_key, own_key, request_key] = ids.map(id_key);
+        let [in_trace, own_in_trace] = [span_key, own_key].map(|key| span_in_trace(id_key(span.trace_id), key));
+        self.contents
+            .ids
+            .extend([span_key, in_trace, own_key, own_in_trace, request_key].into_iter().filter(|key| *key != 0));
     }
 
     fn request(&mut self) {

@@ -20,10 +20,14 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use store::Store;
 
 /// The size limit of a request, before and after decompression: the one that OTLP recommends.
 pub const DEFAULT_MAX_REQUEST_MIB: usize = 64;
+
+/// A span that `tg-reduce` reads as a gap of every run, so that a pipeline stops without `pipefail`.
+const LOSS: &str = r#"{"resourceSpans":[{"scopeSpans":[{"spans":[{"name":"refused request","attributes":[{"key":"tracegate.gap","value":{"stringValue":"unreadable_input"}}]}]}]}]}"#;
 
 /// Where spans go.
 pub enum Destination {
@@ -62,7 +66,7 @@ pub fn collect(
         &[SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2]
     };
     let mut signals = SignalsInfo::<WithOrigin>::new(forwarded).map_err(Error::new)?;
-    let service = Arc::new(http::Service { store, token, max_request_bytes, notify });
+    let service = Arc::new(http::Service { store, token, max_request_bytes, notify, has_refused: false.into() });
     let server = server::Server::start(listener, Arc::clone(&service)).map_err(Error::new)?;
     on_listening(&format!("http://{address}"));
     let status = if command.is_empty() {
@@ -72,6 +76,11 @@ pub fn collect(
         command::run(&command, address, service.token.as_deref(), signals).map(Some)
     };
     server.stop();
+    // A server outlives a bad client. A command's spans are all that there is.
+    if !command.is_empty() && service.has_refused.load(Ordering::Relaxed) {
+        service.store.append_now(format!("{LOSS}\n").into());
+        return Err(Error::new("some of the command's spans were refused, and are lost"));
+    }
     match service.store.failure() {
         Some(cause) if !command.is_empty() => Err(Error::new(format!("some spans could not be written: {cause}"))),
         _ => status,

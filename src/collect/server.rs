@@ -1,6 +1,7 @@
 //! Connections: accepting them, timing them out, and letting requests finish at the end.
 
 use super::http::{STALL_TIMEOUT, Service};
+use crate::parallel::STACK_BYTES;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -33,7 +34,7 @@ impl Server {
         let runtime = Builder::new_multi_thread()
             .worker_threads(threads)
             .max_blocking_threads(2 * threads)
-            .thread_stack_size(8 << 20)
+            .thread_stack_size(STACK_BYTES)
             .enable_all()
             .build()?;
         listener.set_nonblocking(true)?;

@@ -5,8 +5,9 @@ use crate::adapter::{Adapter, Choices};
 use crate::error::Result;
 use crate::input::Notify;
 use crate::parallel::lock;
-use crate::run::id_key;
+use crate::run::{id_key, span_in_trace};
 use foldhash::HashSet;
+use indexmap::IndexSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, mpsc};
@@ -58,16 +59,30 @@ impl Store {
         Ok(Self { adapter, queue, ledger })
     }
 
-    /// Appends a line, and tells whether it is on disk.
-    pub async fn append(&self, line: Vec<u8>, ids: Vec<u64>) -> bool {
+    fn enqueue(&self, line: Vec<u8>, ids: Vec<u64>) -> oneshot::Receiver<bool> {
         let (stored, answer) = oneshot::channel();
-        self.queue.send(Entry { line, ids, stored }).is_ok() && answer.await == Ok(true)
+        let _writer_is_gone = self.queue.send(Entry { line, ids, stored });
+        answer
     }
 
-    /// Those of `ids` that are stored.
-    pub fn accepted<'i>(&self, ids: impl IntoIterator<Item = &'i str>) -> Vec<&'i str> {
+    /// Appends a line, and tells whether it is on disk.
+    pub async fn append(&self, line: Vec<u8>, ids: Vec<u64>) -> bool {
+        self.enqueue(line, ids).await == Ok(true)
+    }
+
+    /// Appends a line from outside the server, as well as it can.
+    pub fn append_now(&self, line: Vec<u8>) {
+        let _reported_by_the_writer = self.enqueue(line, Vec::new()).blocking_recv();
+    }
+
+    /// Those of `ids` that are stored, each in its trace if it names one.
+    pub fn accepted<'i>(&self, ids: impl IntoIterator<Item = (u64, &'i str)>) -> IndexSet<&'i str> {
         let ledger = lock(&self.ledger);
-        ids.into_iter().filter(|id| ledger.ids.contains(&id_key(id.as_bytes()))).collect()
+        let is_stored = |&(trace, id): &(u64, &str)| ledger.ids.contains(&span_in_trace(trace, id_key(id.as_bytes())));
+        let (stored, lacking): (Vec<_>, Vec<_>) = ids.into_iter().partition(is_stored);
+        // An ack has no traces, so an id that two traces share must be stored for both.
+        let lacking: HashSet<&str> = lacking.into_iter().map(|(_, id)| id).collect();
+        stored.into_iter().map(|(_, id)| id).filter(|id| !lacking.contains(id)).collect()
     }
 
     /// Why a write failed, if one ever did.

@@ -1,8 +1,8 @@
 //! OTLP/JSON and its near relatives, read in one pass without building the request.
 
 use super::Receiver;
-use crate::input::HEADERLESS;
-use crate::json::{Cursor, Member, Parsed, Value};
+use crate::input::{HEADERLESS, envelope};
+use crate::json::{Cursor, Member, Parsed, Syntax, Value};
 use crate::span::{self, Span};
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
@@ -27,13 +27,9 @@ const RESOURCE: Level = Level {
 
 const SCOPE: Level = Level {
     depth: 1,
-    is_header: |key| matches!(key, b"scope" | b"instrumentationLibrary" | b"instrumentation_library"),
+    is_header: |key| envelope::SCOPE_KEYS.iter().any(|known| known.as_bytes() == key),
     is_list: |key| key == b"spans",
 };
-
-fn is_request_key(key: &[u8]) -> bool {
-    matches!(key, b"resourceSpans" | b"resource_spans" | b"batches")
-}
 
 /// What a resource or a scope gives its spans.
 #[derive(Clone, Copy, Default)]
@@ -102,13 +98,14 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
         let (mut others, mut is_otlp) = (ArenaVec::new_in(self.record), false);
         cursor.object(|cursor, key| {
             match key.raw() {
-                key if is_request_key(key) => {
+                key if envelope::is_request(key) => {
                     self.receiver.request();
                     list(cursor, |cursor| self.resource_group(cursor))?;
                 }
-                // Tempo's and Jaeger's query APIs wrap the request.
-                b"trace" | b"result" if cursor.first_key().is_some_and(is_request_key) => self.document(cursor)?,
-                b"resourceLogs" | b"resource_logs" | b"resourceMetrics" | b"resource_metrics" | b"resourceProfiles" => {
+                key if envelope::is_wrapper(key) && cursor.first_key().is_some_and(envelope::is_request) => {
+                    self.document(cursor)?
+                }
+                key if envelope::is_other_signal(key) => {
                     cursor.skip()?;
                     self.receiver.other_signal();
                 }
@@ -156,6 +153,7 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
                 let header = header.get_or_insert_with(|| self.headers.read_later(start.clone(), level));
                 list(cursor, |cursor| item(self, cursor, header))
             }
+            b"spans" => Err(Syntax::Misshapen),
             key => {
                 is_headerless |= key == HEADERLESS.as_bytes();
                 cursor.skip()
@@ -167,7 +165,11 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
 /// Reads an array, or the null that stands for an empty one.
 #[inline(always)]
 fn list<'c>(cursor: &mut Cursor<'c>, item: impl FnMut(&mut Cursor<'c>) -> Parsed<()>) -> Parsed<()> {
-    if cursor.peek() == b'n' { cursor.skip() } else { cursor.array(item) }
+    match cursor.peek() {
+        b'n' => cursor.skip(),
+        b'{' | b'"' | b'0'..=b'9' => Err(Syntax::Misshapen),
+        _ => cursor.array(item),
+    }
 }
 
 fn read_span<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {

@@ -32,11 +32,14 @@ impl Match {
             Self::Subset => false,
             // Extras are allowed here, but the same tool in a missing call's very place is no extra.
             Self::Subsequence | Self::Superset => {
-                let is_unmatched = |step: &Step| step.base.is_some_and(|base| pair.matching().of_base[base].is_none());
+                let matching = pair.matching();
                 let is_replaced = |step: &Step| {
-                    matches!(step.change, Some(Change::Args | Change::Status | Change::Result)) && is_unmatched(step)
+                    let are_left_over = |(base, candidate): (usize, usize)| {
+                        matching.of_base[base].or(matching.of_candidate[candidate]).is_none()
+                    };
+                    step.base.zip(step.candidate).is_some_and(are_left_over)
                 };
-                pair.matching().size() < pair.base.len() && !pair.align_ordered(args, false).iter().any(is_replaced)
+                !pair.align_ordered(args, false).iter().any(is_replaced)
             }
         }
     }

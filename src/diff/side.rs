@@ -94,7 +94,9 @@ impl<'r> Side<'r> {
         }
         let key = |call: &Call| {
             let has_failed = call.status == Status::Error;
-            let has_result = settings.with_results && (call.result().is_some() || !has_failed);
+            let is_unhashed = call.detail.as_ref().is_some_and(|detail| detail.has_unhashed_result);
+            // Most producers record no result for a failed call.
+            let has_result = settings.with_results && (call.result().is_some() || is_unhashed || !has_failed);
             Key {
                 name: xxh3_64(call.name.as_bytes()),
                 args: if settings.args == ArgsMatch::Ignore { IRRELEVANT } else { number(call.fingerprint.as_ref()) },

@@ -4,17 +4,17 @@
 
 mod otlp;
 
-pub use otlp::otlp;
-
 use crate::error::{Error, Result};
 use crate::json::{self, Value};
 use crate::row::{Kind, Row, spelling};
 use crate::run::manifest::{ExpectedSpan, Link, Manifest};
 use crate::run::{Call, Run, Runs, Surroundings, id_key, text};
-use crate::span::read_time;
+use crate::span::{TRACE_ID_BYTES, is_hex_id, read_time};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
+use rayon::prelude::*;
+use std::io::{self, Write};
 
 /// A call with all that its row said.
 struct Exported<'a> {
@@ -49,21 +49,50 @@ fn calls_of<'a>(run: &'a Run, remote_request_id: &str, arena: &'a Bump) -> Vec<E
     run.calls.iter().enumerate().map(export).collect()
 }
 
-/// Checks that every call can be exported.
-pub fn check(all: &Runs) -> Result<()> {
-    match (all.stray.calls.len(), all.hashers.as_slice()) {
-        (0, [] | [_]) => Ok(()),
-        (0, [first, second, ..]) => Err(Error::new(format!(
-            "some calls were hashed under {} and some under {}",
-            first.describe(),
-            second.describe()
-        ))),
-        (count, _) => Err(Error::new(format!("{count} call(s) have no run_id, so nothing can say whose they are"))),
+/// The runs of a local log, ready to be exported.
+pub struct Export<'r> {
+    all: &'r Runs,
+    log: Surroundings<'r>,
+    /// The model request of calls that name none themselves.
+    remote_request_id: &'r str,
+}
+
+impl<'r> Export<'r> {
+    /// Checks that every call can be exported.
+    pub fn new(all: &'r Runs, remote_request_id: &'r str) -> Result<Self> {
+        all.check_one_set_of_rules().map_err(Error::new)?;
+        match all.stray.calls.len() {
+            0 => Ok(Self { all, log: Surroundings::new(all), remote_request_id }),
+            count => Err(Error::new(format!("{count} call(s) have no run_id, so nothing can say whose they are"))),
+        }
+    }
+
+    /// The manifest of a run.
+    pub fn manifest(&self, run: &Run) -> Manifest {
+        manifest(run, &self.log, self.remote_request_id)
+    }
+
+    /// Writes every row as OTLP/JSON requests, one a line.
+    pub fn write_otlp(&self, out: &mut dyn Write) -> io::Result<()> {
+        let requests = |run: &&Run| otlp::requests(run, &self.log, self.remote_request_id);
+        let groups: Vec<&Run> = self.all.groups().collect();
+        groups
+            .chunks(256)
+            .try_for_each(|runs| out.write_all(&runs.par_iter().map(requests).collect::<Vec<_>>().concat()))
+    }
+
+    /// Why what was exported cannot pass a gate, if it cannot.
+    pub fn flaw(&self) -> Option<String> {
+        match self.all.runs.par_iter().filter(|run| run.is_run() && !self.log.flaws_of_log(run).is_empty()).count() {
+            0 => self.all.real().next().is_none().then(|| "the rows hold no run".into()),
+            count => Some(format!(
+                "the log of {count} run(s) is incomplete, so tg-gate will hold them; pipe these rows to tg-gate to see why"
+            )),
+        }
     }
 }
 
-/// The manifest of a run of the local log.
-pub fn manifest(run: &Run, log: &Surroundings, remote_request_id: &str) -> Manifest {
+fn manifest(run: &Run, log: &Surroundings, remote_request_id: &str) -> Manifest {
     let arena = &Bump::new();
     let mut requests: Vec<Row> = run.other_rows.iter().map(|row| parse_row(row, arena)).collect();
     requests.retain(|row| row.kind() == Kind::Model && !(row.request_id.is_empty() && row.span_id.is_empty()));
@@ -82,6 +111,8 @@ pub fn manifest(run: &Run, log: &Surroundings, remote_request_id: &str) -> Manif
         let request = asked.get(row.call_id).copied().or(requests.get(earlier.saturating_sub(1)));
         ExpectedSpan {
             span_id: id,
+            // Any other id is respelt on the wire.
+            trace_id: text(if is_hex_id(row.trace_id, TRACE_ID_BYTES) { row.trace_id } else { b"" }),
             run_id: run.id.clone(),
             name: call.name.as_str().into(),
             link: request.filter(|_| link.id().is_empty()).map_or(link, link_to),

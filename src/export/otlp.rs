@@ -52,7 +52,7 @@ fn attributes<'t>(pairs: impl IntoIterator<Item = (&'t str, Cow<'t, str>)>) -> J
 }
 
 /// A run as requests, one a line.
-pub fn otlp(run: &Run, log: &Surroundings, remote_request_id: &str) -> Vec<u8> {
+pub(super) fn requests(run: &Run, log: &Surroundings, remote_request_id: &str) -> Vec<u8> {
     let (arena, mut out) = (&Bump::new(), Vec::new());
     let (calls, made_id) = (calls_of(run, remote_request_id, arena), format!("trace of {}", run.id));
     let known_id = calls.iter().map(|call| call.row.trace_id).find(|id| !id.is_empty());
@@ -146,8 +146,8 @@ impl<'a> Writer<'a> {
             ("gen_ai.tool.name", call.name.as_str().into()),
             ("gen_ai.tool.call.id", lossy(row.call_id)),
             ("tool.seq", seq.map(|seq| seq.to_string()).unwrap_or_default().into()),
-            ("tool_fingerprint", spelling(&call.fingerprint).into()),
-            ("result_fingerprint", spelling(call.result()).into()),
+            ("tool_fingerprint", call.fingerprint.as_ref().map(ToString::to_string).unwrap_or_default().into()),
+            ("result_fingerprint", call.result().map(ToString::to_string).unwrap_or_default().into()),
             ("tracegate.rules", if has_rules { rules.into() } else { "".into() }),
             ("tracegate.args_state", lossy(row.args_state.label(arena))),
         ];

@@ -36,11 +36,13 @@ pub(super) const FORBIDDEN: [&str; 11] = [
     "debug_empty",
 ];
 
-/// The stack that recursive definitions may use. Workers get several times as much.
-const STACK_BUDGET: usize = 2 << 20;
+/// The stack that recursive definitions may use, and the calls that they may make for one input.
+const STACK_BUDGET: usize = crate::parallel::STACK_BYTES / 4;
+const CALL_BUDGET: usize = 1 << 22;
 
 thread_local! {
     static STACK_START: Cell<usize> = const { Cell::new(0) };
+    static CALLS: Cell<usize> = const { Cell::new(0) };
 }
 
 fn stack_position() -> usize {
@@ -66,6 +68,7 @@ impl Piece {
         let variables: Result<Vec<Val>, Fault> =
             variables(&self.scope).map(|variable| variable.expression().value(input, context).map(to_jaq)).collect();
         STACK_START.set(stack_position());
+        CALLS.set(0);
         for output in program.id.run((Ctx::<Data>::new(&program.lut, Vars::new(variables?)), to_jaq(input))) {
             let output = output.map_err(|exception| exception.get_err().map_or(Fault("stopped"), without_values))?;
             out(from_jaq(&output, context.run.arena, 0)?)?;
@@ -114,7 +117,8 @@ fn natives() -> impl Iterator<Item = Fun<Data>> {
         native::bome(run().map_err(jaq_json::Error::str))
     }));
     let guard = native::run::<Data>((recursion::GUARD, native::v(0), |_| {
-        let has_stack = STACK_START.get().abs_diff(stack_position()) < STACK_BUDGET;
+        let has_stack =
+            STACK_START.get().abs_diff(stack_position()) < STACK_BUDGET && CALLS.replace(CALLS.get() + 1) < CALL_BUDGET;
         native::bome(if has_stack { Ok(Val::Bool(true)) } else { Err(jaq_json::Error::str("recursion is too deep")) })
     }));
     let standard = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());

@@ -25,7 +25,7 @@ pub use trigger::Trigger;
 use crate::json::Value;
 use crate::span::Span;
 use bumpalo::Bump;
-use eval::{Context, Many, Stop};
+use eval::{Context, Many, Out, Stop};
 
 /// Why a filter failed. It never holds any part of the input, unlike jaq's own messages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,11 +79,14 @@ impl Filter {
 
     /// Calls `out` with each output.
     pub fn each<'a>(&self, run: &Run<'_, 'a>, mut out: impl FnMut(Value<'a>)) -> Result<(), Fault> {
-        let mut keep_going = |value| {
+        self.run(run, &mut |value| {
             out(value);
             Ok(())
-        };
-        self.body.each(run.input, &Context::new(run, self.slot_count), &mut keep_going).or_else(Stop::into_result)
+        })
+    }
+
+    fn run<'a>(&self, run: &Run<'_, 'a>, out: Out<'_, 'a>) -> Result<(), Fault> {
+        self.body.each(run.input, &Context::new(run, self.slot_count), out).or_else(Stop::into_result)
     }
 
     /// The one output, or null if there is none.
@@ -92,13 +95,10 @@ impl Filter {
         if let Many::One(one) = &self.body {
             return one.value(run.input, &Context::new(run, self.slot_count));
         }
-        let (mut first, mut count) = (Value::Null, 0);
-        self.each(run, |value| (first, count) = (value, count + 1))?;
-        if count > 1 {
-            Err(Fault("gives several values where one is needed; use first(…) or […]"))
-        } else {
-            Ok(first)
-        }
+        let mut first = None;
+        let several = Fault("gives several values where one is needed; use first(…) or […]");
+        self.run(run, &mut |value| if first.replace(value).is_none() { Ok(()) } else { Err(several.into()) })?;
+        Ok(first.unwrap_or_default())
     }
 
     /// Whether any output is true, as for `select`.
@@ -108,7 +108,10 @@ impl Filter {
             return one.test(run.input, &Context::new(run, self.slot_count));
         }
         let mut is_true = false;
-        self.each(run, |value| is_true |= value.is_truthy())?;
+        self.run(run, &mut |value| {
+            is_true = value.is_truthy();
+            if is_true { Err(Stop::Enough) } else { Ok(()) }
+        })?;
         Ok(is_true)
     }
 }

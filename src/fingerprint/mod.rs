@@ -41,6 +41,8 @@ pub struct Policy {
 pub struct Hashed {
     /// The digest of the arguments, if they are in the row. [`Scratch::args`] has their canonical form.
     pub tool: Option<Result<Digest, Inexact>>,
+    /// Whether the result is in the row, and its digest unless it is too large or has no canonical form.
+    pub has_result: bool,
     pub result: Option<Digest>,
 }
 
@@ -126,7 +128,7 @@ impl Policy {
             .then(|| self.result_digest(row.result, &hasher, arena, &mut scratch.result))
             .flatten();
         scratch.hasher = Some(hasher);
-        Ok(Hashed { tool, result })
+        Ok(Hashed { tool, has_result: !row.result.is_null(), result })
     }
 
     /// Sets [`Scratch::hasher`] to the rules for a row.
@@ -137,9 +139,7 @@ impl Policy {
         let own =
             scratch.last_carried.as_ref().filter(|_| !row.rules.is_null()).map_or(&self.default, |(_, hasher)| hasher);
         // A producer does not say which canonical form it used; that is what `--canon` is for.
-        let is_producers = || {
-            row.rules.is_null() && (row.is_typed() || !row.fields.get("hashed_by").is_null()) && !row.name.is_empty()
-        };
+        let is_producers = || row.rules.is_null() && !row.fields.get("hashed_by").is_null();
         let chosen = match &self.given {
             Some(given) if can_rehash || given.json == own.json => given,
             Some(given) if given.rules.ignore.is_empty() && given.rules.normalize.is_none() && is_producers() => given,

@@ -32,7 +32,7 @@ pub fn fingerprint_rows(
     let (mut losses, mut warned, mut written) = (Losses::default(), 0, Ok(()));
     read_in_parallel(
         inputs,
-        Splitting::Allowed,
+        Splitting::ArraysOnly,
         |(arena, scratch), chunk| fingerprint_chunk(&chunk, policy, keeps_bodies, arena, scratch),
         |batch| {
             let batch = batch.unwrap_or_else(|damage| {
@@ -70,6 +70,7 @@ fn fingerprint_chunk(
     let mut records = Records::new(chunk);
     while let Some(damage) = records.read_to_damage(arena, |record| {
         let row = Row::read(record.value, record.arena)?;
+        check_for_stray_bodies(&row)?;
         if row.kind() != Kind::Tool {
             record.write_line(&mut batch.rows);
             return Ok(());
@@ -89,12 +90,26 @@ fn fingerprint_chunk(
     batch
 }
 
+/// Unknown fields pass through, but a body under a mistaken key or kind must not reach a golden file.
+fn check_for_stray_bodies(row: &Row) -> Result<(), &'static str> {
+    let has_no_args = || row.args.is_null() && row.args_state.is_null() && row.tool_fingerprint.is_empty();
+    match row.kind() {
+        Kind::Tool if has_no_args() && ["arguments", "input"].iter().any(|key| !row.fields.get(key).is_null()) => {
+            Err("the arguments of a call go under args")
+        }
+        Kind::Unknown if !(row.args.is_null() && row.result.is_null()) => {
+            Err("a row with args or result must be of kind tool")
+        }
+        _ => Ok(()),
+    }
+}
+
 fn write_call(out: &mut Vec<u8>, record: &Record, hashed: &Hashed, rules: &str, keeps_bodies: bool) {
     let mut call = record.open_copy(out, |key| match key {
         b"args" => keeps_bodies && !matches!(hashed.tool, Some(Err(_))),
         b"result" => keeps_bodies,
         b"tool_fingerprint" | b"rules" | b"hashed_by" => hashed.tool.is_none(),
-        b"result_fingerprint" => hashed.result.is_none(),
+        b"result_fingerprint" | b"result_state" => !hashed.has_result,
         _ => true,
     });
     match hashed.tool {
@@ -109,6 +124,8 @@ fn write_call(out: &mut Vec<u8>, record: &Record, hashed: &Hashed, rules: &str, 
     }
     if let Some(digest) = hashed.result {
         write_digest(call.key("result_fingerprint"), &digest);
+    } else if hashed.has_result {
+        call.text("result_state", "unhashed");
     }
     call.close_line();
 }

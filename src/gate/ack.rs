@@ -7,9 +7,9 @@ use crate::json::Value;
 use crate::run::manifest::Manifest;
 use crate::run::{Finding, Reason, Run, id_key};
 use foldhash::HashSet;
+use std::collections::BTreeSet;
 
 /// The ids that a collector says it has stored, or why its answer is no ack.
-#[derive(Clone)]
 pub struct Ack(Result<HashSet<u64>, String>);
 
 impl Ack {
@@ -28,6 +28,11 @@ impl Ack {
             _ => Err("the body has no list of ids under accepted_ids".into()),
         });
         Self(outcome.map_err(|error| error.to_string()).and_then(|()| ids.ok_or_else(|| "the ack is empty".into())))
+    }
+
+    /// Stands for an ack that a pipe has yet to give.
+    pub(super) fn pending() -> Self {
+        Self(Err("no ack has come".into()))
     }
 
     pub(super) fn contains(&self, id: &str) -> bool {
@@ -50,24 +55,24 @@ pub(super) fn check(receipt: &mut Receipt, run: &Run, manifest: Option<&Manifest
     if manifest.request_ids().next().is_none() {
         findings.push(Finding::new(Reason::NoModelLink));
     }
-    let spans = manifest.spans.iter().filter(|span| !evidence.gate.leniency.ignores(&span.name));
-    let mut requests: Vec<&str> = manifest.request_ids().collect();
-    requests.sort_unstable();
-    requests.dedup();
-    let expected =
-        spans.map(|span| (span.name.as_str(), span.span_id.as_str())).chain(requests.into_iter().map(|id| ("", id)));
-    let lost = expected.filter(|(_, id)| !evidence.is_acknowledged(id));
-    findings.extend(lost.map(|(name, id)| Finding::about(Reason::NotAcknowledged, name, id)));
     // Rows with no ids, such as the typed ones that the manifest was made from, go by count.
     let ids: HashSet<u64> = run.calls.iter().map(|call| id_key(call.span_id.as_bytes())).collect();
-    let has_rows = |span_id: &str| {
-        ids.contains(&id_key(span_id.as_bytes())) || ids.contains(&0) && run.calls.len() >= manifest.spans.len()
-    };
-    let proof = match () {
-        () if !findings.is_empty() => Proof::None,
-        () if !evidence.gate.has_rows || manifest.spans.iter().all(|span| has_rows(&span.span_id)) => Proof::Whole,
-        () => Proof::Partial,
-    };
+    let needs_no_id = !evidence.gate.has_rows || ids.contains(&0) && run.calls.len() >= manifest.spans.len();
+    let mut lacks_ignored = false;
+    for span in &manifest.spans {
+        let is_acknowledged = evidence.is_acknowledged(span.trace(), &span.span_id);
+        // The collector may have a call that the rows at hand, which are what gets judged, do not.
+        let has_row = needs_no_id || ids.contains(&id_key(span.span_id.as_bytes()));
+        if evidence.gate.leniency.ignores(&span.name) {
+            lacks_ignored |= !(is_acknowledged && has_row);
+        } else if !(is_acknowledged && has_row) {
+            let reason = if is_acknowledged { Reason::NotInRows } else { Reason::NotAcknowledged };
+            findings.push(Finding::about(reason, &span.name, &span.span_id));
+        }
+    }
+    let lost = BTreeSet::from_iter(manifest.request_ids()).into_iter().filter(|id| !evidence.is_acknowledged(0, id));
+    findings.extend(lost.map(|id| Finding::about(Reason::NotAcknowledged, "", id)));
+    let proof = Proof::of(findings.is_empty(), lacks_ignored);
     receipt.findings.extend(findings);
     proof
 }

@@ -3,9 +3,10 @@
 use super::Proof;
 use super::receipt::Receipt;
 use crate::row::spelling;
-use crate::run::{Call, Finding, Leniency, Reason, Run, Runs, Surroundings, id_key, unmatched};
+use crate::run::{Call, Finding, Label, Leniency, Reason, Run, Runs, Surroundings, id_key, span_in_trace, unmatched};
 use compact_str::CompactString;
 use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// What the log says of a run.
 pub(super) struct Logged<'l> {
@@ -15,8 +16,12 @@ pub(super) struct Logged<'l> {
     pub proof: Proof,
 }
 
-fn keys(calls: &[Call]) -> impl Iterator<Item = (u64, u64)> {
-    calls.iter().map(|call| (id_key(call.span_id.as_bytes()), xxhash_rust::xxh3::xxh3_64(call.name.as_bytes())))
+/// A span id stands for a call only with its name, and with its trace where both sides know theirs.
+fn labels(calls: &[Call], has_traces: bool) -> impl Iterator<Item = Label> {
+    calls.iter().map(move |call| {
+        let (name, trace) = (xxh3_64(call.name.as_bytes()), if has_traces { call.place.trace } else { 0 });
+        Label { id: span_in_trace(trace ^ name, id_key(call.span_id.as_bytes())), name }
+    })
 }
 
 pub(super) fn check<'l>(
@@ -37,6 +42,8 @@ pub(super) fn check<'l>(
         receipt.findings.extend((!run.id.is_empty()).then(|| Finding::new(Reason::NotInLog)));
         return Logged { calls: &[], is_whole: flaws.is_empty() && run.calls.is_empty(), proof: Proof::None };
     };
+    let has_traces = calls.iter().chain(&run.calls).all(|call| call.place.trace != 0);
+    let keys = |calls| labels(calls, has_traces);
     let lost = unmatched(keys(calls), keys(&run.calls));
     let counted = lost.iter().map(|&index| &calls[index]).filter(|call| !leniency.ignores(&call.name));
     let before = receipt.findings.len();
@@ -47,11 +54,8 @@ pub(super) fn check<'l>(
         .filter(|call| !leniency.ignores(&call.name))
         .map(|call| Finding::about(Reason::NotInLog, &call.name, &call.span_id));
     receipt.notes.extend(unlogged);
-    let proof = match () {
-        () if !flaws.is_empty() || receipt.findings.len() > before || !receipt.notes.is_empty() => Proof::None,
-        () if lost.is_empty() => Proof::Whole,
-        () => Proof::Partial,
-    };
+    let has_passed = flaws.is_empty() && receipt.findings.len() == before && receipt.notes.is_empty();
+    let proof = Proof::of(has_passed, !lost.is_empty());
     Logged { calls, is_whole: flaws.is_empty(), proof }
 }
 

@@ -6,24 +6,25 @@
 mod ack;
 mod emitted;
 mod health;
+mod intake;
 mod pass;
 mod plan;
 mod receipt;
-mod wait;
 
 pub use ack::Ack;
 pub use health::Health;
+pub use intake::Intake;
 pub use pass::pass_rows;
 pub use plan::Plan;
 pub use receipt::{Basis, FullReceipt, Receipt};
-pub use wait::judge_live;
 
 use crate::run::manifest::Manifest;
-use crate::run::{Finding, Leniency, Place, Reason, Run, Runs, Surroundings};
+use crate::run::{Assurance, Finding, Leniency, Place, Reason, Run, Runs, Surroundings};
 use compact_str::CompactString;
 use emitted::Adoptions;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// What runs are judged against.
 #[derive(Default)]
@@ -46,7 +47,7 @@ pub struct Judged {
     pub all: Runs,
     adoptions: Adoptions,
     /// The attempts that were dropped, by run id.
-    dropped: HashMap<CompactString, Vec<Place>>,
+    dropped: HashMap<CompactString, HashSet<Place>>,
 }
 
 /// One judgement's view of all its inputs.
@@ -63,13 +64,6 @@ impl Gate {
     pub fn judge(&self, mut all: Runs, ack: Option<&Ack>) -> Judged {
         let adoptions = self.emitted.as_ref().map(|log| emitted::adopt_orphans(&mut all, log)).unwrap_or_default();
         let dropped = self.leniency.drop_attempts(&mut all);
-        let dropped = all
-            .runs
-            .iter()
-            .zip(dropped)
-            .filter(|(_, places)| !places.is_empty())
-            .map(|(run, places)| (run.id.clone(), places))
-            .collect();
         let log = self.emitted.as_ref().map(|log| (log, Surroundings::new(log)));
         let evidence = Evidence { gate: self, all: &all, exported: Surroundings::new(&all), log, ack };
         let receipts = self.run_ids(&all).into_par_iter().map(|id| evidence.receipt(id)).collect();
@@ -78,7 +72,7 @@ impl Gate {
     }
 
     /// A receipt as it is written.
-    pub fn in_full<'r>(&self, receipt: &'r Receipt, judged: &Judged) -> FullReceipt<'r> {
+    pub fn in_full<'r>(&'r self, receipt: &'r Receipt, judged: &Judged) -> FullReceipt<'r> {
         let manifest = self.manifests.as_ref().and_then(|manifests| manifests.get(&receipt.run_id));
         receipt.in_full(judged.all.get(&receipt.run_id).unwrap_or(&Run::default()), manifest, &self.leniency)
     }
@@ -100,8 +94,8 @@ impl Gate {
 }
 
 impl Evidence<'_> {
-    fn is_acknowledged(&self, id: &str) -> bool {
-        self.ack.map_or_else(|| self.exported.has_row_for(id), |ack| ack.contains(id))
+    fn is_acknowledged(&self, trace: u64, id: &str) -> bool {
+        self.ack.map_or_else(|| self.exported.has_row_for(trace, id), |ack| ack.contains(id))
     }
 
     fn receipt(&self, id: &str) -> Receipt {
@@ -120,13 +114,13 @@ impl Evidence<'_> {
             .map(|(log, surroundings)| emitted::check(&mut receipt, run, log.get(id), surroundings, &gate.leniency));
         let acked = gate.manifests.as_ref().map(|_| ack::check(&mut receipt, run, manifest, self));
         let proofs = [logged.as_ref().map(|logged| logged.proof), acked];
-        let is_proven =
-            run.is_proven() || proofs.contains(&Some(Proof::Whole)) || proofs.contains(&Some(Proof::Partial));
+        let has_proof = proofs.iter().flatten().any(|proof| *proof != Proof::None);
+        let assurance = if has_proof { Assurance::Proven } else { run.assurance() };
         if let Some(plan) = &gate.plan {
             plan.check(&mut receipt, run, logged.as_ref(), &gate.leniency);
         }
         let checked =
-            self.exported.check(run, &gate.leniency, is_proven, |id| self.ack.is_some_and(|ack| ack.contains(id)));
+            self.exported.check(run, &gate.leniency, assurance, |id| self.ack.is_some_and(|ack| ack.contains(id)));
         // The first judge is local, before any network hop.
         let is_local = gate.manifests.is_none() && (gate.plan.is_some() || gate.emitted.is_some());
         for finding in checked.findings {
@@ -141,7 +135,7 @@ impl Evidence<'_> {
             (Basis::Ack, acked.is_some()),
         ];
         receipt.basis = bases.into_iter().filter(|(_, applies)| *applies).map(|(basis, _)| basis).collect();
-        if found.is_some() && (receipt.basis.is_empty() || receipt.basis == [Basis::Structure] && run.is_cut_short()) {
+        if found.is_some() && (receipt.basis.is_empty() || assurance == Assurance::None && run.is_cut_short()) {
             receipt.findings.push(Finding::new(Reason::NoEvidence));
         }
         receipt.proven = run.is_proven() || proofs.contains(&Some(Proof::Whole));
@@ -154,8 +148,17 @@ impl Evidence<'_> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Proof {
     None,
-    /// All that counts has landed, but the rows at hand lack some call, such as an ignored one.
-    /// A later tool must not take that for a change.
+    /// All that counts has landed, but an ignored call has not. A later tool must not take that for a change.
     Partial,
     Whole,
+}
+
+impl Proof {
+    fn of(has_passed: bool, lacks_ignored: bool) -> Self {
+        match (has_passed, lacks_ignored) {
+            (false, _) => Self::None,
+            (true, true) => Self::Partial,
+            (true, false) => Self::Whole,
+        }
+    }
 }

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::input::{Inputs, Record, Records, Splitting, read_in_parallel};
 use crate::json::ObjectWriter;
 use crate::row::{GapReason, Kind, Row, open_row, spelling};
-use crate::run::{Place, text};
+use crate::run::{Place, Reason, text};
 use bumpalo::Bump;
 use foldhash::HashMap;
 use std::io::{self, Write};
@@ -46,7 +46,7 @@ pub fn pass_rows(
     }
     read_in_parallel(
         copy,
-        Splitting::Allowed,
+        Splitting::ArraysOnly,
         |arena: &mut Bump, chunk| {
             let mut rows = [Vec::with_capacity(chunk.bytes.len()), Vec::new()];
             let damage =
@@ -81,6 +81,10 @@ fn write_hold(out: &mut Vec<u8>, receipt: Option<&Receipt>) {
 }
 
 fn stamp<'r, 'o>(row: &'r mut ObjectWriter<'o>, receipt: &Receipt) -> &'r mut ObjectWriter<'o> {
+    let lasting: Vec<&Reason> = receipt.allowed.iter().filter(|reason| Reason::LASTING.contains(reason)).collect();
+    if !lasting.is_empty() {
+        row.literal("allowed", serde_json::json!(lasting));
+    }
     if receipt.proven { row.literal("proven", true) } else { row }
 }
 
@@ -101,7 +105,9 @@ fn pass_row(
         record.write_line(rows);
         return Ok(());
     }
-    let keeps = |key: &[u8]| key != b"proven" && (*id == own_id || key != b"run_id");
+    let keeps = |key: &[u8]| {
+        !(kind == Kind::Run && matches!(key, b"proven" | b"allowed")) && (*id == own_id || key != b"run_id")
+    };
     let mut copy = record.open_copy(if kind == Kind::Run { runs } else { rows }, keeps);
     if *id != own_id {
         copy.text("run_id", id);

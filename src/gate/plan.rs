@@ -35,6 +35,11 @@ fn tool_name(record: Value, arena: &Bump) -> Result<CompactString, String> {
         .ok_or_else(|| "expected a tool's name under tool or name".into())
 }
 
+fn is_meant_to_choose_runs(key: &[u8]) -> bool {
+    let letters: Vec<u8> = key.iter().filter(|byte| byte.is_ascii_alphabetic()).map(u8::to_ascii_lowercase).collect();
+    key != b"run_id" && matches!(&letters[..], b"run" | b"runid" | b"case")
+}
+
 impl Plan {
     /// Reads a plan, and the catalog of the tools that exist.
     pub fn read(plan: Inputs, catalog: Option<Inputs>, has_exact_counts: bool) -> Result<Self> {
@@ -44,6 +49,12 @@ impl Plan {
             // The rows of a good run serve as a plan.
             if matches!(row.get("kind").label(arena), b"model" | b"run" | b"gap") {
                 return Ok(());
+            }
+            if row.get("run_id").is_null() && row.members().iter().any(|(key, _)| is_meant_to_choose_runs(key)) {
+                return Err(
+                    "a row without run_id is for every run, but this one seems meant for some: name them under run_id"
+                        .into(),
+                );
             }
             let planned = calls.entry(text(row.get("run_id").label(arena))).or_default();
             let listed = if let Value::Array(tools) = row.get("tools") { tools } else { &[row] };

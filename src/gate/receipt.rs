@@ -3,7 +3,7 @@
 use crate::run::manifest::Manifest;
 use crate::run::{Finding, Fingerprint, Leniency, Reason, Run};
 use compact_str::CompactString;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde::Serialize;
 use thin_vec::ThinVec;
 
@@ -61,6 +61,8 @@ pub struct FullReceipt<'r> {
     sequence: Option<Vec<Option<Fingerprint>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rules: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    ignored_tools: &'r [CompactString],
 }
 
 impl Receipt {
@@ -91,10 +93,11 @@ impl Receipt {
     pub(super) fn close(&mut self, run: &Run, leniency: &Leniency) {
         let names: HashSet<_> = run.calls.iter().map(|call| call.name).collect();
         self.exported_count = names.into_iter().filter(|name| !leniency.ignores(name)).count() as u32;
+        let by_id = [Reason::NotAcknowledged, Reason::NotInRows];
         let named = |reasons: &[Reason]| {
             let found = self.findings.iter().filter(|finding| reasons.contains(&finding.reason));
             let mut names: ThinVec<_> = found
-                .map(|finding| if finding.reason == Reason::NotAcknowledged { &finding.id } else { &finding.name })
+                .map(|finding| if by_id.contains(&finding.reason) { &finding.id } else { &finding.name })
                 .cloned()
                 .collect();
             names.sort();
@@ -103,7 +106,7 @@ impl Receipt {
             names
         };
         let by_name = [Reason::MissingCall, Reason::NotEmitted, Reason::NotExported, Reason::UnansweredCall];
-        self.missing = named(if self.basis.contains(&Basis::Ack) { &[Reason::NotAcknowledged] } else { &by_name });
+        self.missing = named(if self.basis.contains(&Basis::Ack) { &by_id } else { &by_name });
         self.extra = named(&[Reason::NotPlanned]);
         if !self.missing.is_empty() && !self.extra.is_empty() {
             self.findings.insert(0, Finding::new(Reason::CheckIsolation));
@@ -118,21 +121,18 @@ impl Receipt {
         &'r self,
         run: &Run,
         manifest: Option<&Manifest>,
-        leniency: &Leniency,
+        leniency: &'r Leniency,
     ) -> FullReceipt<'r> {
+        let ignored_tools = &leniency.ignored_globs;
         if !self.closed {
-            return FullReceipt { receipt: self, sequence: None, rules: None };
+            return FullReceipt { receipt: self, sequence: None, rules: None, ignored_tools };
         }
         let calls: Vec<_> = run.calls.iter().filter(|call| !leniency.ignores(&call.name)).collect();
         let spans: Vec<_> =
             manifest.iter().flat_map(|manifest| &manifest.spans).filter(|span| !leniency.ignores(&span.name)).collect();
-        let expected: HashMap<_, _> = spans.iter().map(|span| (&span.span_id, &span.tool_fingerprint)).collect();
         let has_all_rows = calls.len() >= spans.len();
         let sequence = Some(if has_all_rows {
-            calls
-                .iter()
-                .map(|call| call.fingerprint.clone().or_else(|| (*expected.get(&call.span_id)?).clone()))
-                .collect()
+            calls.iter().map(|call| call.fingerprint.clone()).collect()
         } else {
             spans.iter().map(|span| span.tool_fingerprint.clone()).collect()
         });
@@ -141,6 +141,6 @@ impl Receipt {
         } else {
             manifest.and_then(|manifest| manifest.rules.clone())
         };
-        FullReceipt { receipt: self, sequence, rules }
+        FullReceipt { receipt: self, sequence, rules, ignored_tools }
     }
 }

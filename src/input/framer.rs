@@ -5,7 +5,7 @@
 
 use super::open::{Inputs, Source};
 use super::scanner::{Cut, Scanner};
-use super::{Messages, Splitting};
+use super::{Messages, Splitting, envelope};
 use crate::error::{Damage, Harm, Position};
 use crate::json::Cursor;
 use memchr::{memchr_iter, memrchr_iter};
@@ -234,7 +234,8 @@ fn last_document_start(bytes: &[u8], searched: usize) -> Option<usize> {
 
 /// Whether a file starts with a record of its own, like the torn one or of a known envelope.
 fn starts_afresh(head: &[u8], torn: &[u8]) -> bool {
-    let key = Cursor::new(head, 0).first_key();
-    key.is_some() && key == Cursor::new(torn, 0).first_key()
-        || matches!(key, Some(b"resourceSpans" | b"resource_spans" | b"resourceLogs" | b"resourceMetrics" | b"batches"))
+    let is_fresh = |key| {
+        Some(key) == Cursor::new(torn, 0).first_key() || envelope::is_request(key) || envelope::is_other_signal(key)
+    };
+    Cursor::new(head, 0).first_key().is_some_and(is_fresh)
 }

@@ -1,8 +1,9 @@
 //! Opening, decompressing and framing: files in, chunks of whole records out.
 //!
-//! This is the only place that reads input. It knows how records end, not what they mean.
+//! This is the only place that reads input. It knows records by their envelopes alone.
 
 mod documents;
+pub mod envelope;
 mod framer;
 mod losses;
 mod messages;
@@ -14,7 +15,7 @@ pub use documents::Documents;
 pub use framer::{Chunk, Encoding, Framer};
 pub use losses::{Losses, Notify};
 pub use messages::Messages;
-pub use open::{Inputs, read_text, widen_pipe};
+pub use open::{Inputs, folder_of, read_text, widen_pipe};
 pub use records::{Record, Records, read_all_records};
 pub use scanner::HEADERLESS;
 
@@ -30,6 +31,8 @@ pub const DEFAULT_RECORD_LIMIT: usize = 256 << 20;
 pub enum Splitting {
     /// Between the items of a top-level array, and between the spans of a known envelope.
     Allowed,
+    /// Between the items of a top-level array alone: no member of a row is an envelope.
+    ArraysOnly,
     /// Never: the reader needs each document whole.
     Forbidden,
 }

@@ -115,6 +115,11 @@ pub fn widen_pipe(_pipe: &File) {
     let _best_effort = rustix::pipe::fcntl_setpipe_size(_pipe, 1 << 20);
 }
 
+/// The folder that a file is in.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
 /// A small text file, with or without a BOM.
 pub fn read_text(path: &Path) -> io::Result<String> {
     io::read_to_string(as_utf8(File::open(path)?))

@@ -1,6 +1,6 @@
 //! Rows, plans, manifests and acks: files of small JSON records, however they were saved.
 
-use super::{Chunk, Documents, Encoding, Framer, Inputs, Splitting};
+use super::{Chunk, Documents, Encoding, Framer, Inputs, Splitting, envelope};
 use crate::error::{Damage, Harm, Result};
 use crate::json::{ObjectWriter, Value, write_value};
 use bumpalo::Bump;
@@ -107,23 +107,17 @@ impl<'c> Records<'c> {
 fn is_dump(record: Value) -> bool {
     let has = |key: &str| !record.get(key).is_null();
     let is_jaeger = || record.get("data").items().first().is_some_and(|trace| !trace.get("traceID").is_null());
-    let marks = [
-        "resourceSpans",
-        "resource_spans",
-        "resourceLogs",
-        "resourceMetrics",
-        "batches",
-        "traceId",
-        "traceID",
-        "staged",
-    ];
-    !record.members().iter().any(|(key, _)| *key == b"run_id")
-        && (marks.into_iter().any(has) || is_jaeger() || has("attributes") && (has("context") || has("start_time")))
+    let has_key = |is_wanted: fn(&[u8]) -> bool| record.members().iter().any(|(key, _)| is_wanted(key));
+    let is_span = || {
+        has("traceId") || has("traceID") || has("staged") || has("attributes") && (has("context") || has("start_time"))
+    };
+    !has_key(|key| key == b"run_id")
+        && (has_key(envelope::is_request) || has_key(envelope::is_other_signal) || is_span() || is_jaeger())
 }
 
 /// Calls `read` on every record of files that are of no use unless they are whole.
 pub fn read_all_records(inputs: Inputs, mut read: impl FnMut(Record) -> Result<(), String>) -> Result<()> {
-    let (mut framer, mut buffer, mut arena) = (Framer::new(inputs, Splitting::Allowed), Vec::new(), Bump::new());
+    let (mut framer, mut buffer, mut arena) = (Framer::new(inputs, Splitting::ArraysOnly), Vec::new(), Bump::new());
     while let Some(frame) = framer.next(&mut buffer) {
         if let Some(damage) = Records::new(&frame?.over(&buffer)).read_to_damage(&mut arena, &mut read) {
             return Err(damage.into());

@@ -3,7 +3,7 @@
 //! A cut inside a document closes its open containers, and the next part reopens them with the
 //! members seen so far. Each part is then a valid document with the same resource and scope.
 
-use super::Splitting;
+use super::{Splitting, envelope};
 use crate::json::masks::{self, BLOCK};
 use memchr::memmem;
 use wide::u8x16;
@@ -126,13 +126,16 @@ impl Scanner {
             let head = Some(&bytes[at + 1..open[level + 1]]).filter(|head| head.len() <= LONGEST_HEAD)?;
             let has = |key: &str| memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
             let has_header = match key_before(head) {
-                b"resourceSpans" | b"resource_spans" | b"batches" => {
+                _ if splitting == Splitting::ArraysOnly => return None,
+                key if envelope::is_request(key) => {
                     is_otlp = true;
                     true
                 }
-                b"data" | b"trace" | b"result" if level == 0 => true,
-                b"scopeSpans" | b"scope_spans" | b"instrumentationLibrarySpans" if is_otlp => has("resource"),
-                b"spans" if is_otlp => has("scope") || has("instrumentationLibrary"),
+                key if envelope::is_wrapper(key) && level == 0 && bytes[open[1]] == b'{' => true,
+                // Jaeger's list of traces.
+                b"data" if level == 0 && head.trim_ascii_start().starts_with(b"\"data\"") => true,
+                key if envelope::is_scope_list(key) && is_otlp => has("resource"),
+                b"spans" if is_otlp => envelope::SCOPE_KEYS.into_iter().any(has),
                 _ => return None,
             };
             if !has_header && !has(HEADERLESS) {

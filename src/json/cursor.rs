@@ -22,6 +22,8 @@ pub enum Syntax {
     Torn,
     /// The text breaks the grammar.
     Malformed,
+    /// The text is JSON, but not of the shape that its reader needs.
+    Misshapen,
     /// The nesting is past [`MAX_DEPTH`].
     TooDeep,
 }
@@ -31,6 +33,7 @@ impl fmt::Display for Syntax {
         match self {
             Self::Torn => f.write_str("the record is cut off"),
             Self::Malformed => f.write_str("not valid JSON"),
+            Self::Misshapen => f.write_str("a list is missing where one belongs"),
             Self::TooDeep => write!(f, "nested deeper than the limit of {MAX_DEPTH} levels"),
         }
     }

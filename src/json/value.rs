@@ -99,8 +99,9 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The bytes of a string or a number, as they were read.
     #[inline]
-    fn spelling(self) -> Option<&'a [u8]> {
+    pub fn spelling(self) -> Option<&'a [u8]> {
         match self {
             Self::String(text) => Some(text.raw()),
             Self::Number(spelling) => Some(spelling),

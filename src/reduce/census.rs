@@ -4,7 +4,7 @@
 use super::{Output, Settings};
 use crate::adapter::{Adapter, Reading, Role};
 use crate::row::ArgsState;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 /// Distinct attribute keys that are kept, and those shown in a one-line message.
@@ -16,8 +16,7 @@ const USERS: usize = 31;
 /// Counts over the input.
 #[derive(Default)]
 pub struct Census {
-    /// Documents, by the name of their format.
-    pub formats: BTreeMap<String, u64>,
+    pub formats: BTreeSet<&'static str>,
     pub other_signals: u64,
     /// Spans, by the convention that claimed them and by role.
     spans: [[u64; 4]; 32],
@@ -34,11 +33,8 @@ pub struct Census {
 }
 
 impl Census {
-    pub fn note_format(&mut self, name: &str) {
-        match self.formats.get_mut(name) {
-            Some(count) => *count += 1,
-            None => _ = self.formats.insert(name.into(), 1),
-        }
+    pub fn note_format(&mut self, name: &'static str) {
+        self.formats.insert(name);
     }
 
     #[inline]
@@ -64,7 +60,7 @@ impl Census {
         let add = |sums: &mut [u64], more: &[u64]| sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
         add(self.spans.as_flattened_mut(), other.spans.as_flattened());
         add(self.unknown_args.as_flattened_mut(), other.unknown_args.as_flattened());
-        other.formats.iter().for_each(|(name, count)| *self.formats.entry(name.clone()).or_default() += count);
+        self.formats.extend(&other.formats);
         other.keys.iter().for_each(|(key, count)| self.note_key(key, *count));
         self.other_signals += other.other_signals;
         self.passed_through += other.passed_through;
@@ -129,8 +125,7 @@ impl Census {
 
     /// The report of `--explain`, a line at a time.
     pub fn explain(&self) -> Vec<String> {
-        let mut lines =
-            Vec::from_iter(self.formats.iter().map(|(name, count)| format!("format: {name}, {count} record(s)")));
+        let mut lines = Vec::from_iter(self.formats.iter().map(|name| format!("format: {name}")));
         lines.push(format!("spans: {}", self.span_count() + self.passed_through));
         for (place, roles) in self.spans.iter().enumerate() {
             let mut matched = String::new();

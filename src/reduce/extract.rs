@@ -149,6 +149,8 @@ impl Extractor {
             ))
         })?;
         calls.retain(|(name, call_id, _)| !name.is_empty() || !call_id.is_empty());
+        // The end tells a request that is reported twice from two that reuse a call id.
+        row.time("end_ns", if calls.is_empty() { 0 } else { reading.run.span.end_ns });
         row.objects("requested", &calls, |call, (name, call_id, _)| {
             _ = call.text("name", name).text("call_id", call_id)
         })

@@ -71,7 +71,7 @@ pub struct Head {
     pub role: u8,
     pub status: u8,
     pub traits: u16,
-    /// A digest of all that the span says. It is zero for a resend, which says less.
+    /// A digest of all that the span says. The lowest bit marks a resend, which says less.
     content: u32,
     trace_key: [u64; 2],
     span_key: u64,
@@ -107,12 +107,11 @@ pub fn pack(out: &mut Vec<u8>, mut head: Head, parts: &[&[u8]; PARTS.len()]) {
     head.trace_key = bytemuck::cast(trace_key(parts[Part::TraceId as usize]));
     head.span_key = key(parts[Part::SpanId as usize]);
     head.parent_key = key(parts[Part::ParentId as usize]);
-    if head.traits & traits::IS_RESEND == 0 {
-        // Flags are left out: some containers drop them.
-        let seed = head.start_ns ^ head.end_ns.rotate_left(32) ^ u64::from(head.status) << 60;
-        let said = &out[start + head.ends[Part::SpanId as usize] as usize..];
-        head.content = (xxh3_64(said) ^ xxh3_64(&seed.to_le_bytes())) as u32 | 1;
-    }
+    // Flags are left out: some containers drop them.
+    let numbers = [head.start_ns, head.end_ns, head.status.into()];
+    let said = &out[start + head.ends[Part::SpanId as usize] as usize..];
+    let digest = (xxh3_64(said) ^ xxh3_64(bytemuck::bytes_of(&numbers))) as u32;
+    head.content = digest << 1 | u32::from(head.traits & traits::IS_RESEND != 0);
     out[start - HEAD_BYTES..start].copy_from_slice(bytemuck::bytes_of(&head));
 }
 
@@ -159,7 +158,7 @@ impl<'a> Fact<'a> {
     }
 
     pub fn status(&self) -> Status {
-        [Status::Unset, Status::Ok, Status::Error].get(usize::from(self.head.status)).copied().unwrap_or_default()
+        Status::from_code(self.head.status.into()).unwrap_or_default()
     }
 
     #[inline]

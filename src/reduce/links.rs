@@ -41,7 +41,8 @@ impl Links {
             let rows = self.dangling.entry(target).or_default();
             self.bytes -= rows.capacity();
             let mut gap = open_gap(rows, placed, scope, call, GapReason::DanglingLink.name());
-            gap.text("missing_trace_id", trace_id)
+            gap.text("name", call.part(Part::Name))
+                .text("missing_trace_id", trace_id)
                 .text("missing_span_id", span_id)
                 .text("request_id", request_id)
                 .close_line();

@@ -89,6 +89,11 @@ pub fn reduce(inputs: Inputs, settings: &Settings, out: &mut (dyn Write + Send),
     );
     let Sink { mut placer, losses, mut census, has_failed, .. } = sink;
     let written = written.and_then(|()| if has_failed { placer.emitter.flush() } else { placer.finish() });
+    if written.is_err() && settings.output == Output::Rows {
+        // If it was a temporary file that failed, the next tool can still be told.
+        write_unreadable(&mut placer.emitter.rows, None);
+        let _output_failed = placer.emitter.flush();
+    }
     (census.runs, census.incomplete_args) = (placer.emitter.runs, placer.emitter.incomplete_args);
     // Freeing every trace one by one would only delay the exit.
     std::mem::forget(placer);

@@ -1,7 +1,7 @@
 //! Placement: the serial stage, which makes rows independent of input order.
 //!
-//! A span is placed once its ancestors up to a root are known. Memory has caps, and what is
-//! forgotten may cause a hold, never a pass.
+//! A span is placed once its ancestors up to a root are known. Waiting spans and placed ids
+//! have memory caps, and what is forgotten may cause a hold, never a pass.
 
 use super::emit::Emitter;
 use super::fact::{self, Fact, Part, traits};
@@ -89,12 +89,14 @@ impl<'o> Placer<'o> {
         let parent =
             trace.placed.as_ref().and_then(|placed| placed.seen.get(&fact.parent_key())).map(|seen| seen.scope);
         if parent.is_none() && fact.parent_key() != 0 {
+            // Most traces wait for one parent, and many may wait at once.
+            if trace.waiting.capacity() == 0 {
+                trace.waiting.reserve_exact(1);
+            }
             self.store.push(trace.waiting.entry(fact.parent_key()).or_default(), fact.packed);
             if self.store.is_over_budget() {
                 let spilled = self.store.spill(self.traces.values_mut().flat_map(|trace| trace.waiting.values_mut()));
-                spilled.map_err(|error| {
-                    io::Error::other(format!("cannot write a temporary file (set TMPDIR): {error}"))
-                })?;
+                spilled.map_err(|error| io::Error::other(format!("a temporary file (set TMPDIR): {error}")))?;
             }
             return Ok(());
         }
@@ -208,11 +210,11 @@ fn give_up_on_requests(tree: &mut Tree) -> io::Result<()> {
 /// Places the spans whose parent never came. `is_whole` says that none of the trace was forgotten.
 fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
     let Survey { tops, run_id } = survey(tree)?;
-    let mut orphanage = None;
+    let (mut orphanage, has_placed_runs) = (None, tree.placed.run_ids().next().is_some());
     let mut tops = tops.into_iter();
     // What is left after the tops are spans whose parents form a ring.
     while let Some(key) = tops.next().or_else(|| tree.waiting.keys().next().copied()) {
-        let (mut orphans, mut told) = (tree.waiting.swap_remove(&key).unwrap_or_default(), None);
+        let (mut orphans, mut told, mut told_outer) = (tree.waiting.swap_remove(&key).unwrap_or_default(), None, None);
         while let part = tree.store.take(&mut orphans)?
             && !part.is_empty()
         {
@@ -223,6 +225,11 @@ fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
                     let named = run_id.as_deref().map(|id| (id, Source::Span));
                     let (id, source) = named.unwrap_or((orphan.part(Part::TraceId), Source::Trace));
                     let scope = *orphanage.get_or_insert_with(|| tree.placed.scope_for_orphans(id, source));
+                    let own_run = orphan.part(Part::RunId);
+                    // The lost parent of a nested run may be a call of a run around it.
+                    if has_placed_runs && !own_run.is_empty() && own_run != id {
+                        tree.tell_of_lost_parent(scope, &orphan, &mut told_outer);
+                    }
                     tree.place(&orphan, Some(scope), Some(&mut told))?;
                 }
             }

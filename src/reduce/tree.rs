@@ -37,8 +37,8 @@ struct Frame {
 }
 
 impl Tree<'_, '_> {
-    /// Places a span under `parent`, or as a root. A span whose real parent is lost comes with the
-    /// run that was last told so, since siblings need only one gap.
+    /// Places a span under `parent`, or as a root. A span whose real parent is lost comes with
+    /// `told`, which its siblings share, so that a run gets one gap for each lost parent.
     pub fn place(&mut self, fact: &Fact, parent: Option<ScopeId>, told: Option<&mut Told>) -> io::Result<()> {
         let mut stack = Vec::from_iter(self.place_one(fact, parent, told)?);
         while let Some(frame) = stack.last_mut() {
@@ -72,6 +72,14 @@ impl Tree<'_, '_> {
             .close_line();
     }
 
+    /// Gives the run around `scope` a gap for an orphan's parent, unless it was the last to get one.
+    pub fn tell_of_lost_parent(&mut self, scope: ScopeId, orphan: &Fact, told: &mut Told) {
+        if told.as_deref() != Some(self.placed.run_id(scope)) {
+            *told = Some(self.placed.run_id(scope).into());
+            self.gap(scope, orphan, GapReason::MissingParent, "missing_span_id", Part::ParentId);
+        }
+    }
+
     /// Returns a frame if there is more to do for the span.
     #[inline]
     fn place_one(
@@ -86,11 +94,8 @@ impl Tree<'_, '_> {
         }
         let (mut scope, starts_run) = self.placed.inherit(parent, fact);
         let run_mark = starts_run.then(|| self.emitter.mark());
-        if let Some(told) = told
-            && told.as_deref() != Some(self.placed.run_id(scope))
-        {
-            *told = Some(self.placed.run_id(scope).into());
-            self.gap(scope, fact, GapReason::MissingParent, "missing_span_id", Part::ParentId);
+        if let Some(told) = told {
+            self.tell_of_lost_parent(scope, fact, told);
         }
         if let reason @ [_, ..] = fact.part(Part::Gap) {
             open_gap(&mut self.emitter.rows, self.placed, scope, fact, reason).close_line();
@@ -160,8 +165,10 @@ impl Tree<'_, '_> {
 
     #[cold]
     fn place_again(&mut self, seen: Seen, fact: &Fact, parent: Option<ScopeId>) {
-        let is_resend = seen.content == 0 || fact.content() == 0;
-        if if is_resend { self.placed.agrees_with_resend(seen, fact) } else { seen.content == fact.content() } {
+        let is_one_a_resend = (seen.content ^ fact.content()) & 1 == 1;
+        let is_same =
+            if is_one_a_resend { self.placed.agrees_with_resend(seen, fact) } else { seen.content == fact.content() };
+        if is_same {
             return;
         }
         self.gap(seen.scope, fact, GapReason::Conflict, "conflicting_span_id", Part::SpanId);

@@ -57,6 +57,7 @@ impl Store {
         let (mut all, mut batch) = (all.filter(|siblings| !siblings.memory.is_empty()).peekable(), Vec::new());
         while let Some(siblings) = all.next() {
             let memory = std::mem::take(&mut siblings.memory);
+            siblings.spilled.reserve_exact(usize::from(siblings.spilled.is_empty()));
             siblings.spilled.push((self.file_length + batch.len() as u64, memory.len()));
             self.in_memory -= memory.capacity();
             self.on_disk += memory.len();

@@ -96,6 +96,9 @@ impl Receiver for Worker<'_> {
             let _approximate = write_value(&mut self.batch.bytes, span.view(arena));
             return self.batch.bytes.push(b'\n');
         }
+        if span.has_unreadable_attributes {
+            self.note("the attributes of a span are neither a list nor a map".into(), Harm::Torn, place);
+        }
         let mut reading = Reading::new(adapter, span, arena);
         let outcome = reading.find_role().and_then(|()| {
             let arguments = self.extractor.extract(adapter, &reading, *with_results, &mut self.batch.bytes)?;

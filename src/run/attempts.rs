@@ -1,7 +1,7 @@
 //! A run id with several roots: a rerun, or one run of several traces.
 
-use super::{Place, Run, id_key};
-use foldhash::HashMap;
+use super::{Call, Place, Run, Start, id_key};
+use foldhash::{HashMap, HashSet};
 
 /// What to make of a run id with several roots.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,37 +12,46 @@ pub enum Attempts {
     Merge,
 }
 
-impl Run {
-    /// The attempt that a row lies under. A row that does not say is under its trace's.
-    fn attempt_of(&self, place: Place) -> Place {
-        let in_trace = || self.starts.iter().map(|start| start.place).filter(|start| start.trace == place.trace).min();
-        if place.run_span == 0 { in_trace().unwrap_or(place) } else { place }
-    }
+/// What is known of one attempt.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Attempt {
+    start_ns: u64,
+    /// The place of its last call in call order, which decides if there are no times.
+    last_call: usize,
+    has_root: bool,
+}
 
-    /// Each attempt with its start time. A call that is its own root is no attempt.
-    fn attempts(&self) -> HashMap<Place, u64> {
+impl Run {
+    /// The attempts that have calls, and reruns that lost them all. A call that is its own root is no attempt.
+    fn attempts(&self) -> HashMap<Place, Attempt> {
+        let own_root = |call: &Call| Place { run_span: id_key(call.span_id.as_bytes()) as u32, ..call.place };
+        let own_roots: HashSet<Place> = self.calls.iter().map(own_root).filter(|place| place.run_span != 0).collect();
+        // A row that does not name its root lies under its trace's.
+        let mut by_trace: HashMap<u64, Place> = HashMap::default();
+        for Start { place, .. } in &self.starts {
+            by_trace.entry(place.trace).and_modify(|least| *least = *place.min(least)).or_insert(*place);
+        }
         let mut attempts = HashMap::default();
-        let own_roots: foldhash::HashSet<_> = self
-            .calls
-            .iter()
-            .map(|call| Place { run_span: id_key(call.span_id.as_bytes()) as u32, ..call.place })
-            .collect();
-        for call in &self.calls {
-            if let attempt = self.attempt_of(call.place)
-                && !own_roots.contains(&attempt)
-            {
-                attempts.entry(attempt).or_insert(call.start_ns);
+        for (last_call, call) in self.calls.iter().enumerate() {
+            let root =
+                if call.place.run_span == 0 { by_trace.get(&{ call.place.trace }).copied() } else { Some(call.place) };
+            let place = root.unwrap_or(call.place);
+            if !own_roots.contains(&place) {
+                attempts
+                    .entry(place)
+                    .or_insert(Attempt { start_ns: call.start_ns, last_call, has_root: root.is_some() })
+                    .last_call = last_call;
             }
         }
-        // A rerun that lost every call still has a root like the first one's.
-        let has_calls = self.starts.iter().filter(|start| start.name_key != 0 && attempts.contains_key(&start.place));
-        let names: foldhash::HashSet<_> = has_calls.map(|start| start.name_key).collect();
-        for start in self.starts.iter().filter(|start| start.start_ns != 0 || start.name_key != 0) {
-            if names.contains(&start.name_key) && start.place.run_span != 0 || attempts.contains_key(&start.place) {
-                attempts
-                    .entry(start.place)
-                    .and_modify(|time| *time = if start.start_ns == 0 { *time } else { start.start_ns })
-                    .or_insert(start.start_ns);
+        // A rerun that lost every call still has a root of the same name.
+        let with_calls = self.starts.iter().filter(|start| start.name_key != 0 && attempts.contains_key(&start.place));
+        let names: HashSet<_> = with_calls.map(|start| start.name_key).collect();
+        for start in &self.starts {
+            if names.contains(&start.name_key) && start.place.run_span != 0 {
+                attempts.entry(start.place).or_insert(Attempt { start_ns: 0, last_call: usize::MAX, has_root: true });
+            }
+            if let Some(attempt) = attempts.get_mut(&start.place).filter(|_| start.start_ns != 0) {
+                attempt.start_ns = start.start_ns;
             }
         }
         attempts
@@ -55,24 +64,19 @@ impl Run {
         {
             return self.starts.len();
         }
-        let is_root = |place: &&Place| place.run_span != 0 || self.starts.iter().any(|start| start.place == **place);
-        self.attempts().keys().filter(is_root).count()
+        self.attempts().values().filter(|attempt| attempt.has_root).count()
     }
 
     /// Drops every attempt but the last, and returns the places of those dropped.
-    pub fn keep_last_attempt(&mut self) -> Vec<Place> {
+    pub fn keep_last_attempt(&mut self) -> HashSet<Place> {
         let attempts = self.attempts();
-        let input_order = |place: &Place| self.calls.iter().rposition(|call| self.attempt_of(call.place) == *place);
-        let Some(last) =
-            attempts.iter().max_by_key(|(place, time)| (**time, input_order(place), **place)).map(|(place, _)| *place)
-        else {
-            return Vec::new();
+        let Some((_, last)) = attempts.iter().map(|(place, attempt)| (*attempt, *place)).max() else {
+            return HashSet::default();
         };
-        let mut dropped: Vec<Place> = attempts.into_keys().filter(|place| *place != last).collect();
+        let earlier = || attempts.keys().copied().filter(|place| *place != last);
         // Rows that do not name their root go with their trace.
-        let traces =
-            dropped.iter().filter(|place| place.trace != last.trace).map(|place| Place { run_span: 0, ..*place });
-        dropped.extend(traces.collect::<Vec<_>>());
+        let traces = earlier().filter(|place| place.trace != last.trace).map(|place| Place { run_span: 0, ..place });
+        let dropped: HashSet<Place> = earlier().chain(traces).collect();
         self.calls.retain(|call| !dropped.contains(&call.place));
         self.requested.retain(|request| !dropped.contains(&request.place));
         self.models.retain(|model| !dropped.contains(&model.place));

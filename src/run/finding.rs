@@ -1,11 +1,11 @@
 //! Why a run is held, whose edit is next, and what that edit is.
 
-use crate::row::GapReason;
+use crate::row::{GapReason, spelling};
 use compact_str::CompactString;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// The kind of a finding.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     MissingParent,
@@ -34,6 +34,7 @@ pub enum Reason {
     NoManifest,
     NoAck,
     NotAcknowledged,
+    NotInRows,
     NoModelLink,
 }
 
@@ -80,6 +81,13 @@ impl Reason {
         Self::DuplicateRun,
         Self::NoRunId,
     ];
+
+    /// The waivers that `--pass` must write down, since the rows that it passes on still show their cause.
+    pub const LASTING: [Self; 2] = [Self::UnansweredCall, Self::DuplicateRun];
+
+    pub(super) fn lasting(name: &[u8]) -> Option<Self> {
+        Self::LASTING.into_iter().find(|reason| spelling(reason).as_bytes() == name)
+    }
 
     fn advice(self) -> (Owner, &'static str) {
         use Owner::{Exporter, Isolation, Runner, Unknown};
@@ -161,6 +169,9 @@ impl Reason {
                 Exporter,
                 "the collector does not have this id: resend with the same ids (tg-fp --otlp, or flush the model host), then fetch a new ack",
             ),
+            Self::NotInRows => {
+                (Exporter, "the collector has this call, but the run's rows here lack it: read the whole dump again")
+            }
             Self::NoModelLink => (
                 Runner,
                 "the manifest names no model request: link tool spans to their request, or pass tg-fp --remote-request-id",

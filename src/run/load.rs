@@ -56,7 +56,7 @@ impl Loader {
     pub fn read(inputs: Inputs, policy: &Policy, keep: Keep, mut consume: impl FnMut(Batch) -> ControlFlow<()> + Send) {
         read_in_parallel(
             inputs,
-            Splitting::Allowed,
+            Splitting::ArraysOnly,
             |state, chunk| read_chunk(&chunk, policy, keep, state),
             |batch| consume(batch.unwrap_or_else(|damage| Batch { damage: vec![damage], ..Batch::default() })),
         );

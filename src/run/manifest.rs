@@ -1,6 +1,6 @@
 //! The manifest: the ids that a run's export must land, made from the local log before export.
 
-use super::{Fingerprint, text};
+use super::{Fingerprint, id_key, text};
 use crate::error::Result;
 use crate::input::{Inputs, Record, read_all_records};
 use crate::json::{Value, write_value};
@@ -27,6 +27,9 @@ pub struct Manifest {
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct ExpectedSpan {
     pub span_id: CompactString,
+    /// A span id is unique only within its trace.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub trace_id: CompactString,
     pub run_id: CompactString,
     #[serde(skip_serializing_if = "str::is_empty")]
     pub name: CompactString,
@@ -45,6 +48,13 @@ pub struct Link {
     pub remote_request_id: CompactString,
     #[serde(skip_serializing_if = "str::is_empty")]
     pub span_id: CompactString,
+}
+
+impl ExpectedSpan {
+    /// The key of its trace, or zero.
+    pub fn trace(&self) -> u64 {
+        id_key(self.trace_id.as_bytes())
+    }
 }
 
 impl Link {
@@ -68,9 +78,9 @@ impl Manifest {
             .filter(|id| !id.is_empty())
     }
 
-    /// Every id, with repeats.
-    pub fn ids(&self) -> impl Iterator<Item = &str> {
-        self.spans.iter().map(|span| span.span_id.as_str()).chain(self.request_ids())
+    /// Every id, with repeats. A span's comes with the key of its trace, and zero stands for any.
+    pub fn ids(&self) -> impl Iterator<Item = (u64, &str)> {
+        self.spans.iter().map(|span| (span.trace(), span.span_id.as_str())).chain(self.request_ids().map(|id| (0, id)))
     }
 
     /// Reads manifests, by run id.
@@ -95,6 +105,7 @@ impl Manifest {
         };
         let span = |span: &Value| ExpectedSpan {
             span_id: field(*span, "span_id"),
+            trace_id: field(*span, "trace_id"),
             run_id: run_id.clone(),
             name: field(*span, "name"),
             link: Link {

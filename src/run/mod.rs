@@ -4,18 +4,23 @@
 
 mod attempts;
 mod finding;
+mod leniency;
 mod load;
 pub mod manifest;
 mod parse;
 mod record;
+mod requests;
 mod structure;
+mod unmatched;
 
 pub use attempts::Attempts;
 pub use finding::{Finding, Reason};
+pub use leniency::Leniency;
 pub use load::{Batch, Keep, Loader};
-pub use parse::{id_key, text};
+pub use parse::{id_key, span_in_trace, text};
 pub use record::{Call, Detail, Fingerprint, Gap, Model, Name, Place, Receipted, Requested, Start};
-pub use structure::{Leniency, Surroundings, unmatched};
+pub use structure::{Assurance, Surroundings};
+pub use unmatched::{Label, unmatched};
 
 use crate::error::Outcome;
 use crate::fingerprint::Hasher;
@@ -98,6 +103,11 @@ impl Run {
     /// Whether a gate has checked the run id by id.
     pub fn is_proven(&self) -> bool {
         self.starts.iter().any(|start| start.is_proven) || self.receipts.iter().any(|receipt| receipt.is_proven)
+    }
+
+    /// What the rows themselves say of their proof.
+    pub fn assurance(&self) -> Assurance {
+        if self.is_proven() { Assurance::Stamped } else { Assurance::None }
     }
 
     /// The `rules` of its fingerprints, unless they are the default ones.
@@ -184,6 +194,18 @@ impl Runs {
         self.runs.par_sort_unstable_by(|a, b| a.id.cmp(&b.id));
         self.runs.par_iter_mut().for_each(Run::settle);
         self.stray.settle();
+        // Every run is told of these, and one of each reason says as much as a thousand.
+        self.stray.gaps.dedup_by(|later, earlier| later.reason == earlier.reason);
+    }
+
+    /// Hashes made under different rules must never meet.
+    pub fn check_one_set_of_rules(&self) -> Result<(), String> {
+        match self.hashers.as_slice() {
+            [first, second, ..] => {
+                Err(format!("some calls were hashed under {} and some under {}", first.describe(), second.describe()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// With no run to hold, a loss must still be told.

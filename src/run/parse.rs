@@ -1,6 +1,6 @@
 //! One row to its record.
 
-use super::{Call, Detail, Fingerprint, Gap, Keep, Model, Name, Place, Receipted, Requested, Run, Start};
+use super::{Call, Detail, Fingerprint, Gap, Keep, Model, Name, Place, Reason, Receipted, Requested, Run, Start};
 use crate::fingerprint::{Policy, Scratch};
 use crate::input::Record;
 use crate::json::{Value, masks};
@@ -11,16 +11,22 @@ use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// The key of an id, whichever case its hex digits have. No id, or one of only zeros, gives zero.
+/// The key of an id, whichever case its hex digits have. No id, or a stand-in for none, gives zero.
 #[inline]
 pub fn id_key(id: &[u8]) -> u64 {
     let has_upper = !masks::all(id, |lane| !masks::within(lane, b'A', b'F'));
     match id {
         [b'0', ..] if id.len() >= 16 && id.iter().all(|&digit| digit == b'0') => 0,
-        [] => 0,
+        [] | b"0" | b"-" | b"n/a" | b"N/A" | b"none" | b"None" | b"null" | b"unknown" => 0,
+        [b'0', b'x', digits @ ..] if digits.iter().all(|&digit| digit == b'0') => 0,
         _ if has_upper && id.iter().all(u8::is_ascii_hexdigit) => id_key(&id.to_ascii_lowercase()),
         _ => xxh3_64(id) | 1,
     }
+}
+
+/// The key of a span within its trace. If either is not known, it is the span's own key.
+pub fn span_in_trace(trace: u64, span: u64) -> u64 {
+    if trace == 0 || span == 0 { span } else { xxh3_64_with_seed(&span.to_le_bytes(), trace) | 1 }
 }
 
 /// Bytes of a row as text.
@@ -35,6 +41,11 @@ impl Place {
         let run_span_id = if row.kind() == Kind::Run { row.span_id } else { row.run_span_id };
         Self { trace: id_key(row.trace_id), run_span: id_key(run_span_id) as u32 }
     }
+}
+
+/// The key of a call id. Some models count their calls from `0`, which is an id here.
+fn call_key(id: &[u8]) -> u32 {
+    if id.is_empty() { 0 } else { xxh3_64(id) as u32 | 1 }
 }
 
 /// What a worker keeps from row to row.
@@ -79,6 +90,13 @@ impl RowReader {
                 name_key: id_key(row.name) as u32,
                 status: Status::read(row.status).unwrap_or_default(),
                 is_proven: matches!(row.fields.get("proven"), Value::True),
+                allowed: row
+                    .fields
+                    .get("allowed")
+                    .items()
+                    .iter()
+                    .filter_map(|reason| Reason::lasting(reason.label(arena)))
+                    .collect(),
             }),
             Kind::Gap => run.gaps.push(Gap {
                 reason: field("reason"),
@@ -90,6 +108,7 @@ impl RowReader {
                     .max()
                     .unwrap_or_default(),
                 request_id: text(row.request_id),
+                name: text(row.name),
                 detail: if field("file").is_empty() {
                     field("detail")
                 } else {
@@ -103,7 +122,17 @@ impl RowReader {
                     row.fields.get("sequence").items().iter().map(|item| Fingerprint::read(item.label(arena)));
                 let sequence: Option<Vec<_>> = is_ready.then(|| sequence.collect());
                 let has_fingerprint = sequence.iter().flatten().any(Option::is_some);
-                run.receipts.push(Receipted { sequence, is_proven: matches!(row.fields.get("proven"), Value::True) });
+                run.receipts.push(Receipted {
+                    sequence,
+                    ignored_tools: row
+                        .fields
+                        .get("ignored_tools")
+                        .items()
+                        .iter()
+                        .map(|glob| text(glob.label(arena)))
+                        .collect(),
+                    is_proven: matches!(row.fields.get("proven"), Value::True),
+                });
                 return if has_fingerprint {
                     policy.choose_rules(row, false, &mut self.scratch).map(|()| true)
                 } else {
@@ -141,22 +170,27 @@ impl RowReader {
             start_ns: start_ns.unwrap_or(0),
             end_ns: end_ns.or(start_ns).unwrap_or(0),
             seq: seq.unwrap_or(0),
-            call_key: id_key(row.call_id) as u32,
+            call_key: call_key(row.call_id),
             status: Status::read(row.status).ok_or("the status of a call must be ok, error or unset")?,
             has_time: start_ns.is_some(),
             has_seq: seq.is_some(),
             is_typed: row.is_typed(),
             detail: None,
         };
-        let result = hashed.result.map(Fingerprint::Sha256).or_else(|| Fingerprint::read(row.result_fingerprint));
+        let result = if hashed.has_result {
+            hashed.result.map(Fingerprint::Sha256)
+        } else {
+            Fingerprint::read(row.result_fingerprint)
+        };
         let args = if keep.args && matches!(hashed.tool, Some(Ok(_))) { self.scratch.args() } else { &[] };
-        if result.is_some() || !args.is_empty() || keep.rows {
+        let has_unhashed_result = hashed.has_result && result.is_none() || !row.result_state.is_null();
+        if result.is_some() || has_unhashed_result || !args.is_empty() || keep.rows {
             let mut bare = Vec::new();
             if keep.rows {
                 let is_stale = |key: &[u8]| hashed.tool.is_some() && key == b"hashed_by";
                 record.open_copy(&mut bare, |key| !matches!(key, b"args" | b"result") && !is_stale(key)).close();
             }
-            call.detail = Some(Box::new(Detail { result, args: args.into(), row: bare.into() }));
+            call.detail = Some(Box::new(Detail { result, has_unhashed_result, args: args.into(), row: bare.into() }));
         }
         Ok(call)
     }
@@ -164,11 +198,13 @@ impl RowReader {
     fn add_model(&mut self, run: &mut Run, row: &Row, arena: &Bump) {
         let (place, span_key, request_key) = (Place::of(row), id_key(row.span_id), id_key(row.request_id));
         let mut content = xxh3_64_with_seed(row.model.label(arena), request_key ^ read_time(row.start_ns).unwrap_or(0));
+        let turn = read_time(row.start_ns).zip(read_time(row.end_ns)).unwrap_or((request_key, request_key));
         for (call, position) in row.requested.items().iter().zip(1..) {
-            let (name, call_key) = (call.get("name").or(*call).label(arena), id_key(call.get("call_id").label(arena)));
-            content = xxh3_64_with_seed(name, content ^ call_key);
+            let (name, call_key) =
+                (call.get("name").or(*call).label(arena), call_key(call.get("call_id").label(arena)));
+            content = xxh3_64_with_seed(name, content ^ u64::from(call_key));
             let origin = if span_key == 0 { 0 } else { (span_key ^ place.trace).wrapping_add(position) };
-            run.requested.push(Requested { name: self.name(name), call_key: call_key as u32, place, origin });
+            run.requested.push(Requested { name: self.name(name), call_key, place, turn, origin });
         }
         run.models.push(Model { span_key, request_key, place, content: content as u32 });
     }

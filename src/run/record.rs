@@ -1,8 +1,11 @@
 //! The small record that is kept of each row. Ids that are never shown are kept as hashes.
 
+use super::{Finding, Reason};
 use crate::fingerprint::Digest;
 use crate::row::{GapReason, Status};
 use compact_str::CompactString;
+use std::fmt;
+use thin_vec::ThinVec;
 
 /// Where a row lies: the keys of its trace and of the span at which its run starts. Zero is unknown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,12 +58,18 @@ impl Fingerprint {
     }
 }
 
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Sha256(digest) => f.write_str(const_hex::Buffer::<32>::new().format(digest)),
+            Self::Other(spelling) => f.write_str(spelling),
+        }
+    }
+}
+
 impl serde::Serialize for Fingerprint {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Sha256(digest) => serializer.serialize_str(const_hex::Buffer::<32>::new().format(digest)),
-            Self::Other(spelling) => serializer.serialize_str(spelling),
-        }
+        serializer.collect_str(self)
     }
 }
 
@@ -88,6 +97,8 @@ pub struct Call {
 #[derive(Debug, Clone, Default)]
 pub struct Detail {
     pub result: Option<Fingerprint>,
+    /// Whether there was a result that got no fingerprint.
+    pub has_unhashed_result: bool,
     /// The canonical arguments, as they were hashed.
     pub args: Box<[u8]>,
     /// The row without its bodies.
@@ -133,6 +144,8 @@ pub struct Requested {
     pub name: Name,
     pub call_key: u32,
     pub place: Place,
+    /// When the request ran. A row without times has its request id for both, and one without that has zeros.
+    pub(super) turn: (u64, u64),
     /// Tells a repeat of its row from a second request. It is zero if the row has no id.
     pub(super) origin: u64,
 }
@@ -145,6 +158,8 @@ pub struct Start {
     pub(super) name_key: u32,
     pub(super) status: Status,
     pub is_proven: bool,
+    /// The findings that an earlier gate waived.
+    pub(super) allowed: ThinVec<Reason>,
 }
 
 /// A sign of lost data.
@@ -157,14 +172,24 @@ pub struct Gap {
     /// The span that is missing or in conflict.
     pub span_id: CompactString,
     pub request_id: CompactString,
+    /// The tool whose link dangles.
+    pub name: CompactString,
     /// The file position, or the gate's reasons.
     pub detail: CompactString,
 }
 
 impl Gap {
-    /// The reason, if this release knows it.
-    pub fn known_reason(&self) -> Option<GapReason> {
-        self.reason.parse().ok()
+    pub(super) fn reason(&self) -> Reason {
+        self.reason.parse::<GapReason>().ok().into()
+    }
+
+    pub(super) fn finding(&self) -> Finding {
+        let detail = match self.reason() {
+            Reason::OtherGap => &self.reason,
+            Reason::DanglingLink => &self.request_id,
+            _ => &self.detail,
+        };
+        Finding::about(self.reason(), &self.name, &self.span_id).with(detail.clone())
     }
 
     pub(super) fn conflict(span_id: CompactString) -> Self {
@@ -177,5 +202,7 @@ impl Gap {
 pub struct Receipted {
     /// None for a held run.
     pub sequence: Option<Vec<Option<Fingerprint>>>,
+    /// The globs of the tools that the sequence leaves out.
+    pub ignored_tools: Vec<CompactString>,
     pub is_proven: bool,
 }
