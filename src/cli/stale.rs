@@ -4,8 +4,8 @@
 
 use super::output;
 use crate::error::{Error, Result};
-use std::fs::{self, File};
-use std::io::Read;
+use crate::input::{Inputs, read_all_records};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Removes the files that `flags` name, unless one is an input.
@@ -40,6 +40,14 @@ pub fn remove_outputs(flags: &[&str]) -> Result<()> {
 
 /// Whoever takes an output flag for a switch names their rows with it.
 fn holds_rows(path: &Path) -> bool {
-    let mut head = [0; 8];
-    File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == *br#"{"kind":"#
+    if !path.is_file() {
+        return false;
+    }
+    let mut is_input = false;
+    let _stopped_at_the_first = read_all_records(Inputs::new(&[path]), |record| {
+        is_input =
+            ["kind", "name", "tool", "spans", "resourceSpans"].iter().any(|key| !record.value.get(key).is_null());
+        Err(String::new())
+    });
+    is_input
 }

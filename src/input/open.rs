@@ -85,8 +85,9 @@ impl Inputs {
     pub(super) fn open_next(&mut self) -> Option<(Arc<str>, io::Result<Source>)> {
         let next = self.opened.pop_front().or_else(|| self.open_one(false))?;
         // Opening a pipe can block, so only regular files are opened early.
-        while self.opened.len() < (rayon::current_num_threads() - 1).min(MOST_FILES_AHEAD)
-            && self.unopened.front().is_some_and(|(_, path)| path.as_ref().is_ok_and(|path| path.is_file()))
+        // Asking for the thread count starts the pool, which a single input must not do before `-j` is read.
+        while self.unopened.front().is_some_and(|(_, path)| path.as_ref().is_ok_and(|path| path.is_file()))
+            && self.opened.len() < (rayon::current_num_threads() - 1).min(MOST_FILES_AHEAD)
         {
             let early = self.open_one(true);
             self.opened.extend(early);

@@ -250,3 +250,25 @@ fn a_request_in_flight_finishes_before_the_exit() {
     assert!(reply.starts_with(b"HTTP/1.1 200") && collector.process.wait().unwrap().success());
     assert_eq!(shell.read("dump"), body);
 }
+
+#[test]
+fn an_id_is_acknowledged_only_in_its_trace() {
+    let shell = Shell::new();
+    let collector = Collector::start(&shell, "", "");
+    assert_eq!(collector.post("/v1/traces", JSON, otlp(&[tool(2, 1, "a")])).0, 200);
+    let accepted = |trace: &str| {
+        let manifest = json!({"run_id": "r", "spans": [{"span_id": id(2), "trace_id": trace}]});
+        parse(str::from_utf8(&collector.post("/v1/ack", JSON, manifest.to_string()).1).unwrap())[0]["accepted_ids"]
+            .take()
+    };
+    assert_eq!([accepted(TRACE), accepted(&"ab".repeat(16))], [json!([id(2)]), json!([])]);
+}
+
+#[test]
+fn spans_of_a_command_that_were_refused_hold_every_run() {
+    let shell = Shell::new();
+    shell.save("whole", otlp(&[root(1, "r")])).save("torn", "{\"resourceSpans\":[");
+    shell.save("post", "for body in whole torn; do curl -s --json @$body $OTEL_EXPORTER_OTLP_ENDPOINT/v1/traces; done");
+    shell.run("tg-collect -- bash post > dump").exits(3).says("refused");
+    shell.run("tg-reduce dump | tg-gate").exits(2).says("1 held");
+}

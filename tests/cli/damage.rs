@@ -141,3 +141,26 @@ fn cut_and_mutated_fixtures_never_panic_or_hang() {
         }
     }
 }
+
+#[test]
+fn a_list_or_attributes_of_the_wrong_shape_are_damage() {
+    let whole = otlp(&[tool(2, 1, "a"), root(1, "r")]);
+    for misshapen in [
+        json!({"resourceSpans": {"scopeSpans": []}}).to_string(),
+        json!({"resourceSpans": [{"scopeSpans": [{"spans": tool(3, 1, "b")}]}]}).to_string(),
+        json!({"resourceSpans": [{"spans": [tool(3, 1, "b")]}]}).to_string(),
+        otlp(&[span(3, 1, json!("tool=b"))]),
+    ] {
+        let rows = feed("tg-reduce", whole.clone() + &misshapen).exits(2);
+        assert_eq!(column(&rows.of_kind("gap"), "reason"), json!(["unreadable_input"]), "{misshapen}");
+    }
+    let as_text = span(3, 1, tool(3, 1, "b")["attributes"].to_string().into());
+    assert_eq!(feed("tg-reduce", otlp(&[as_text]) + &whole).exits(0).calls("name"), json!(["a", "b"]));
+}
+
+#[test]
+fn a_temporary_file_that_fails_stops_the_pipeline() {
+    let waiting: Vec<_> = (2..20_000).map(|number| tool(number, 1, "a")).collect();
+    let rows = feed("TMPDIR=none tg-reduce --wait-memory 1", otlp(&waiting)).exits(3).says("TMPDIR");
+    assert_eq!(column(&rows.rows(), "reason"), json!(["unreadable_input"]));
+}

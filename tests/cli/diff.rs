@@ -261,3 +261,18 @@ fn users_text_stays_text() {
     }
     assert!(!shell.run("tg-reduce $'\\e[2J'").err.contains('\u{1b}'));
 }
+
+#[test]
+fn where_extras_are_allowed_another_tool_does_not_explain_a_missing_call() {
+    for mode in ["subsequence", "superset"] {
+        let verdict = diff(&reduced("abc"), &reduced("axc"), &format!("--match {mode}")).exits(2).only();
+        assert_eq!(verdict["reason"], "lost_or_skipped");
+    }
+}
+
+#[test]
+fn typed_rows_are_not_taken_for_a_producers_under_another_canon() {
+    let shell = Shell::new();
+    shell.save("row", calls(json!([{"args": 1.0}]))).run("tg-fp row > default; tg-fp --canon python row > python");
+    shell.run("tg-diff python default").exits(3);
+}

@@ -197,3 +197,25 @@ fn a_resend_beside_the_original_is_no_conflict_and_a_loss_travels() {
     let sent = sh("tg-reduce fixtures/quirks/10-lost-on-exit.jsonl | tg-fp --otlp").exits(2);
     assert_eq!(findings(&feed("tg-reduce | tg-gate", sent.out).exits(2).only(), "reason"), json!(["missing_parent"]));
 }
+
+#[test]
+fn a_body_under_a_mistaken_key_or_kind_is_not_passed_on() {
+    for row in [json!({"name": "a", "arguments": "secret"}), json!({"kind": "call", "name": "a", "args": "secret"})] {
+        let ran = feed("tg-fp", with(row, json!({"run_id": "r"})).to_string());
+        assert!(ran.status >= 2 && !(ran.out + &ran.err).contains("secret"));
+    }
+}
+
+#[test]
+fn a_result_too_large_to_hash_is_unknown_and_not_absent() {
+    let shell = Shell::new();
+    let row = json!({"run_id": "r", "name": "a", "args": {}, "result": "x".repeat(5000)});
+    assert_eq!(shell.feed("tg-fp | tee rows", row.to_string()).only()["result_state"], "unhashed");
+    assert_eq!(shell.run("tg-diff rows rows --results").exits(2).only()["reason"], "unknown_results");
+}
+
+#[test]
+fn a_large_row_that_looks_like_a_dump_stays_one_row() {
+    let row = json!({"run_id": "r", "name": "a", "args": {}, "spans": vec!["x".repeat(1000); 40_000]});
+    assert_eq!(feed("tg-fp | wc -l", row.to_string()).exits(0).out.trim(), "1");
+}

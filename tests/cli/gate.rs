@@ -331,3 +331,10 @@ fn reports_put_held_runs_first_and_keep_a_hold_apart_from_a_failure() {
     );
     assert!(feed("tg-reduce | tg-gate --format text", dump("strands")).out.contains("no loss detected"));
 }
+
+#[test]
+fn a_dump_named_as_an_output_by_mistake_is_kept() {
+    let shell = Shell::new();
+    shell.save("rows", typed("a")).run("tg-gate --receipts rows < /dev/null").exits(3).says("would be overwritten");
+    assert_eq!(shell.read("rows"), typed("a"));
+}

@@ -8,6 +8,7 @@ mod formats;
 mod fp;
 mod gate;
 mod producers;
+mod proof;
 mod properties;
 mod reduce;
 mod stored;

@@ -308,3 +308,45 @@ fn explain_and_view_show_the_way_in() {
         "status": {"code": 0, "message": ""}, "attributes": {"run.id": "r"}, "resource": {}, "scope": "", "events": [], "links": []});
     assert_eq!(view, expected);
 }
+
+#[test]
+fn a_placeholder_is_no_span_id() {
+    for placeholder in ["n/a", "none", "0", "0000000000000000"] {
+        let row = json!({"run_id": "r", "span_id": placeholder, "name": "a", "args": {}});
+        feed("tg-diff <(printf '{\"run_id\":\"r\",\"name\":\"a\",\"args\":{}}')", ndjson([&row, &row])).exits(1);
+    }
+}
+
+#[test]
+fn a_status_of_another_vocabulary_is_no_success() {
+    let status = |status: Value| {
+        feed("tg-reduce", otlp(&[with(tool(2, 1, "a"), json!({"status": status})), root(1, "r")])).calls("status")[0]
+            .take()
+    };
+    let spellings =
+        [json!("CANCELLED"), json!({"code": 7}), json!({"state": "bad"}), json!({"message": "m"}), json!("Ok")];
+    assert_eq!(spellings.map(status), ["error", "error", "error", "unset", "ok"]);
+}
+
+#[test]
+fn a_nested_run_that_lost_its_parent_holds_the_run_around_it() {
+    let nested = span(5, 4, json!({"run.id": "inner"}));
+    let receipts = feed("tg-reduce | tg-gate", otlp(&[tool(2, 1, "a"), tool(6, 5, "b"), nested, root(1, "outer")]));
+    assert_eq!(findings(&receipts.exits(2).of_run("outer"), "reason"), json!(["missing_parent"]));
+}
+
+#[test]
+fn resends_that_differ_conflict() {
+    let shell = Shell::new();
+    shell.feed("tg-reduce > rows", otlp(&[tool(2, 1, "a"), root(1, "r")]));
+    let resent = |edit: &str| shell.run(&format!("(tg-fp --otlp rows; sed '{edit}' rows | tg-fp --otlp) | tg-reduce"));
+    assert_eq!(column(&resent("").of_kind("gap"), "reason"), json!([]));
+    assert_eq!(column(&resent("s/\"args\":{}/\"args\":[]/").of_kind("gap"), "reason"), json!(["conflict"]));
+}
+
+#[test]
+fn a_filter_without_an_end_is_stopped() {
+    for endless in ["repeat(1)", "def f: f; f", "def f: [f, f]; f"] {
+        feed(&format!("tg-reduce --args '{endless}'"), otlp(&[tool(2, 1, "a"), root(1, "r")])).exits(3);
+    }
+}
