@@ -3,8 +3,8 @@
 set -u
 cd "$(dirname "$0")/.."
 if ! command -v tg-reduce > /dev/null; then
-    cargo build --release --locked || exit
-    PATH="$PWD/target/release:$PATH"
+    cargo build --locked || exit
+    PATH="$PWD/target/debug:$PATH"
 fi
 cd fixtures
 

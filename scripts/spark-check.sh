@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Runs the Spark recipe in local mode, and compares its verdicts with one process's. It needs Java 17.
-# Usage: spark-check.sh [DUMP], for a dump with one request a line.
+# Usage: spark-check.sh [DUMP...], for dumps with one request a line.
 set -euo pipefail
-dump=$(realpath "${1:-$(dirname "$0")/../fixtures/lost-flush/exported.jsonl}")
+[ $# -gt 0 ] || set -- "$(dirname "$0")"/../fixtures/lost-flush/*exported.jsonl
+mapfile -t dumps < <(realpath "$@")
 cd "$(dirname "$0")/.."
 source scripts/python-env.sh
 python_env spark pyspark
@@ -13,7 +14,8 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
 
-split -n l/7 "$dump" part-
+cat "${dumps[@]}" > whole
+split -n l/7 whole part-
 SPARK_LOCAL_IP=127.0.0.1 spark-submit --master 'local[2]' --conf spark.ui.enabled=false \
     "$recipe" spark 4 "$PWD"/part-* 2> spark.log || { tail -n 30 spark.log; exit 1; }
 tg-reduce part-* | tg-fp > single

@@ -99,7 +99,7 @@ impl Census {
                 let hint =
                     adapter.capture_hint(place).map_or(String::new(), |hint| format!(". To record them, {hint}"));
                 advice.push(format!(
-                    "{} call(s) have absent or redacted arguments, which tg-diff cannot verify{hint}",
+                    "{} call(s) have absent or redacted arguments, which tg-diff cannot verify{hint}. If they are under another attribute (see --view), name it with --args",
                     absent + redacted
                 ));
             }
