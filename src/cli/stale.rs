@@ -40,9 +40,6 @@ pub fn remove_outputs(flags: &[&str]) -> Result<()> {
 
 /// Whoever takes an output flag for a switch names their rows with it.
 fn holds_rows(path: &Path) -> bool {
-    if !path.is_file() {
-        return false;
-    }
     let mut is_input = false;
     let _stopped_at_the_first = read_all_records(Inputs::new(&[path]), |record| {
         is_input =

@@ -49,7 +49,8 @@ impl Receiver for Finder<'_> {
         }
         self.contents.spans += 1;
         let [span_key, own_key, request_key] = ids.map(id_key);
-        let [in_trace, own_in_trace] = [span_key, own_key].map(|key| span_in_trace(id_key(span.trace_id), key));
+        let trace = id_key(span.trace_id);
+        let [in_trace, own_in_trace] = [span_key, own_key].map(|key| span_in_trace(trace, key));
         self.contents
             .ids
             .extend([span_key, in_trace, own_key, own_in_trace, request_key].into_iter().filter(|key| *key != 0));

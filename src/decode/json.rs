@@ -14,16 +14,7 @@ struct Level {
     is_list: fn(&[u8]) -> bool,
 }
 
-const RESOURCE: Level = Level {
-    depth: 0,
-    is_header: |key| key == b"resource",
-    is_list: |key| {
-        matches!(
-            key,
-            b"scopeSpans" | b"scope_spans" | b"instrumentationLibrarySpans" | b"instrumentation_library_spans"
-        )
-    },
-};
+const RESOURCE: Level = Level { depth: 0, is_header: |key| key == b"resource", is_list: envelope::is_scope_list };
 
 const SCOPE: Level = Level {
     depth: 1,

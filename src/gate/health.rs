@@ -80,7 +80,7 @@ impl Gate {
         if let Some(plan) = &self.plan {
             findings.extend(against_plan(&calls, plan.calls_of(id), policy.or_default(run.hasher.as_ref()))?);
         }
-        if let Some(manifest) = self.manifests.as_ref().and_then(|manifests| manifests.get(id)) {
+        if let Some(manifest) = self.manifest_of(id) {
             if run.hasher.is_some() && run.rules() != manifest.rules {
                 return Err(Error::at(
                     format!("run {id}"),

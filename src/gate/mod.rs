@@ -73,8 +73,12 @@ impl Gate {
 
     /// A receipt as it is written.
     pub fn in_full<'r>(&'r self, receipt: &'r Receipt, judged: &Judged) -> FullReceipt<'r> {
-        let manifest = self.manifests.as_ref().and_then(|manifests| manifests.get(&receipt.run_id));
+        let manifest = self.manifest_of(&receipt.run_id);
         receipt.in_full(judged.all.get(&receipt.run_id).unwrap_or(&Run::default()), manifest, &self.leniency)
+    }
+
+    fn manifest_of(&self, run_id: &str) -> Option<&Manifest> {
+        self.manifests.as_ref()?.get(run_id)
     }
 
     fn run_ids<'a>(&'a self, all: &'a Runs) -> Vec<&'a str> {
@@ -102,7 +106,7 @@ impl Evidence<'_> {
         let (gate, nothing) = (self.gate, Run::default());
         let found = self.all.get(id);
         let run = found.unwrap_or(&nothing);
-        let manifest = gate.manifests.as_ref().and_then(|manifests| manifests.get(id));
+        let manifest = gate.manifest_of(id);
         let mut receipt = Receipt::new(id, run);
         if found.is_none() && gate.has_rows {
             receipt.findings.push(Finding::new(Reason::AbsentRun));

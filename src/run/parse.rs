@@ -80,10 +80,10 @@ impl RowReader {
         }
         match kind {
             Kind::Tool => {
-                run.calls.push(self.read_call(row, record, policy, keep)?);
+                run.calls.push(self.read_call(row, place, record, policy, keep)?);
                 return Ok(run.calls.last().is_some_and(|call| call.fingerprint.is_some()));
             }
-            Kind::Model => self.add_model(run, row, arena),
+            Kind::Model => self.add_model(run, row, place, arena),
             Kind::Run => run.starts.push(Start {
                 place,
                 start_ns: read_time(row.start_ns).unwrap_or(0),
@@ -148,6 +148,7 @@ impl RowReader {
     fn read_call<'a>(
         &mut self,
         row: &Row<'a>,
+        place: Place,
         record: &Record<'a>,
         policy: &Policy,
         keep: Keep,
@@ -166,7 +167,7 @@ impl RowReader {
             fingerprint: hashed
                 .tool
                 .map_or_else(|| Fingerprint::read(row.tool_fingerprint), |digest| digest.ok().map(Fingerprint::Sha256)),
-            place: Place::of(row),
+            place,
             start_ns: start_ns.unwrap_or(0),
             end_ns: end_ns.or(start_ns).unwrap_or(0),
             seq: seq.unwrap_or(0),
@@ -195,10 +196,10 @@ impl RowReader {
         Ok(call)
     }
 
-    fn add_model(&mut self, run: &mut Run, row: &Row, arena: &Bump) {
-        let (place, span_key, request_key) = (Place::of(row), id_key(row.span_id), id_key(row.request_id));
-        let mut content = xxh3_64_with_seed(row.model.label(arena), request_key ^ read_time(row.start_ns).unwrap_or(0));
-        let turn = read_time(row.start_ns).zip(read_time(row.end_ns)).unwrap_or((request_key, request_key));
+    fn add_model(&mut self, run: &mut Run, row: &Row, place: Place, arena: &Bump) {
+        let (span_key, request_key, start_ns) = (id_key(row.span_id), id_key(row.request_id), read_time(row.start_ns));
+        let mut content = xxh3_64_with_seed(row.model.label(arena), request_key ^ start_ns.unwrap_or(0));
+        let turn = start_ns.zip(read_time(row.end_ns)).unwrap_or((request_key, request_key));
         for (call, position) in row.requested.items().iter().zip(1..) {
             let (name, call_key) =
                 (call.get("name").or(*call).label(arena), call_key(call.get("call_id").label(arena)));

@@ -34,8 +34,8 @@ pub fn unanswered(run: &Run, has_rows: impl Fn(&str) -> bool) -> Vec<&str> {
 /// Double instrumentation reports one request from spans that overlap. A provider that numbers each
 /// turn's calls from zero reuses an id in requests that do not.
 fn drop_echoes(asked: &mut Vec<&Requested>) {
-    let call = |request: &Requested| (request.place.trace, request.call_key, request.name.as_str());
-    asked.sort_unstable_by_key(|request| (request.call_key, call(request), request.turn));
+    let call = |request: &Requested| (request.call_key, request.place.trace, request.name.as_str());
+    asked.sort_unstable_by_key(|request| (call(request), request.turn));
     let mut last = None;
     asked.retain(|request| {
         let (start, end) = request.turn;

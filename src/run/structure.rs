@@ -2,7 +2,7 @@
 //! detected", which is less than complete: a lost batch of leaves shows no sign.
 
 use super::requests::unanswered;
-use super::{Attempts, Finding, Gap, Leniency, Place, Reason, Run, Runs, id_key, span_in_trace};
+use super::{Finding, Gap, Leniency, Place, Reason, Run, Runs, id_key, span_in_trace};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 const MOST_SHARED_GAPS: usize = 3;
 
 /// What is known of a run beyond its rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Assurance {
     None,
     /// An earlier gate proved it. That says nothing of damage to its rows since.
@@ -130,11 +130,9 @@ impl<'r> Surroundings<'r> {
     /// Why a run of a local log cannot be trusted to list every call. Its links lead elsewhere
     /// by design, and a call that the framework refused was never made.
     pub fn flaws_of_log(&self, run: &Run) -> BTreeSet<Reason> {
-        let mut lenient = Leniency::default();
-        (lenient.allowed, lenient.attempts) =
-            (vec![Reason::DanglingLink, Reason::UnansweredCall], Some(Attempts::Merge));
-        let findings = self.check(run, &lenient, Assurance::None, |_| false).findings;
-        findings.iter().map(|finding| finding.reason).chain(run.is_cut_short().then_some(Reason::NoEvidence)).collect()
+        let gaps = self.gaps_of(run).map(Gap::reason).filter(|reason| *reason != Reason::DanglingLink);
+        let strays = (!self.all.stray.calls.is_empty()).then_some(Reason::NoRunId);
+        gaps.chain(strays).chain(run.is_cut_short().then_some(Reason::NoEvidence)).collect()
     }
 }
 

@@ -104,15 +104,9 @@ fn one_large_document_is_read_in_parts() {
 /// The calls of a dump, without the digits of time that containers drop.
 fn fingerprints(bytes: impl AsRef<[u8]>) -> Vec<String> {
     let reduced = feed("tg-reduce | tg-fp | tee rows; tg-gate rows > /dev/null", bytes).exits(0);
-    let mut calls: Vec<_> = reduced
-        .of_kind("tool")
-        .iter()
-        .map(|call| {
-            json!([call["run_id"], call["span_id"], call["tool_fingerprint"], call["status"] == "error"]).to_string()
-        })
-        .collect();
-    calls.sort();
-    calls
+    let facts =
+        |call: &Value| json!([call["run_id"], call["span_id"], call["tool_fingerprint"], call["status"] == "error"]);
+    sorted(reduced.of_kind("tool").iter().map(facts))
 }
 
 #[test]

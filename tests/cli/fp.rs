@@ -161,11 +161,7 @@ fn an_export_reads_back_as_the_same_rows_and_carries_no_body() {
         let exported =
             shell.run(&format!("{reduce} --field 'mine=\"private\"' | tg-fp --otlp --canon python")).exits(0).out;
         assert!(!["app.py", "crashed", "private", "héllo"].iter().any(|secret| exported.contains(secret)));
-        let rows = |ran: Ran| {
-            let mut rows: Vec<_> = ran.rows().iter().map(Value::to_string).collect();
-            rows.sort();
-            rows
-        };
+        let rows = |ran: Ran| sorted(ran.rows());
         assert_eq!(
             rows(shell.feed("tg-reduce", exported)),
             rows(shell.run(&format!("{reduce} | tg-fp --canon python"))),

@@ -6,10 +6,6 @@ use serde_json::{Value, json};
 const LOST_FLUSH: &str =
     "tg-reduce fixtures/lost-flush/emitted.jsonl > log; tg-reduce fixtures/lost-flush/exported.jsonl";
 
-fn reasons(ran: Ran) -> Value {
-    findings(&ran.exits(2).only(), "reason")
-}
-
 fn against(plan: &str, log: Option<&str>, exported: &str, flags: &str) -> Ran {
     let shell = Shell::new();
     shell.save("plan", typed(plan).replace("\"name\"", "\"tool\"")).save("log", typed(log.unwrap_or_default()));
@@ -333,7 +329,7 @@ fn reports_put_held_runs_first_and_keep_a_hold_apart_from_a_failure() {
 }
 
 #[test]
-fn a_dump_named_as_an_output_by_mistake_is_kept() {
+fn a_file_of_rows_named_as_an_output_by_mistake_is_kept() {
     let shell = Shell::new();
     shell.save("rows", typed("a")).run("tg-gate --receipts rows < /dev/null").exits(3).says("would be overwritten");
     assert_eq!(shell.read("rows"), typed("a"));

@@ -8,12 +8,6 @@ const WITHOUT_ARGS: [&str; 7] = ["nocontent", "hidden", "truncated", "redacted",
 const RESHAPED: [&str; 5] =
     ["langgraph-openinference", "langfuse", "traceloop", "smolagents-code-openinference", "split-host-hash-only"];
 
-fn sorted(values: impl Iterator<Item = Value>) -> Vec<String> {
-    let mut texts: Vec<String> = values.map(|value| value.to_string()).collect();
-    texts.sort();
-    texts
-}
-
 fn check(producer: &str) {
     let (shell, text) = (Shell::new(), dump(producer));
     let truth = parse(&shell.read(&format!("fixtures/producers/{producer}/truth.jsonl")));

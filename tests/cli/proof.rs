@@ -18,10 +18,6 @@ fn request(span: &str, (start, end): (u64, u64), name: &str) -> Value {
            "requested": [{"name": name, "call_id": "call_0"}]})
 }
 
-fn reasons(ran: Ran) -> Value {
-    findings(&ran.exits(2).only(), "reason")
-}
-
 #[test]
 fn a_span_id_stands_for_a_call_only_in_its_trace_and_under_its_name() {
     let shell = Shell::new();

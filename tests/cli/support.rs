@@ -130,8 +130,19 @@ pub fn findings(verdict: &Value, field: &str) -> Value {
     column(verdict["findings"].as_array().unwrap(), field)
 }
 
+/// The reasons of the one receipt, which must be a hold.
+pub fn reasons(ran: Ran) -> Value {
+    findings(&ran.exits(2).only(), "reason")
+}
+
 pub fn ndjson<'v>(rows: impl IntoIterator<Item = &'v Value>) -> String {
     rows.into_iter().map(|row| format!("{row}\n")).collect()
+}
+
+pub fn sorted(values: impl IntoIterator<Item = Value>) -> Vec<String> {
+    let mut texts: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
+    texts.sort();
+    texts
 }
 
 pub fn sorted_lines(text: &str) -> Vec<&str> {
