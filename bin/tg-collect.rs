@@ -1,5 +1,7 @@
 //! The `tg-collect` binary.
 
+mod allocator;
+
 fn main() -> std::process::ExitCode {
-    tracegate::cli::main::<tracegate::cli::Collect>()
+    tracegate::cli::collect()
 }

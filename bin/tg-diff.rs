@@ -1,5 +1,7 @@
 //! The `tg-diff` binary.
 
+mod allocator;
+
 fn main() -> std::process::ExitCode {
-    tracegate::cli::main::<tracegate::cli::Diff>()
+    tracegate::cli::diff()
 }

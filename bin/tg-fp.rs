@@ -1,5 +1,7 @@
 //! The `tg-fp` binary.
 
+mod allocator;
+
 fn main() -> std::process::ExitCode {
-    tracegate::cli::main::<tracegate::cli::Fp>()
+    tracegate::cli::fp()
 }

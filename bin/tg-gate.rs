@@ -1,5 +1,7 @@
 //! The `tg-gate` binary.
 
+mod allocator;
+
 fn main() -> std::process::ExitCode {
-    tracegate::cli::main::<tracegate::cli::Gate>()
+    tracegate::cli::gate()
 }

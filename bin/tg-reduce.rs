@@ -1,5 +1,7 @@
 //! The `tg-reduce` binary.
 
+mod allocator;
+
 fn main() -> std::process::ExitCode {
-    tracegate::cli::main::<tracegate::cli::Reduce>()
+    tracegate::cli::reduce()
 }

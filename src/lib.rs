@@ -5,7 +5,7 @@
 //!
 //! ```no_run
 //! fn main() -> std::process::ExitCode {
-//!     tracegate::cli::main::<tracegate::cli::Reduce>()
+//!     tracegate::cli::reduce()
 //! }
 //! ```
 #![forbid(unsafe_code)]
@@ -16,20 +16,23 @@ pub mod cli;
 mod collect;
 mod decode;
 mod diff;
+mod drift;
 mod error;
 mod export;
 mod filter;
 mod fingerprint;
 mod gate;
+mod golden;
+mod html;
 mod input;
 mod json;
 mod parallel;
 mod reduce;
 mod report;
 mod row;
+mod rules;
 mod run;
+mod session;
+mod show;
+mod source;
 mod span;
-
-/// Workers allocate what the serial stage frees, which the system's allocator is slow at.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

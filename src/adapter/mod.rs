@@ -2,12 +2,14 @@
 //! vendor's attributes.
 
 mod arguments;
+mod builtins;
 mod container;
 mod definition;
 mod reading;
 mod screen;
 
 pub use arguments::Arguments;
+pub use builtins::{builtin, builtins};
 pub use definition::Definition;
 pub use reading::Reading;
 
@@ -15,50 +17,13 @@ use crate::error::{Error, Result};
 use crate::filter::{Definitions, Fault, Filter, Input, Run};
 use crate::json::Value;
 use aho_corasick::AhoCorasick;
+use builtins::{CONTAINERS, CONVENTIONS, GENERIC};
 use bumpalo::Bump;
 use container::Container;
 use screen::Screen;
 use std::fmt;
 
-macro_rules! embedded {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("builtin/", $name, ".jq")))),*] };
-}
-
-type Embedded = &'static [(&'static str, &'static str)];
-
-/// Vendors come first, because they also write the generic markers, with other meanings.
-const CONVENTIONS: Embedded = embedded![
-    "langsmith",
-    "langfuse",
-    "mlflow",
-    "openllmetry",
-    "vercel",
-    "google-adk",
-    "strands",
-    "claude-code",
-    "gemini-cli",
-    "haystack",
-    "pydantic-ai",
-    "openinference",
-    "agent-framework",
-    "genai",
-    "common"
-];
-/// What a span follows that only the user's predicate selected.
-const GENERIC: [&str; 2] = ["openinference", "genai"];
-const CONTAINERS: Embedded = embedded!["flat", "jaeger", "zipkin"];
 const OWN_CONTAINER: &str = "your adapter";
-const OTHERS: Embedded = embedded!["plain", "helpers"];
-
-/// The name and the text of each built-in adapter.
-pub fn builtins() -> impl Iterator<Item = (&'static str, &'static str)> {
-    [CONVENTIONS, CONTAINERS, OTHERS].concat().into_iter()
-}
-
-/// The text of a built-in adapter.
-pub fn builtin(name: &str) -> Option<&'static str> {
-    builtins().find(|(known, _)| *known == name).map(|(_, code)| code)
-}
 
 /// What the user asked for.
 #[derive(Default)]

@@ -5,19 +5,16 @@
 mod collect;
 mod console;
 mod diff;
+mod drift;
 mod flags;
 mod fp;
 mod gate;
+mod golden;
 mod inputs;
 mod output;
 mod reduce;
+mod show;
 mod stale;
-
-pub use collect::Collect;
-pub use diff::Diff;
-pub use fp::Fp;
-pub use gate::Gate;
-pub use reduce::Reduce;
 
 use crate::error::{Error, Outcome, Result};
 use crate::parallel::thread_pool;
@@ -30,8 +27,22 @@ use std::process::ExitCode;
 /// Beyond this, the serial stages leave more workers nothing to do.
 const MOST_DEFAULT_THREADS: usize = 16;
 
+macro_rules! entry_points {
+    ($($name:ident: $tool:ty),*) => {$(
+        #[doc = concat!("Runs `tg-", stringify!($name), "` on this process's arguments and streams.")]
+        pub fn $name() -> ExitCode {
+            main::<$tool>()
+        }
+    )*};
+}
+
+entry_points! {
+    reduce: reduce::Reduce, fp: fp::Fp, gate: gate::Gate, diff: diff::Diff,
+    golden: golden::Golden, drift: drift::Drift, show: show::Show, collect: collect::Collect
+}
+
 /// One of the tools.
-pub trait Tool: Parser {
+trait Tool: Parser {
     /// Whether its output is rows, in which a gap can tell of a crash.
     const WRITES_ROWS: bool = false;
 
@@ -48,7 +59,7 @@ pub trait Tool: Parser {
 }
 
 /// The `main` of every tool.
-pub fn main<T: Tool>() -> ExitCode {
+fn main<T: Tool>() -> ExitCode {
     let name = T::command().get_name().to_owned();
     let (prepared, parsed) = (T::prepare(), T::try_parse());
     let console = Console::new(name, parsed.as_ref().is_ok_and(|tool| tool.common().quiet));

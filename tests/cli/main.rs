@@ -1,16 +1,29 @@
 //! Black-box tests: they drive the binaries through a shell, as users do.
 
+mod calls;
 mod collect;
 mod damage;
 mod diff;
+mod direct;
 mod docs;
+mod drift;
+mod exports;
 mod formats;
 mod fp;
 mod gate;
+mod golden;
+mod html;
+mod loss;
+mod outputs;
 mod producers;
 mod proof;
 mod properties;
 mod reduce;
+mod reports;
+mod rules;
+mod sessions;
+mod show;
 mod stored;
 mod support;
 mod usage;
+mod witness;

@@ -1,0 +1,7 @@
+//! The `tg-golden` binary.
+
+mod allocator;
+
+fn main() -> std::process::ExitCode {
+    tracegate::cli::golden()
+}

@@ -1,0 +1,40 @@
+//! The list of built-in adapters.
+
+macro_rules! embedded {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("builtin/", $name, ".jq")))),*] };
+}
+
+type Embedded = &'static [(&'static str, &'static str)];
+
+/// Vendors come first, because they also write the generic markers, with other meanings.
+pub(super) const CONVENTIONS: Embedded = embedded![
+    "langsmith",
+    "langfuse",
+    "mlflow",
+    "openllmetry",
+    "vercel",
+    "google-adk",
+    "strands",
+    "claude-code",
+    "gemini-cli",
+    "haystack",
+    "pydantic-ai",
+    "openinference",
+    "agent-framework",
+    "genai",
+    "common"
+];
+/// What a span follows that only the user's predicate selected.
+pub(super) const GENERIC: [&str; 2] = ["openinference", "genai"];
+pub(super) const CONTAINERS: Embedded = embedded!["flat", "jaeger", "zipkin"];
+const OTHERS: Embedded = embedded!["plain", "helpers"];
+
+/// The name and the text of each built-in adapter.
+pub fn builtins() -> impl Iterator<Item = (&'static str, &'static str)> {
+    [CONVENTIONS, CONTAINERS, OTHERS].concat().into_iter()
+}
+
+/// The text of a built-in adapter.
+pub fn builtin(name: &str) -> Option<&'static str> {
+    builtins().find(|(known, _)| *known == name).map(|(_, code)| code)
+}

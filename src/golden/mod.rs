@@ -1,0 +1,1 @@
+//! Golden folders: the runs that a user vouches for.

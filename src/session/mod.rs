@@ -1,0 +1,1 @@
+//! Runs that are told as a stream of events, and not as spans.

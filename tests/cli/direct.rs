@@ -1,0 +1,1 @@
+//! Tools that take dumps give what the pipes give.

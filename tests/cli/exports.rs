@@ -1,0 +1,1 @@
+//! Platform exports and rarer conventions.

@@ -1,0 +1,1 @@
+//! Lost spans never get a verdict.

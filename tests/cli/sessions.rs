@@ -1,0 +1,1 @@
+//! Coding agents, transcripts and log events.

@@ -1,0 +1,1 @@
+//! Requests, prompts, seals and conversations as evidence.
