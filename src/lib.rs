@@ -32,6 +32,7 @@ mod report;
 mod row;
 mod rules;
 mod run;
+mod sensitive;
 mod session;
 mod show;
 mod source;

@@ -1,0 +1,91 @@
+//! Which keys of a call's arguments may be shown or stored, and which values may not.
+//!
+//! Both tests go by spelling, so they lean to hiding.
+
+/// Longer keys are seldom typed by a programmer.
+const LONGEST_FIELD_NAME: usize = 48;
+/// Enough for `sha256` or `address_line_2`, and too few for most ids.
+const MOST_DIGITS: usize = 3;
+
+const CREDENTIAL_WORDS: [&str; 16] = [
+    "apikey",
+    "auth",
+    "authorization",
+    "bearer",
+    "cookie",
+    "credential",
+    "cvc",
+    "cvv",
+    "jwt",
+    "otp",
+    "passcode",
+    "passphrase",
+    "passwd",
+    "pin",
+    "pwd",
+    "token",
+];
+/// These count inside a word too, as in `dbpassword`.
+const CREDENTIAL_STEMS: [&str; 9] = [
+    "password",
+    "secret",
+    "credentials",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "accesstoken",
+    "authtoken",
+    "connectionstring",
+];
+
+/// Whether a key looks like the name of a field, and not like data such as an address, a path or an id.
+pub fn is_field_name(key: &[u8]) -> bool {
+    let starts_like_a_name = matches!(key, [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..]);
+    let is_spelt_like_a_name = key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-$".contains(byte));
+    let digits = key.iter().filter(|byte| byte.is_ascii_digit()).count();
+    starts_like_a_name && is_spelt_like_a_name && digits <= MOST_DIGITS && key.len() <= LONGEST_FIELD_NAME
+}
+
+/// Whether a key is named like a credential, as `api_key`, `X-Auth-Token` and `dbPassword` are.
+pub fn is_credential(key: &[u8]) -> bool {
+    let words = words_of(key);
+    let joined = words.concat();
+    words.iter().any(|word| CREDENTIAL_WORDS.contains(&word.as_str()))
+        || CREDENTIAL_STEMS.iter().any(|stem| joined.contains(stem))
+}
+
+/// The words of a key in lower case, whether punctuation, digits or capitals part them.
+fn words_of(key: &[u8]) -> Vec<String> {
+    let is_in_one_word = |a: &u8, b: &u8| {
+        a.is_ascii_alphabetic() && b.is_ascii_lowercase() || a.is_ascii_uppercase() && b.is_ascii_uppercase()
+    };
+    key.chunk_by(is_in_one_word)
+        .filter(|word| word[0].is_ascii_alphabetic())
+        .map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn field_names_are_told_from_data() {
+        for name in ["path", "amount_cents", "x-trace", "sha256", "$ref", "dryRun"] {
+            assert!(is_field_name(name.as_bytes()), "{name}");
+        }
+        for data in ["ann@corp.example", "src/app.py", "4711", "cust_48213", "Ann Lee", "", "example.org"] {
+            assert!(!is_field_name(data.as_bytes()), "{data}");
+        }
+    }
+
+    #[test]
+    fn credentials_are_found_in_any_spelling() {
+        for key in ["api_key", "APIKey", "X-Auth-Token", "dbPassword", "client_secret", "verification_token", "PIN"] {
+            assert!(is_credential(key.as_bytes()), "{key}");
+        }
+        for key in ["author", "max_tokens", "shipping", "key", "path"] {
+            assert!(!is_credential(key.as_bytes()), "{key}");
+        }
+    }
+}
