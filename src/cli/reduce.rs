@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::input::{DEFAULT_RECORD_LIMIT, read_text};
 use crate::reduce::{Budget, Output, Settings, reduce};
 use crate::report::escape::plain;
-use crate::row::FIELDS;
+use crate::row::is_reserved;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Parser};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -72,7 +72,7 @@ pub struct Reduce {
 
 fn column(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
-        Some((key, _)) if FIELDS.contains(&key) => {
+        Some((key, _)) if is_reserved(key) => {
             Err(format!("{key} is a field of rows already; set it with its own flag, or choose another key"))
         }
         Some((key, filter)) if !key.is_empty() && !key.starts_with('.') => Ok((key.into(), filter.into())),

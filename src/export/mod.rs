@@ -5,11 +5,10 @@
 mod otlp;
 
 use crate::error::{Error, Result};
-use crate::json::{self, Value};
-use crate::row::{Kind, Row, spelling};
+use crate::row::{CallRow, Ids, Kind, ModelRow, Row, SpanLink, spelling};
 use crate::run::manifest::{ExpectedSpan, Link, Manifest};
 use crate::run::{Call, Run, Runs, Surroundings, id_key, text};
-use crate::span::{TRACE_ID_BYTES, is_hex_id, read_time};
+use crate::span::{TRACE_ID_BYTES, is_hex_id};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
@@ -19,32 +18,29 @@ use std::io::{self, Write};
 /// A call with all that its row said.
 struct Exported<'a> {
     call: &'a Call,
-    row: Row<'a>,
+    ids: Ids<'a>,
+    row: CallRow<'a>,
     /// Its span id, or one made from its run and its place in call order.
     id: CompactString,
     /// The request that it names itself, or else the one that the user named.
     link: Link,
 }
 
-fn parse_row<'a>(text: &'a [u8], arena: &'a Bump) -> Row<'a> {
-    Row::read(json::parse(text, arena).unwrap_or_default(), arena).unwrap_or_default()
-}
-
 fn calls_of<'a>(run: &'a Run, remote_request_id: &str, arena: &'a Bump) -> Vec<Exported<'a>> {
     let export = |(index, call): (usize, &'a Call)| {
-        let row = parse_row(call.detail.as_ref().map_or(&[], |detail| &detail.row), arena);
-        let of_links =
-            |key: &str| row.links.items().iter().map(|link| link.get(key).label(arena)).find(|id| !id.is_empty());
-        let typed = Some(row.fields.get("remote_request_id").label(arena)).filter(|id| !id.is_empty());
-        let link = match of_links("request_id").or(typed).map_or(remote_request_id.into(), text) {
+        let Row { ids, kind, .. } = Row::parse(call.detail.as_ref().map_or(&[], |detail| &detail.row), arena);
+        let row = if let Kind::Call(row) = kind { row } else { CallRow::default() };
+        let of_links = |id_of: fn(&SpanLink<'a>) -> &'a [u8]| row.links.iter().map(id_of).find(|id| !id.is_empty());
+        let typed = Some(row.remote_request_id).filter(|id| !id.is_empty());
+        let link = match of_links(|link| link.request_id).or(typed).map_or(remote_request_id.into(), text) {
             none if none.is_empty() => {
-                Link { span_id: text(of_links("span_id").unwrap_or_default()), ..Link::default() }
+                Link { span_id: text(of_links(|link| link.span_id).unwrap_or_default()), ..Link::default() }
             }
             remote_request_id => Link { remote_request_id, ..Link::default() },
         };
         let id =
-            if id_key(row.span_id) == 0 { format_compact!("{}-tool-{index:03}", run.id) } else { call.span_id.clone() };
-        Exported { call, row, id, link }
+            if id_key(ids.span_id) == 0 { format_compact!("{}-tool-{index:03}", run.id) } else { call.span_id.clone() };
+        Exported { call, ids, row, id, link }
     };
     run.calls.iter().enumerate().map(export).collect()
 }
@@ -94,25 +90,27 @@ impl<'r> Export<'r> {
 
 fn manifest(run: &Run, log: &Surroundings, remote_request_id: &str) -> Manifest {
     let arena = &Bump::new();
-    let mut requests: Vec<Row> = run.other_rows.iter().map(|row| parse_row(row, arena)).collect();
-    requests.retain(|row| row.kind() == Kind::Model && !(row.request_id.is_empty() && row.span_id.is_empty()));
-    requests.sort_by_key(|row| (read_time(row.start_ns), row.span_id));
-    let link_to = |request: &Row| match request.request_id {
-        [] => Link { span_id: text(request.span_id), ..Link::default() },
+    let request_in = |text| match Row::parse(text, arena) {
+        Row { ids, kind: Kind::Model(model), .. } => Some((ids.span_id, model)),
+        _ => None,
+    };
+    let mut requests: Vec<(&[u8], ModelRow)> = run.other_rows.iter().filter_map(|row| request_in(row)).collect();
+    requests.retain(|(span_id, model)| !(model.request_id.is_empty() && span_id.is_empty()));
+    requests.sort_by_key(|(span_id, model)| (model.start_ns, *span_id));
+    let link_to = |(span_id, model): &(&[u8], ModelRow)| match model.request_id {
+        [] => Link { span_id: text(span_id), ..Link::default() },
         id => Link { remote_request_id: text(id), ..Link::default() },
     };
-    let asked = requests
-        .iter()
-        .flat_map(|row| row.requested.items().iter().map(move |call: &Value| (call.get("call_id").label(arena), row)));
-    let asked: HashMap<&[u8], &Row> = asked.filter(|(call_id, _)| !call_id.is_empty()).collect();
-    let span = |Exported { call, row, id, link }: Exported| {
+    let asked = requests.iter().flat_map(|request| request.1.requested.iter().map(move |call| (call.call_id, request)));
+    let asked: HashMap<_, _> = asked.filter(|(call_id, _)| !call_id.is_empty()).collect();
+    let span = |Exported { call, ids, row, id, link }: Exported| {
         // On one host no link is needed: the request is the one that asked, or the last before the call.
-        let earlier = requests.partition_point(|request| read_time(request.start_ns) <= Some(call.start_ns));
+        let earlier = requests.partition_point(|(_, model)| model.start_ns <= Some(call.start_ns));
         let request = asked.get(row.call_id).copied().or(requests.get(earlier.saturating_sub(1)));
         ExpectedSpan {
             span_id: id,
             // Any other id is respelt on the wire.
-            trace_id: text(if is_hex_id(row.trace_id, TRACE_ID_BYTES) { row.trace_id } else { b"" }),
+            trace_id: text(if is_hex_id(ids.trace_id, TRACE_ID_BYTES) { ids.trace_id } else { b"" }),
             run_id: run.id.clone(),
             name: call.name.as_str().into(),
             link: request.filter(|_| link.id().is_empty()).map_or(link, link_to),

@@ -2,12 +2,11 @@
 //!
 //! Only the fields named here travel: no body, no error text and no column that a user added.
 
-use super::{Exported, calls_of, parse_row};
+use super::{Exported, calls_of};
 use crate::fingerprint::digest;
-use crate::json::Value;
-use crate::row::{Kind, Row, Status, spelling};
+use crate::row::{Ids, Kind, Request, Row, RunRow, spelling};
 use crate::run::{Run, Surroundings, id_key};
-use crate::span::{SPAN_ID_BYTES, TRACE_ID_BYTES, is_hex_id, read_time};
+use crate::span::{SPAN_ID_BYTES, TRACE_ID_BYTES, is_hex_id};
 use bumpalo::Bump;
 use serde_json::{Value as Json, json};
 use std::borrow::Cow;
@@ -17,7 +16,6 @@ const SPANS_IN_A_REQUEST: usize = 2048;
 
 struct Writer<'a> {
     run: &'a Run,
-    arena: &'a Bump,
     spans: Vec<Json>,
     /// Whether times give the calls their order. If not, a counter must.
     has_times: bool,
@@ -55,18 +53,17 @@ fn attributes<'t>(pairs: impl IntoIterator<Item = (&'t str, Cow<'t, str>)>) -> J
 pub(super) fn requests(run: &Run, log: &Surroundings, remote_request_id: &str) -> Vec<u8> {
     let (arena, mut out) = (&Bump::new(), Vec::new());
     let (calls, made_id) = (calls_of(run, remote_request_id, arena), format!("trace of {}", run.id));
-    let known_id = calls.iter().map(|call| call.row.trace_id).find(|id| !id.is_empty());
+    let known_id = calls.iter().map(|call| call.ids.trace_id).find(|id| !id.is_empty());
     let trace_id = wire_id(known_id.unwrap_or(made_id.as_bytes()), TRACE_ID_BYTES);
     let has_times = run.calls.iter().all(|call| call.start_ns != 0);
-    let mut writer =
-        Writer { run, arena, spans: Vec::new(), has_times, trace_id, rootless: Vec::new(), roots: Vec::new() };
+    let mut writer = Writer { run, spans: Vec::new(), has_times, trace_id, rootless: Vec::new(), roots: Vec::new() };
     let mut others: Vec<&[u8]> = run.other_rows.iter().map(|row| &**row).collect();
     others.sort_unstable();
     others.dedup();
     let (roots, requests): (Vec<Row>, Vec<Row>) =
-        others.into_iter().map(|row| parse_row(row, arena)).partition(|row| row.kind() == Kind::Run);
-    let roots: Vec<Row> = roots.into_iter().filter(|root| id_key(root.span_id) != 0).collect();
-    writer.roots = roots.iter().map(|root| (writer.trace_of(root), wire_id(root.span_id, SPAN_ID_BYTES))).collect();
+        others.into_iter().map(|row| Row::parse(row, arena)).partition(|row| matches!(row.kind, Kind::Run(_)));
+    let roots: Vec<Row> = roots.into_iter().filter(|root| id_key(root.ids.span_id) != 0).collect();
+    writer.roots = roots.iter().map(|root| (writer.trace_of(root), wire_id(root.ids.span_id, SPAN_ID_BYTES))).collect();
     calls.iter().enumerate().for_each(|(index, call)| writer.call(call, index));
     requests.iter().enumerate().for_each(|(index, request)| writer.request(request, index));
     // What the local log lost must not look whole on the far side.
@@ -86,7 +83,7 @@ pub(super) fn requests(run: &Run, log: &Surroundings, remote_request_id: &str) -
 
 impl<'a> Writer<'a> {
     fn trace_of(&self, row: &Row) -> String {
-        match row.trace_id {
+        match row.ids.trace_id {
             [] => self.roots.first().map_or(&self.trace_id, |(trace_id, _)| trace_id).clone(),
             id => wire_id(id, TRACE_ID_BYTES),
         }
@@ -98,11 +95,14 @@ impl<'a> Writer<'a> {
 
     /// The id of a row's parent. A root has none, and nor has a span that belongs to no run.
     fn parent_of(&mut self, row: &Row, trace_id: &str) -> Option<String> {
-        if row.kind() == Kind::Run || !self.run.is_run() || row.run_span_id == row.span_id && !row.span_id.is_empty() {
+        if matches!(row.kind, Kind::Run(_))
+            || !self.run.is_run()
+            || row.run_span_id() == row.ids.span_id && !row.ids.span_id.is_empty()
+        {
             return None;
         }
-        if !row.run_span_id.is_empty() {
-            return Some(wire_id(row.run_span_id, SPAN_ID_BYTES));
+        if !row.run_span_id().is_empty() {
+            return Some(wire_id(row.run_span_id(), SPAN_ID_BYTES));
         }
         let known = self.roots.iter().find(|(trace, _)| trace == trace_id).map(|(_, root)| root.clone());
         if known.is_none() && !self.rootless.iter().any(|trace| trace == trace_id) {
@@ -119,28 +119,34 @@ impl<'a> Writer<'a> {
             pairs.extend([("run.id", self.run.id.as_str().into()), ("test.case.name", self.run.case.as_str().into())]);
         }
         pairs.extend((!span_id.as_bytes().eq_ignore_ascii_case(id)).then(|| ("tracegate.span_id", lossy(id))));
-        let time = |time: Value| read_time(time).or(read_time(row.start_ns)).unwrap_or(0).to_string();
+        let (start_ns, end_ns, status) = match row.kind {
+            Kind::Call(call) => (call.start_ns, call.end_ns, call.status),
+            Kind::Model(model) => (model.start_ns, model.end_ns, model.status),
+            Kind::Run(run) => (run.start_ns, run.end_ns, run.status),
+            _ => (None, None, None),
+        };
+        let time = |time: Option<u64>| time.or(start_ns).unwrap_or(0).to_string();
         self.spans.push(json!({
             "traceId": trace_id,
             "spanId": span_id,
             "parentSpanId": parent_id.unwrap_or_default(),
             "name": name,
             "kind": 1,
-            "startTimeUnixNano": time(row.start_ns),
-            "endTimeUnixNano": time(row.end_ns),
+            "startTimeUnixNano": time(start_ns),
+            "endTimeUnixNano": time(end_ns),
             "attributes": attributes(pairs),
-            "status": {"code": Status::read(row.status).unwrap_or_default() as u8},
+            "status": {"code": status.unwrap_or_default() as u8},
         }));
         let last = self.spans.len() - 1;
         &mut self.spans[last]
     }
 
-    fn call(&mut self, Exported { call, row, id, link }: &Exported<'a>, index: usize) {
-        let (arena, run) = (self.arena, self.run);
+    fn call(&mut self, Exported { call, ids, row, id, link }: &Exported<'a>, index: usize) {
+        let run = self.run;
         let seq = if call.has_seq { Some(call.seq) } else { (!self.has_times).then_some(index as i64) };
         // No rules at all mark a producer's own hash.
         let rules = run.rules().unwrap_or(json!({})).to_string();
-        let has_rules = call.fingerprint.is_some() && row.fields.get("hashed_by").is_null();
+        let has_rules = call.fingerprint.is_some() && row.hashed_by.is_empty();
         let pairs = vec![
             ("gen_ai.operation.name", "execute_tool".into()),
             ("gen_ai.tool.name", call.name.as_str().into()),
@@ -149,40 +155,40 @@ impl<'a> Writer<'a> {
             ("tool_fingerprint", call.fingerprint.as_ref().map(ToString::to_string).unwrap_or_default().into()),
             ("result_fingerprint", call.result().map(ToString::to_string).unwrap_or_default().into()),
             ("tracegate.rules", if has_rules { rules.into() } else { "".into() }),
-            ("tracegate.args_state", lossy(row.args_state.label(arena))),
+            ("tracegate.args_state", row.args_state.map_or("", |state| state.name()).into()),
         ];
         let link_to = |trace_id: &[u8], span_id: &[u8], request_id: Cow<str>| {
             let wire = |id: &[u8], bytes| if id.is_empty() { String::new() } else { wire_id(id, bytes) };
             let attributes = attributes([("remote_request_id", request_id)]);
             json!({"traceId": wire(trace_id, TRACE_ID_BYTES), "spanId": wire(span_id, SPAN_ID_BYTES), "attributes": attributes})
         };
-        let own = row
-            .links
-            .items()
-            .iter()
-            .map(|link| ["trace_id", "span_id", "request_id"].map(|key| link.get(key).label(arena)));
         let mut links: Vec<Json> =
-            own.map(|[trace_id, span_id, request_id]| link_to(trace_id, span_id, lossy(request_id))).collect();
+            row.links.iter().map(|link| link_to(link.trace_id, link.span_id, lossy(link.request_id))).collect();
         if links.is_empty() && !link.remote_request_id.is_empty() {
             links.push(link_to(b"", b"", link.remote_request_id.as_str().into()));
         }
-        self.span(row, id.as_bytes(), &format!("execute_tool {}", call.name.as_str()), pairs)["links"] = links.into();
+        self.span(
+            &Row::new(*ids, Kind::Call(*row)),
+            id.as_bytes(),
+            &format!("execute_tool {}", call.name.as_str()),
+            pairs,
+        )["links"] = links.into();
     }
 
     fn request(&mut self, row: &Row<'a>, index: usize) {
-        let arena = self.arena;
-        let part = |call: &Value| json!({"type": "tool_call", "name": lossy(call.get("name").or(*call).label(arena)), "id": lossy(call.get("call_id").label(arena))});
-        let parts: Vec<Json> = row.requested.items().iter().map(part).collect();
+        let Kind::Model(model) = row.kind else { return };
+        let part = |call: &Request| json!({"type": "tool_call", "name": lossy(call.name), "id": lossy(call.call_id)});
+        let parts: Vec<Json> = model.requested.iter().map(part).collect();
         let messages =
             if parts.is_empty() { String::new() } else { json!([{"role": "assistant", "parts": parts}]).to_string() };
         let pairs = vec![
             ("gen_ai.operation.name", "chat".into()),
-            ("gen_ai.request.model", lossy(row.model.label(arena))),
-            ("gen_ai.response.id", lossy(row.request_id)),
+            ("gen_ai.request.model", lossy(model.model)),
+            ("gen_ai.response.id", lossy(model.request_id)),
             ("gen_ai.output.messages", messages.into()),
         ];
         let made_id = format!("{}-model-{index:03}", self.run.id);
-        self.span(row, if row.span_id.is_empty() { made_id.as_bytes() } else { row.span_id }, "chat", pairs);
+        self.span(row, if row.ids.span_id.is_empty() { made_id.as_bytes() } else { row.ids.span_id }, "chat", pairs);
     }
 
     /// Adds the roots last, as an exporter would, so that a cut stream leaves a gap.
@@ -190,7 +196,8 @@ impl<'a> Writer<'a> {
         let id_of = |span: &Json| ["traceId", "spanId"].map(|key| span[key].as_str().unwrap_or_default().to_owned());
         let written: foldhash::HashMap<_, usize> = self.spans.iter().map(id_of).zip(0..).collect();
         for root in roots {
-            let id = id_of(self.span(root, root.span_id, &lossy(root.name), Vec::new()));
+            let Kind::Run(start) = root.kind else { continue };
+            let id = id_of(self.span(root, root.ids.span_id, &lossy(start.name), Vec::new()));
             // A call or a request that is its own root is there already, and lacks only these.
             if let Some((&own, root)) = written.get(&id).and_then(|own| Some((own, self.spans.pop()?))) {
                 ["name", "endTimeUnixNano", "status"]
@@ -202,7 +209,7 @@ impl<'a> Writer<'a> {
         traces.extend((self.spans.is_empty() && self.run.is_run()).then(|| self.trace_id.clone()));
         for trace_id in traces {
             let id = self.made_root();
-            let row = Row::run_in(trace_id.as_bytes());
+            let row = Row::new(Ids { trace_id: trace_id.as_bytes(), ..Ids::default() }, Kind::Run(RunRow::default()));
             self.span(&row, id.as_bytes(), "run", Vec::new());
         }
     }

@@ -10,7 +10,7 @@ pub use stream::fingerprint_rows;
 use crate::error::Result;
 use crate::json::{Inexact, Value, write_canonical, write_value};
 use crate::parallel::lock;
-use crate::row::Row;
+use crate::row::{CallRow, Json, Kind, Row};
 use bumpalo::Bump;
 use sha2::{Digest as _, Sha256};
 use std::collections::HashMap;
@@ -37,13 +37,17 @@ pub struct Policy {
 }
 
 /// What hashing found out about a call.
-#[derive(Default)]
-pub struct Hashed {
-    /// The digest of the arguments, if they are in the row. [`Scratch::args`] has their canonical form.
+#[derive(Clone, Copy, Default)]
+pub struct Hashed<'s> {
+    /// The digest of the arguments, if they are known.
     pub tool: Option<Result<Digest, Inexact>>,
+    /// The canonical form that `tool` is the digest of. Empty if there is none.
+    pub args: &'s [u8],
     /// Whether the result is in the row, and its digest unless it is too large or has no canonical form.
     pub has_result: bool,
     pub result: Option<Digest>,
+    /// The rules of the fingerprints that the row had or got.
+    pub hasher: Option<&'s Arc<Hasher>>,
 }
 
 /// What a worker keeps from row to row.
@@ -64,11 +68,6 @@ impl Scratch {
     /// The canonical arguments that were last hashed.
     pub fn args(&self) -> &[u8] {
         &self.call[CALL_OPENING.len()..self.args_end]
-    }
-
-    /// The rules of the last fingerprint.
-    pub fn hasher(&self) -> Option<&Arc<Hasher>> {
-        self.hasher.as_ref()
     }
 }
 
@@ -110,36 +109,66 @@ impl Policy {
         own.or(self.given.as_ref()).unwrap_or(&self.default)
     }
 
+    /// Hashes the bodies that a row has. Only calls and receipts have anything to do with fingerprints.
+    pub fn hash<'a, 's>(&self, row: &Row<'a>, arena: &'a Bump, scratch: &'s mut Scratch) -> Result<Hashed<'s>, String> {
+        match &row.kind {
+            Kind::Call(call) => self.hash_call(call, arena, scratch),
+            Kind::Receipt(receipt) if receipt.has_fingerprint(arena) => {
+                self.choose_rules(receipt.rules.value(arena), false, false, scratch)?;
+                Ok(Hashed { hasher: scratch.hasher.as_ref(), ..Hashed::default() })
+            }
+            _ => Ok(Hashed::default()),
+        }
+    }
+
     /// Hashes the bodies that a call has.
-    pub fn hash<'a>(&self, row: &Row<'a>, arena: &'a Bump, scratch: &mut Scratch) -> Result<Hashed, String> {
-        if row.name.is_empty() {
+    pub fn hash_call<'a, 's>(
+        &self,
+        call: &CallRow<'a>,
+        arena: &'a Bump,
+        scratch: &'s mut Scratch,
+    ) -> Result<Hashed<'s>, String> {
+        if call.name.is_empty() {
             return Err("a call needs a name (or tool) that is a string".into());
         }
-        let has_args = !row.args.is_null() && row.args_state.is_null();
-        if !has_args && row.tool_fingerprint.is_empty() && row.result.is_null() {
+        let has_args = !call.args.is_absent() && call.args_state.is_none();
+        let has_result = !call.result.is_absent();
+        let has_fingerprint = !call.tool_fingerprint.is_empty();
+        if !has_args && !has_fingerprint && !has_result {
             return Ok(Hashed::default());
         }
-        self.choose_rules(row, has_args || row.tool_fingerprint.is_empty(), scratch)?;
+        let can_rehash = has_args || !has_fingerprint;
+        self.choose_rules(call.rules.value(arena), !call.hashed_by.is_empty(), can_rehash, scratch)?;
         let Some(hasher) = scratch.hasher.take() else {
             return Ok(Hashed::default());
         };
-        let tool = has_args.then(|| hasher.call_digest(row.name, row.args, arena, scratch)).transpose()?;
-        let result = (!row.result.is_null())
-            .then(|| self.result_digest(row.result, &hasher, arena, &mut scratch.result))
-            .flatten();
+        let tool =
+            has_args.then(|| hasher.call_digest(call.name, call.args.value(arena), arena, scratch)).transpose()?;
+        let result = match call.result {
+            Json::Absent => None,
+            result => self.result_digest(result.value(arena), &hasher, arena, &mut scratch.result),
+        };
         scratch.hasher = Some(hasher);
-        Ok(Hashed { tool, has_result: !row.result.is_null(), result })
+        let args = if matches!(tool, Some(Ok(_))) { scratch.args() } else { &[] };
+        let is_fingerprinted = tool.map_or(has_fingerprint, |digest| digest.is_ok());
+        Ok(Hashed { tool, args, has_result, result, hasher: scratch.hasher.as_ref().filter(|_| is_fingerprinted) })
     }
 
-    /// Sets [`Scratch::hasher`] to the rules for a row.
-    pub fn choose_rules(&self, row: &Row, can_rehash: bool, scratch: &mut Scratch) -> Result<(), String> {
-        if !row.rules.is_null() {
-            self.load_carried(row.rules, scratch)?;
+    /// Sets the hasher of `scratch` to the rules for a row that carries `rules`.
+    fn choose_rules(
+        &self,
+        rules: Value,
+        by_producer: bool,
+        can_rehash: bool,
+        scratch: &mut Scratch,
+    ) -> Result<(), String> {
+        if !rules.is_null() {
+            self.load_carried(rules, scratch)?;
         }
         let own =
-            scratch.last_carried.as_ref().filter(|_| !row.rules.is_null()).map_or(&self.default, |(_, hasher)| hasher);
+            scratch.last_carried.as_ref().filter(|_| !rules.is_null()).map_or(&self.default, |(_, hasher)| hasher);
         // A producer does not say which canonical form it used; that is what `--canon` is for.
-        let is_producers = || row.rules.is_null() && !row.fields.get("hashed_by").is_null();
+        let is_producers = || rules.is_null() && by_producer;
         let chosen = match &self.given {
             Some(given) if can_rehash || given.json == own.json => given,
             Some(given) if given.rules.ignore.is_empty() && given.rules.normalize.is_none() && is_producers() => given,

@@ -2,8 +2,8 @@
 
 use super::{Digest, Hashed, Policy, Scratch};
 use crate::error::{Damage, Harm, Outcome};
-use crate::input::{Chunk, Inputs, Losses, Notify, Record, Records, Splitting, read_in_parallel};
-use crate::row::{ArgsState, Kind, Row, write_unreadable};
+use crate::input::{Chunk, Inputs, Losses, Notify, Records, Splitting, read_in_parallel};
+use crate::row::{ArgsState, Kind, Row};
 use bumpalo::Bump;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -54,7 +54,7 @@ pub fn fingerprint_rows(
 
 impl Batch {
     fn lose(&mut self, damage: Damage) {
-        write_unreadable(&mut self.rows, Some(&damage));
+        Row::unreadable(Some(&damage)).write_line(&mut self.rows);
         self.damage.push(damage);
     }
 }
@@ -69,9 +69,9 @@ fn fingerprint_chunk(
     let mut batch = Batch { rows: Vec::with_capacity(chunk.bytes.len() * 9 / 8), ..Batch::default() };
     let mut records = Records::new(chunk);
     while let Some(damage) = records.read_to_damage(arena, |record| {
-        let row = Row::read(record.value, record.arena)?;
+        let row = Row::read(record)?;
         check_for_stray_bodies(&row)?;
-        if row.kind() != Kind::Tool {
+        if !matches!(row.kind, Kind::Call(_)) {
             record.write_line(&mut batch.rows);
             return Ok(());
         }
@@ -81,7 +81,7 @@ fn fingerprint_chunk(
         {
             batch.warnings.push(format!("{}: the arguments get no fingerprint: {why}", chunk.position(record.offset)));
         }
-        write_call(&mut batch.rows, &record, &hashed, scratch.hasher().map_or("", |hasher| &hasher.json), keeps_bodies);
+        write_call(&mut batch.rows, &row, &hashed, keeps_bodies);
         Ok(())
     }) {
         batch.lose(damage);
@@ -92,20 +92,24 @@ fn fingerprint_chunk(
 
 /// Unknown fields pass through, but a body under a mistaken key or kind must not reach a golden file.
 fn check_for_stray_bodies(row: &Row) -> Result<(), &'static str> {
-    let has_no_args = || row.args.is_null() && row.args_state.is_null() && row.tool_fingerprint.is_empty();
-    match row.kind() {
-        Kind::Tool if has_no_args() && ["arguments", "input"].iter().any(|key| !row.fields.get(key).is_null()) => {
+    let has = |key: &str| !row.member(key).is_null();
+    match &row.kind {
+        Kind::Call(call)
+            if call.args.is_absent()
+                && call.args_state.is_none()
+                && call.tool_fingerprint.is_empty()
+                && (has("arguments") || has("input")) =>
+        {
             Err("the arguments of a call go under args")
         }
-        Kind::Unknown if !(row.args.is_null() && row.result.is_null()) => {
-            Err("a row with args or result must be of kind tool")
-        }
+        Kind::Unknown if has("args") || has("result") => Err("a row with args or result must be of kind tool"),
         _ => Ok(()),
     }
 }
 
-fn write_call(out: &mut Vec<u8>, record: &Record, hashed: &Hashed, rules: &str, keeps_bodies: bool) {
-    let mut call = record.open_copy(out, |key| match key {
+fn write_call(out: &mut Vec<u8>, row: &Row, hashed: &Hashed, keeps_bodies: bool) {
+    let rules = hashed.hasher.map_or("", |hasher| &hasher.json);
+    let mut call = row.open_copy(out, |key| match key {
         b"args" => keeps_bodies && !matches!(hashed.tool, Some(Err(_))),
         b"result" => keeps_bodies,
         b"tool_fingerprint" | b"rules" | b"hashed_by" => hashed.tool.is_none(),

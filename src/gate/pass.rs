@@ -94,24 +94,23 @@ fn pass_row(
     record: &Record,
     [rows, runs]: &mut [Vec<u8>; 2],
 ) -> Result<(), String> {
-    let row = Row::read(record.value, record.arena)?;
-    let (own_id, kind) = (text(row.run_id), row.kind());
-    let id = judged.adoptions.run_of(&own_id, row.span_id);
+    let row = Row::read(*record)?;
+    let own_id = text(row.ids.run_id);
+    let is_run = matches!(row.kind, Kind::Run(_));
+    let id = judged.adoptions.run_of(&own_id, row.ids.span_id);
     let is_dropped = judged.dropped.get(id).is_some_and(|places| places.contains(&Place::of(&row)));
-    let Some(receipt) = ready.get(id.as_str()).filter(|_| kind != Kind::Gap && !is_dropped) else {
+    let Some(receipt) = ready.get(id.as_str()).filter(|_| !matches!(row.kind, Kind::Gap(_)) && !is_dropped) else {
         return Ok(());
     };
-    if kind != Kind::Run && *id == own_id {
-        record.write_line(rows);
+    if !is_run && *id == own_id {
+        row.write_line(rows);
         return Ok(());
     }
-    let keeps = |key: &[u8]| {
-        !(kind == Kind::Run && matches!(key, b"proven" | b"allowed")) && (*id == own_id || key != b"run_id")
-    };
-    let mut copy = record.open_copy(if kind == Kind::Run { runs } else { rows }, keeps);
+    let keeps = |key: &[u8]| !(is_run && matches!(key, b"proven" | b"allowed")) && (*id == own_id || key != b"run_id");
+    let mut copy = row.open_copy(if is_run { runs } else { rows }, keeps);
     if *id != own_id {
         copy.text("run_id", id);
     }
-    if kind == Kind::Run { stamp(&mut copy, receipt) } else { &mut copy }.close_line();
+    if is_run { stamp(&mut copy, receipt) } else { &mut copy }.close_line();
     Ok(())
 }

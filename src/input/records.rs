@@ -8,6 +8,7 @@ use bumpalo::Bump;
 const PIPE_THROUGH_REDUCE: &str = "this is a trace dump, not rows: pipe it through tg-reduce first";
 
 /// One record.
+#[derive(Clone, Copy)]
 pub struct Record<'a> {
     pub value: Value<'a>,
     /// Its text, as it was read.

@@ -102,7 +102,7 @@ fn write_unit(out: &mut Vec<u8>, unit: u16) {
 }
 
 /// Writes `items` between brackets, with commas. It goes on past an inexact item.
-pub(super) fn write_list<T>(
+pub fn write_list<T>(
     out: &mut Vec<u8>,
     [open, close]: &[u8; 2],
     items: impl IntoIterator<Item = T>,

@@ -20,7 +20,7 @@ pub use placer::Budget;
 use crate::adapter::{Adapter, Role};
 use crate::error::{Damage, Outcome};
 use crate::input::{Inputs, Losses, Notify, Splitting, read_in_parallel};
-use crate::row::write_unreadable;
+use crate::row::Row;
 use fact::Fact;
 use placer::Placer;
 use std::io::{self, Write};
@@ -91,7 +91,7 @@ pub fn reduce(inputs: Inputs, settings: &Settings, out: &mut (dyn Write + Send),
     let written = written.and_then(|()| if has_failed { placer.emitter.flush() } else { placer.finish() });
     if written.is_err() && settings.output == Output::Rows {
         // If it was a temporary file that failed, the next tool can still be told.
-        write_unreadable(&mut placer.emitter.rows, None);
+        Row::unreadable(None).write_line(&mut placer.emitter.rows);
         let _output_failed = placer.emitter.flush();
     }
     (census.runs, census.incomplete_args) = (placer.emitter.runs, placer.emitter.incomplete_args);
@@ -132,7 +132,7 @@ impl Sink<'_> {
     fn lose(&mut self, damage: &Damage) -> io::Result<()> {
         self.losses.note(damage, self.notify);
         match self.settings.output {
-            Output::Rows => write_unreadable(&mut self.placer.emitter.rows, Some(damage)),
+            Output::Rows => Row::unreadable(Some(damage)).write_line(&mut self.placer.emitter.rows),
             Output::Staged => staged::write_damage(&mut self.placer.emitter.rows, damage),
             Output::Views | Output::Explanation => {}
         }

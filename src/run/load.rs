@@ -3,7 +3,7 @@
 use super::parse::{RowReader, text};
 use super::{Gap, Run, Runs};
 use crate::error::{Damage, Harm, Outcome};
-use crate::fingerprint::{Hasher, Policy};
+use crate::fingerprint::{Hasher, Policy, Scratch};
 use crate::input::{Chunk, Inputs, Losses, Notify, Records, Splitting, read_in_parallel};
 use crate::row::{GapReason, Row};
 use bumpalo::Bump;
@@ -108,22 +108,29 @@ fn note_hasher(hashers: &mut Vec<Arc<Hasher>>, hasher: &Arc<Hasher>) {
 #[derive(Default)]
 struct State {
     arena: Bump,
+    scratch: Scratch,
     reader: RowReader,
     /// The group being filled. It keeps its capacity; what is handed on is sized exactly.
     group: Run,
 }
 
-fn read_chunk(chunk: &Chunk, policy: &Policy, keep: Keep, State { arena, reader, group }: &mut State) -> Batch {
+fn read_chunk(
+    chunk: &Chunk,
+    policy: &Policy,
+    keep: Keep,
+    State { arena, scratch, reader, group }: &mut State,
+) -> Batch {
     let (mut batch, mut records) = (Batch::default(), Records::new(chunk));
     let mut is_open = false;
     while let Some(damage) = records.read_to_damage(arena, |record| {
-        let row = Row::read(record.value, record.arena)?;
-        if !is_open || row.run_id != group.id.as_bytes() {
+        let row = Row::read(record)?;
+        if !is_open || row.ids.run_id != group.id.as_bytes() {
             batch.groups.extend(std::mem::replace(&mut is_open, true).then(|| take_exact(group)));
-            (group.id, group.is_anonymous) = (text(row.run_id), true);
+            (group.id, group.is_anonymous) = (text(row.ids.run_id), true);
         }
-        if reader.add_row(group, &row, &record, policy, keep)?
-            && let Some(hasher) = reader.scratch.hasher()
+        let hashed = policy.hash(&row, record.arena, scratch)?;
+        reader.add_row(group, &row, &hashed, record.arena, keep)?;
+        if let Some(hasher) = hashed.hasher
             && !group.hasher.as_ref().is_some_and(|last| Arc::ptr_eq(last, hasher))
         {
             note_hasher(&mut batch.hashers, hasher);

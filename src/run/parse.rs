@@ -1,11 +1,9 @@
 //! One row to its record.
 
 use super::{Call, Detail, Fingerprint, Gap, Keep, Model, Name, Place, Reason, Receipted, Requested, Run, Start};
-use crate::fingerprint::{Policy, Scratch};
-use crate::input::Record;
-use crate::json::{Value, masks};
-use crate::row::{Kind, Row, Status};
-use crate::span::read_time;
+use crate::fingerprint::Hashed;
+use crate::json::masks;
+use crate::row::{CallRow, Kind, ModelRow, Row};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
@@ -38,8 +36,7 @@ pub fn text(bytes: &[u8]) -> CompactString {
 impl Place {
     /// Where a row lies.
     pub fn of(row: &Row) -> Self {
-        let run_span_id = if row.kind() == Kind::Run { row.span_id } else { row.run_span_id };
-        Self { trace: id_key(row.trace_id), run_span: id_key(run_span_id) as u32 }
+        Self { trace: id_key(row.ids.trace_id), run_span: id_key(row.run_span_id()) as u32 }
     }
 }
 
@@ -51,7 +48,6 @@ fn call_key(id: &[u8]) -> u32 {
 /// What a worker keeps from row to row.
 #[derive(Default)]
 pub struct RowReader {
-    pub scratch: Scratch,
     names: HashMap<Box<[u8]>, Name>,
 }
 
@@ -60,152 +56,117 @@ impl RowReader {
         self.names.get(name).copied().unwrap_or_else(|| *self.names.entry(name.into()).or_insert(Name::leak(name)))
     }
 
-    /// Adds a row to its group, and tells whether it has a fingerprint.
+    /// Adds a row to its group.
     pub fn add_row<'a>(
         &mut self,
         run: &mut Run,
         row: &Row<'a>,
-        record: &Record<'a>,
-        policy: &Policy,
+        hashed: &Hashed,
+        arena: &'a Bump,
         keep: Keep,
-    ) -> Result<bool, String> {
-        let (arena, place, kind) = (record.arena, Place::of(row), row.kind());
-        let field = |key: &str| text(row.fields.get(key).label(arena));
-        run.is_anonymous &= row.run_id == row.trace_id;
-        if !row.case.is_empty() {
-            run.note_case(text(row.case));
+    ) -> Result<(), String> {
+        let place = Place::of(row);
+        run.is_anonymous &= row.ids.run_id == row.ids.trace_id;
+        if !row.ids.case.is_empty() {
+            run.note_case(text(row.ids.case));
         }
-        if keep.rows && matches!(kind, Kind::Model | Kind::Run) {
-            run.other_rows.push(record.text.into());
+        if keep.rows && matches!(row.kind, Kind::Model(_) | Kind::Run(_)) {
+            let mut copy = Vec::new();
+            row.write_line(&mut copy);
+            run.other_rows.push(copy.into());
         }
-        match kind {
-            Kind::Tool => {
-                run.calls.push(self.read_call(row, place, record, policy, keep)?);
-                return Ok(run.calls.last().is_some_and(|call| call.fingerprint.is_some()));
-            }
-            Kind::Model => self.add_model(run, row, place, arena),
-            Kind::Run => run.starts.push(Start {
+        match &row.kind {
+            Kind::Call(call) => run.calls.push(self.read_call(row, call, place, hashed, keep)?),
+            Kind::Model(model) => self.add_model(run, row, model, place),
+            Kind::Run(start) => run.starts.push(Start {
                 place,
-                start_ns: read_time(row.start_ns).unwrap_or(0),
-                name_key: id_key(row.name) as u32,
-                status: Status::read(row.status).unwrap_or_default(),
-                is_proven: matches!(row.fields.get("proven"), Value::True),
-                allowed: row
-                    .fields
-                    .get("allowed")
-                    .items()
-                    .iter()
-                    .filter_map(|reason| Reason::lasting(reason.label(arena)))
-                    .collect(),
+                start_ns: start.start_ns.unwrap_or(0),
+                name_key: id_key(start.name) as u32,
+                status: start.status.unwrap_or_default(),
+                is_proven: start.proven,
+                allowed: start.allowed.iter().filter_map(|reason| Reason::lasting(reason)).collect(),
             }),
-            Kind::Gap => run.gaps.push(Gap {
-                reason: field("reason"),
+            Kind::Gap(gap) => run.gaps.push(Gap {
+                reason: text(gap.reason),
                 trace: place.trace,
-                target_trace: id_key(field("missing_trace_id").as_bytes()),
-                span_id: ["missing_span_id", "conflicting_span_id", "call_span_id"]
-                    .map(field)
-                    .into_iter()
-                    .max()
-                    .unwrap_or_default(),
-                request_id: text(row.request_id),
-                name: text(row.name),
-                detail: if field("file").is_empty() {
-                    field("detail")
-                } else {
-                    format_compact!("{}:{}", field("file"), field("line"))
+                target_trace: id_key(gap.missing_trace_id),
+                span_id: text(gap.missing_span_id.max(gap.conflicting_span_id).max(gap.call_span_id)),
+                request_id: text(gap.request_id),
+                name: text(gap.name),
+                detail: match gap.file {
+                    [] => text(gap.detail),
+                    file => format_compact!("{}:{}", text(file), gap.line.unwrap_or(0)),
                 },
             }),
-            Kind::Receipt if keep.receipts => {
-                let is_ready =
-                    row.status.label(arena) == b"ready" && matches!(row.fields.get("sequence"), Value::Array(_));
-                let sequence =
-                    row.fields.get("sequence").items().iter().map(|item| Fingerprint::read(item.label(arena)));
-                let sequence: Option<Vec<_>> = is_ready.then(|| sequence.collect());
-                let has_fingerprint = sequence.iter().flatten().any(Option::is_some);
-                run.receipts.push(Receipted {
-                    sequence,
-                    ignored_tools: row
-                        .fields
-                        .get("ignored_tools")
-                        .items()
-                        .iter()
-                        .map(|glob| text(glob.label(arena)))
-                        .collect(),
-                    is_proven: matches!(row.fields.get("proven"), Value::True),
-                });
-                return if has_fingerprint {
-                    policy.choose_rules(row, false, &mut self.scratch).map(|()| true)
-                } else {
-                    Ok(false)
-                };
-            }
-            Kind::Receipt => return Err("this is a receipt, not a row".into()),
+            Kind::Receipt(receipt) if keep.receipts => run.receipts.push(Receipted {
+                sequence: receipt
+                    .ready_sequence(arena)
+                    .map(|sequence| sequence.iter().map(|item| Fingerprint::read(item.label(arena))).collect()),
+                ignored_tools: receipt.ignored_tools.iter().map(|glob| text(glob)).collect(),
+                is_proven: receipt.proven,
+            }),
+            Kind::Receipt(_) => return Err("this is a receipt, not a row".into()),
             Kind::Unknown => return Err("the kind of a row must be tool, model, run or gap".into()),
         }
-        Ok(false)
+        Ok(())
     }
 
-    fn read_call<'a>(
+    fn read_call(
         &mut self,
-        row: &Row<'a>,
+        row: &Row,
+        fields: &CallRow,
         place: Place,
-        record: &Record<'a>,
-        policy: &Policy,
+        hashed: &Hashed,
         keep: Keep,
     ) -> Result<Call, String> {
-        fn optional<T>(value: Value, read: impl Fn(Value) -> Option<T>, cause: &str) -> Result<Option<T>, String> {
-            let is_blank = value.is_null() || matches!(value, Value::String(text) if text.raw().is_empty());
-            if is_blank { Ok(None) } else { read(value).map(Some).ok_or_else(|| cause.into()) }
+        if let Some(misread) = row.misread {
+            return Err(misread.to_string());
         }
-        let hashed = policy.hash(row, record.arena, &mut self.scratch)?;
-        let start_ns = optional(row.start_ns, read_time, "start_ns is not a time in nanoseconds")?;
-        let end_ns = optional(row.end_ns, read_time, "end_ns is not a time in nanoseconds")?;
-        let seq = optional(row.seq, |seq| seq.to_i64(), "seq is not an integer")?;
         let mut call = Call {
-            name: self.name(row.name),
-            span_id: text(row.span_id),
-            fingerprint: hashed
-                .tool
-                .map_or_else(|| Fingerprint::read(row.tool_fingerprint), |digest| digest.ok().map(Fingerprint::Sha256)),
+            name: self.name(fields.name),
+            span_id: text(row.ids.span_id),
+            fingerprint: hashed.tool.map_or_else(
+                || Fingerprint::read(fields.tool_fingerprint),
+                |digest| digest.ok().map(Fingerprint::Sha256),
+            ),
             place,
-            start_ns: start_ns.unwrap_or(0),
-            end_ns: end_ns.or(start_ns).unwrap_or(0),
-            seq: seq.unwrap_or(0),
-            call_key: call_key(row.call_id),
-            status: Status::read(row.status).ok_or("the status of a call must be ok, error or unset")?,
-            has_time: start_ns.is_some(),
-            has_seq: seq.is_some(),
-            is_typed: row.is_typed(),
+            start_ns: fields.start_ns.unwrap_or(0),
+            end_ns: fields.end_ns.or(fields.start_ns).unwrap_or(0),
+            seq: fields.seq.unwrap_or(0),
+            call_key: call_key(fields.call_id),
+            status: fields.status.unwrap_or_default(),
+            has_time: fields.start_ns.is_some(),
+            has_seq: fields.seq.is_some(),
+            is_typed: row.is_handwritten,
             detail: None,
         };
         let result = if hashed.has_result {
             hashed.result.map(Fingerprint::Sha256)
         } else {
-            Fingerprint::read(row.result_fingerprint)
+            Fingerprint::read(fields.result_fingerprint)
         };
-        let args = if keep.args && matches!(hashed.tool, Some(Ok(_))) { self.scratch.args() } else { &[] };
-        let has_unhashed_result = hashed.has_result && result.is_none() || !row.result_state.is_null();
+        let args = if keep.args { hashed.args } else { &[] };
+        let has_unhashed_result = hashed.has_result && result.is_none() || !fields.result_state.is_empty();
         if result.is_some() || has_unhashed_result || !args.is_empty() || keep.rows {
             let mut bare = Vec::new();
             if keep.rows {
                 let is_stale = |key: &[u8]| hashed.tool.is_some() && key == b"hashed_by";
-                record.open_copy(&mut bare, |key| !matches!(key, b"args" | b"result") && !is_stale(key)).close();
+                row.open_copy(&mut bare, |key| !matches!(key, b"args" | b"result") && !is_stale(key)).close();
             }
             call.detail = Some(Box::new(Detail { result, has_unhashed_result, args: args.into(), row: bare.into() }));
         }
         Ok(call)
     }
 
-    fn add_model(&mut self, run: &mut Run, row: &Row, place: Place, arena: &Bump) {
-        let (span_key, request_key, start_ns) = (id_key(row.span_id), id_key(row.request_id), read_time(row.start_ns));
-        let mut content = xxh3_64_with_seed(row.model.label(arena), request_key ^ start_ns.unwrap_or(0));
-        let turn = start_ns.zip(read_time(row.end_ns)).unwrap_or((request_key, request_key));
-        for (call, position) in row.requested.items().iter().zip(1..) {
-            let (name, call_key) =
-                (call.get("name").or(*call).label(arena), call_key(call.get("call_id").label(arena)));
-            content = xxh3_64_with_seed(name, content ^ u64::from(call_key));
+    fn add_model(&mut self, run: &mut Run, row: &Row, model: &ModelRow, place: Place) {
+        let (span_key, request_key) = (id_key(row.ids.span_id), id_key(model.request_id));
+        let mut content = xxh3_64_with_seed(model.model, request_key ^ model.start_ns.unwrap_or(0));
+        let turn = model.start_ns.zip(model.end_ns).unwrap_or((request_key, request_key));
+        for (call, position) in model.requested.iter().zip(1..) {
+            let call_key = call_key(call.call_id);
+            content = xxh3_64_with_seed(call.name, content ^ u64::from(call_key));
             let origin = if span_key == 0 { 0 } else { (span_key ^ place.trace).wrapping_add(position) };
-            run.requested.push(Requested { name: self.name(name), call_key, place, turn, origin });
+            run.requested.push(Requested { name: self.name(call.name), call_key, place, turn, origin });
         }
         run.models.push(Model { span_key, request_key, place, content: content as u32 });
     }
