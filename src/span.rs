@@ -2,6 +2,10 @@
 //!
 //! Every spelling of an id, a time, a kind or a status is settled here, once.
 
+mod time;
+
+pub use time::read_time;
+
 use crate::json::{Member, Value, masks, parse};
 use crate::row::Status;
 use base64::Engine;
@@ -31,6 +35,8 @@ pub struct Span<'a> {
     pub status_message: Value<'a>,
     pub attributes: &'a [Member<'a>],
     pub has_unreadable_attributes: bool,
+    /// How many attributes the producer left out, as a rule because of a limit.
+    pub dropped_attributes: u64,
     pub resource: &'a [Member<'a>],
     pub scope: &'a [u8],
     pub events: &'a [Value<'a>],
@@ -41,7 +47,7 @@ pub struct Span<'a> {
 pub type Getter = for<'a> fn(&Span<'a>, &'a Bump) -> Value<'a>;
 
 /// The keys of the view, in order.
-pub const VIEW: [(&str, Getter); 14] = [
+pub const VIEW: [(&str, Getter); 15] = [
     ("trace_id", |span, _| Value::text_or_null(span.trace_id)),
     ("span_id", |span, _| Value::text_or_null(span.span_id)),
     ("parent_id", |span, _| Value::text_or_null(span.parent_id)),
@@ -55,6 +61,7 @@ pub const VIEW: [(&str, Getter); 14] = [
         Value::object([("code", code), ("message", span.status_message.or(Value::text(b"")))], arena)
     }),
     ("attributes", |span, _| Value::Object(span.attributes)),
+    ("dropped_attributes", |span, arena| Value::integer(span.dropped_attributes, arena)),
     ("resource", |span, _| Value::Object(span.resource)),
     ("scope", |span, _| Value::text(span.scope)),
     ("events", |span, _| Value::Array(span.events)),
@@ -76,6 +83,7 @@ impl<'a> Span<'a> {
         status_message: Value::Null,
         attributes: &[],
         has_unreadable_attributes: false,
+        dropped_attributes: 0,
         resource: &[],
         scope: &[],
         events: &[],
@@ -110,6 +118,8 @@ impl<'a> Span<'a> {
                 self.start_ns = read_time(value).unwrap_or(0)
             }
             b"endTimeUnixNano" | b"end_time_unix_nano" | b"end_ns" => self.end_ns = read_time(value).unwrap_or(0),
+            b"start_time" => self.start_ns = time::in_any_unit(value).unwrap_or(self.start_ns),
+            b"end_time" => self.end_ns = time::in_any_unit(value).unwrap_or(self.end_ns),
             b"status" => {
                 // A word of another vocabulary, such as `CANCELLED`, is no success.
                 self.status = Status::read(value).unwrap_or(Status::Error);
@@ -124,6 +134,9 @@ impl<'a> Span<'a> {
                 };
                 self.has_unreadable_attributes = !matches!(value, Value::Null | Value::Array(_) | Value::Object(_));
                 self.attributes = attributes(value, arena);
+            }
+            b"droppedAttributesCount" | b"dropped_attributes_count" | b"dropped_attributes" => {
+                self.dropped_attributes = value.to_u64().unwrap_or(0)
             }
             b"resource" => self.resource = attributes(value, arena),
             b"scope" => self.scope = value.get("name").or(value).label(arena),
@@ -221,25 +234,6 @@ fn kind(spelling: &[u8]) -> u8 {
     let word = spelling.rsplit(|byte| matches!(byte, b'_' | b'.')).next().unwrap_or_default();
     let names = ["internal", "server", "client", "producer", "consumer"];
     names.iter().position(|name| word.eq_ignore_ascii_case(name.as_bytes())).map_or(0, |index| index as u8 + 1)
-}
-
-/// A time from nanoseconds, an RFC 3339 string, or JavaScript's `{low, high}` and `[seconds, nanos]`.
-#[inline(always)]
-pub fn read_time(value: Value) -> Option<u64> {
-    value.to_u64().or_else(|| unusual_time(value))
-}
-
-#[cold]
-fn unusual_time(value: Value) -> Option<u64> {
-    match value {
-        Value::String(text) => {
-            let text = str::from_utf8(text.raw()).ok()?;
-            let time: jiff::Timestamp = text.parse().or_else(|_| format!("{text}Z").parse()).ok()?;
-            time.as_nanosecond().try_into().ok()
-        }
-        Value::Array([seconds, nanos]) => seconds.to_u64()?.checked_mul(1_000_000_000)?.checked_add(nanos.to_u64()?),
-        _ => long(value).map(i64::cast_unsigned),
-    }
 }
 
 /// A 64-bit integer that JavaScript wrote as two halves.

@@ -11,7 +11,7 @@ def spans:
   | (first(.references[]? | select(.refType == "CHILD_OF" and .traceID == $trace_id)).spanID // .parentSpanID) as $parent_id
   | {trace_id: $trace_id, span_id: .spanID, parent_id: $parent_id, name: .operationName, kind: $tags["span.kind"],
      start_ns: (.startTime * 1000), end_ns: ((.startTime + .duration) * 1000),
-     status: ($tags | status_in_tags), attributes: $tags,
+     status: ($tags | status_in_tags), attributes: $tags, dropped_attributes: $tags["otel.dropped_attributes_count"],
      resource: (.process // $processes[.processID] | [{key: "service.name", value: .serviceName}, .tags[]?]),
      scope: ($tags["otel.scope.name"] // $tags["otel.library.name"]),
      events: [.logs[]? | (.fields | to_attributes) | {name: .event, attributes: .}],

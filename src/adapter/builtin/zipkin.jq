@@ -10,7 +10,7 @@ def spans:
    flags: (if .shared then 768 else 0 end),
    name, kind,
    start_ns: ((.timestamp // 0) * 1000), end_ns: (((.timestamp // 0) + .duration) * 1000),
-   status: (.tags | status_in_tags), attributes: .tags,
+   status: (.tags | status_in_tags), attributes: .tags, dropped_attributes: .tags["otel.dropped_attributes_count"],
    resource: {"service.name": .localEndpoint.serviceName},
    scope: (.tags["otel.scope.name"] // .tags["otel.library.name"]),
    # Exporters write an event as its name and its attributes in JSON, with or without braces.
