@@ -47,6 +47,8 @@ definitions! {
     IsRoot "is_root" Test "Whether the span is a root although it has a parent"
     RunId "run_id" Span "The run's id; null inherits it"
     Case "case" Span "The test case, by which tg-diff pairs runs; null inherits it"
+    Conversation "conversation" Span "The conversation, session or thread; the outermost span that has one wins"
+    Agent "agent" Span "The name of the agent at work; null inherits it"
     Name "name" Span "The tool's name"
     Args "args" Span "The call's arguments; a string that holds JSON is decoded"
     ArgsState "args_state" Span "Why the arguments are unknown: absent, redacted or unparsed"
@@ -56,12 +58,30 @@ definitions! {
     Seq "seq" Span "The producer's own counter of calls"
     Model "model" Span "The model's name"
     RequestId "request_id" Span "The provider's response id"
-    Requested "requested" Span "Each {name, call_id} that the model asked for"
+    InputTokens "input_tokens" Span "The tokens of a model request's prompt"
+    OutputTokens "output_tokens" Span "The tokens of its reply"
+    Prompt "prompt" Span "The messages that the model was sent; only the calls that they list are kept"
+    Reply "reply" Span "The messages that the model sent back"
+    Requested "requested" Span "Each {name, call_id, kind} that the model asked for, in place of those in the reply"
     Spans "spans" Value "For a container that is not OTLP: one document in, span views out"
     Reads "reads" Value "Whether a document is for spans; without it, every one is"
+    Partial "partial" Value "One document in, whether it says that it is only part of what was asked for"
     IsIgnored "is_ignored" Test "Whether the span only looks like a call or a request"
     IsUnnamedCall "is_unnamed_call" Test "Whether a span that is no tool span says that some tool ran, which is a gap"
     FailsParent "fails_parent" Test "Whether the span says that its parent call failed"
+    IsPaused "is_paused" Test "Whether the span only pauses for an approval, an interrupt or a confirmation"
+    Resumes "resumes" Test "Whether the span takes up a turn that began before it"
+    HasOutsideParent "has_outside_parent" Test "Whether the span's parent may never be exported, which is then no loss"
+    IsNoCall "is_no_call" Test "Whether a span is known to be no call, so that its dropped attributes are no gap"
+    IsFailure "is_failure" Value "A call's result in, whether it reports a failure out"
+    Offered "offered" Span "The definitions of all the tools that the model was offered"
+    RequestKinds "request_kinds" Span "The offered tools that leave no span, as lists of names under output, provider and handoff"
+    GivesOutput "gives_output" Test "Whether the lone call that a model asks for at or beneath the span is structured output"
+    AwaitsTools "awaits_tools" Test "Whether the model's reply ended for tool use"
+    IsPartialPrompt "is_partial_prompt" Test "Whether the prompt may leave out calls of its turn"
+    Refusals "refusals" Value "A list of strings that open a framework's answer to a call that it did not run"
+    Seal "seal" Span "The count and the sum of the ids of the spans that the process started, as COUNT:SUM"
+    Passed "passed" Span "Whether the run passed its own test, on the span at which the run starts"
     DefaultRunId "default_run_id" Span "The run's id if no span above has one"
     DefaultCase "default_case" Span "The case if no span above has one"
     UnwrapArgs "unwrap_args" Value "Decoded arguments in, arguments without the framework's wrapper out"
@@ -80,8 +100,9 @@ definitions! {
 
 impl Definition {
     /// If the user gives the first of a pair, the built-in second goes too: it would be wrong about it.
-    pub(super) const DESCRIBED: [(Self, Self); 5] = [
+    pub(super) const DESCRIBED: [(Self, Self); 6] = [
         (Self::IsTool, Self::IsUnnamedCall),
+        (Self::Reply, Self::Requested),
         (Self::RunId, Self::DefaultRunId),
         (Self::Case, Self::DefaultCase),
         (Self::Args, Self::ArgsState),

@@ -5,12 +5,14 @@ mod arguments;
 mod builtins;
 mod container;
 mod definition;
+mod kinds;
 mod reading;
 mod screen;
 
 pub use arguments::Arguments;
 pub use builtins::{builtin, builtins};
 pub use definition::Definition;
+pub use kinds::kind_by_name;
 pub use reading::Reading;
 
 use crate::error::{Error, Result};

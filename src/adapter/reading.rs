@@ -4,7 +4,7 @@
 //! the first convention that claims the span and has a value for it, and a built-in filter that
 //! fails gives null: one odd attribute must not cost a dump.
 
-use super::screen::Awake;
+use super::screen::Candidates;
 use super::{Adapter, COMMON, Definition, Filtered, Role, USER, each_item};
 use crate::filter::{Fault, Filter, Run};
 use crate::json::Value;
@@ -20,7 +20,7 @@ pub struct Reading<'r, 'a> {
     pub is_users: bool,
     /// One bit for each adapter that speaks for the span.
     claims: u32,
-    awake: Awake,
+    candidates: Candidates,
 }
 
 /// The places of the bits that are set, lowest first.
@@ -37,8 +37,9 @@ impl<'r, 'a> Reading<'r, 'a> {
     /// Starts to read a span. Until [`Reading::find_role`], it is of no convention.
     #[inline]
     pub fn new(adapter: &'r Adapter, span: &'r Span<'a>, arena: &'a Bump) -> Self {
-        let (run, awake) = (Run::on_span(span, arena), adapter.screen.wake(span));
-        Self { adapter, run, role: Role::Other, is_users: false, claims: 1 << COMMON | 1 << USER, awake }
+        let run = Run::on_span(span, arena);
+        let candidates = adapter.screen.candidates(span);
+        Self { adapter, run, role: Role::Other, is_users: false, claims: 1 << COMMON | 1 << USER, candidates }
     }
 
     /// Finds out what the span is, and which conventions speak for it.
@@ -48,7 +49,7 @@ impl<'r, 'a> Reading<'r, 'a> {
             [(Role::Tool, Definition::IsTool), (Role::Model, Definition::IsModel), (Role::Agent, Definition::IsAgent)]
         {
             let is_users = self.is_users_own(predicate);
-            if self.awake.of(predicate) == 0 || is_users && !self.holds(predicate)? {
+            if self.candidates.of(predicate) == 0 || is_users && !self.holds(predicate)? {
                 continue;
             }
             let claims = self.claimants(predicate);
@@ -75,19 +76,19 @@ impl<'r, 'a> Reading<'r, 'a> {
         let holds = |place: &usize| {
             self.adapter.filter(predicate, *place).is_some_and(|filter| filter.holds(&self.run) == Ok(true))
         };
-        places(self.awake.of(predicate) & !(1 << USER)).filter(holds).map(|place| 1 << place).sum()
+        places(self.candidates.of(predicate) & !(1 << USER)).filter(holds).map(|place| 1 << place).sum()
     }
 
     /// Whether any filter may have a value for the span.
     #[inline]
     pub(super) fn may_have(&self, definition: Definition) -> bool {
-        self.awake.of(definition) & self.claims != 0
+        self.candidates.of(definition) & self.claims != 0
     }
 
     #[inline]
     fn builtin(&self, definition: Definition) -> impl Iterator<Item = &'r Filter> {
         let adapter = self.adapter;
-        places(self.awake.of(definition) & self.claims).filter_map(move |place| adapter.filter(definition, place))
+        places(self.candidates.of(definition) & self.claims).filter_map(move |place| adapter.filter(definition, place))
     }
 
     /// Whether the user gave this definition.
@@ -99,12 +100,12 @@ impl<'r, 'a> Reading<'r, 'a> {
     /// Whether a predicate holds by the user's definition, or else by any convention's.
     #[inline(always)]
     pub fn holds(&self, predicate: Definition) -> Filtered<'static, bool> {
-        if self.awake.of(predicate) == 0 { Ok(false) } else { self.run_predicate(predicate) }
+        if self.candidates.of(predicate) == 0 { Ok(false) } else { self.run_predicate(predicate) }
     }
 
     fn run_predicate(&self, predicate: Definition) -> Filtered<'static, bool> {
         match self.adapter.filter(predicate, USER) {
-            Some(_) if self.awake.of(predicate) & 1 << USER == 0 => Ok(false),
+            Some(_) if self.candidates.of(predicate) & 1 << USER == 0 => Ok(false),
             Some(filter) => filter.holds(&self.run).map_err(|fault| predicate.failed(fault)),
             None => Ok(self.claimants(predicate) != 0),
         }

@@ -1,4 +1,6 @@
 //! Screening: one pass over a span's keys tells which filters are worth running on it.
+//!
+//! A filter that is screened out would have given null or false. One that is let through may too.
 
 use super::Definition;
 use crate::filter::Trigger;
@@ -7,49 +9,61 @@ use crate::span::Span;
 
 const SLOT_BITS: u32 = 12;
 
-/// For each definition, one bit for each adapter whose filter is to be run.
+/// The filters to run on a span: for each definition, one bit for each adapter.
 #[derive(Clone, Copy)]
-pub struct Awake([u32; Definition::ALL.len()]);
+pub struct Candidates([u32; Definition::ALL.len()]);
 
-impl Awake {
-    const NONE: Self = Self([0; Definition::ALL.len()]);
+/// The filters that one trigger lets through: a definition, and a bit for each adapter.
+type Triggered = Vec<(Definition, u32)>;
 
+impl Candidates {
     #[inline]
     pub fn of(&self, definition: Definition) -> u32 {
         self.0[definition as usize]
     }
 
     #[inline]
-    fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(bits, more)| *bits |= more);
-    }
-}
-
-/// What each of some strings wakes.
-#[derive(Default)]
-struct ByText(Vec<(&'static [u8], Awake)>);
-
-impl ByText {
-    fn entry(&mut self, text: &'static [u8]) -> &mut Awake {
-        let at = self.0.iter().position(|(known, _)| *known == text).unwrap_or(self.0.len());
-        self.0.resize(self.0.len().max(at + 1), (text, Awake::NONE));
-        &mut self.0[at].1
-    }
-
-    #[inline]
-    fn wake(&self, text: &[u8], awake: &mut Awake) {
-        if let Some((_, woken)) = self.0.iter().find(|(known, _)| *known == text) {
-            awake.add(woken);
+    fn add(&mut self, triggered: &Triggered) {
+        for &(definition, adapters) in triggered {
+            self.0[definition as usize] |= adapters;
         }
     }
 }
 
-/// What wakes each filter.
+/// What each of some strings triggers.
+#[derive(Default)]
+struct ByText(Vec<(&'static [u8], Triggered)>);
+
+impl ByText {
+    fn entry(&mut self, text: &'static [u8]) -> &mut Triggered {
+        let at = self.0.iter().position(|(known, _)| *known == text).unwrap_or(self.0.len());
+        if at == self.0.len() {
+            self.0.push((text, Triggered::new()));
+        }
+        &mut self.0[at].1
+    }
+
+    #[inline]
+    fn trigger(&self, text: &[u8], candidates: &mut Candidates) {
+        if let Some((_, triggered)) = self.0.iter().find(|(known, _)| *known == text) {
+            candidates.add(triggered);
+        }
+    }
+}
+
+/// What an attribute's key triggers.
+#[derive(Default)]
+struct ByKey {
+    with_any_value: Triggered,
+    by_value: ByText,
+}
+
+/// What triggers each filter.
 pub struct Screen {
-    always: Awake,
+    always: Candidates,
     /// A key's place in `keys`, from 1. Two keys may share a slot, which costs only time.
     slots: Box<[u16; 1 << SLOT_BITS]>,
-    keys: Vec<(Awake, ByText)>,
+    keys: Vec<ByKey>,
     names: ByText,
     scopes: ByText,
 }
@@ -66,7 +80,7 @@ fn slot_of(key: &[u8]) -> usize {
 impl Screen {
     pub fn new() -> Self {
         Self {
-            always: Awake::NONE,
+            always: Candidates([0; Definition::ALL.len()]),
             slots: Box::new([0; 1 << SLOT_BITS]),
             keys: Vec::new(),
             names: ByText::default(),
@@ -76,24 +90,28 @@ impl Screen {
 
     /// Registers the filter of an adapter's definition. Without triggers it is always run.
     pub fn add(&mut self, definition: Definition, adapter: usize, triggers: Option<Vec<Trigger>>) {
-        let wake = |awake: &mut Awake| awake.0[definition as usize] |= 1 << adapter;
         let Some(triggers) = triggers else {
-            return wake(&mut self.always);
+            self.always.0[definition as usize] |= 1 << adapter;
+            return;
         };
         for trigger in triggers {
-            wake(match trigger {
-                Trigger::Key(key) => &mut self.key(key).0,
-                Trigger::Attribute(key, value) => self.key(key).1.entry(value),
+            let triggered = match trigger {
+                Trigger::Key(key) => &mut self.key(key).with_any_value,
+                Trigger::Attribute(key, value) => self.key(key).by_value.entry(value),
                 Trigger::Name(name) => self.names.entry(name),
                 Trigger::Scope(scope) => self.scopes.entry(scope),
-            });
+            };
+            match triggered.iter_mut().find(|(known, _)| *known == definition) {
+                Some((_, adapters)) => *adapters |= 1 << adapter,
+                None => triggered.push((definition, 1 << adapter)),
+            }
         }
     }
 
-    fn key(&mut self, key: &[u8]) -> &mut (Awake, ByText) {
+    fn key(&mut self, key: &[u8]) -> &mut ByKey {
         let slot = &mut self.slots[slot_of(key)];
         if *slot == 0 {
-            self.keys.push((Awake::NONE, ByText::default()));
+            self.keys.push(ByKey::default());
             *slot = self.keys.len() as u16;
         }
         &mut self.keys[usize::from(*slot) - 1]
@@ -101,22 +119,21 @@ impl Screen {
 
     /// The filters to run on a span.
     #[inline]
-    pub fn wake(&self, span: &Span) -> Awake {
-        let mut awake = self.always;
-        self.names.wake(span.name, &mut awake);
-        self.scopes.wake(span.scope, &mut awake);
+    pub fn candidates(&self, span: &Span) -> Candidates {
+        let mut candidates = self.always;
+        self.names.trigger(span.name, &mut candidates);
+        self.scopes.trigger(span.scope, &mut candidates);
         for members in [span.attributes, span.resource] {
             for (key, value) in members {
-                let Some((woken, by_value)) = self.keys.get(usize::from(self.slots[slot_of(key)]).wrapping_sub(1))
-                else {
+                let Some(by_key) = self.keys.get(usize::from(self.slots[slot_of(key)]).wrapping_sub(1)) else {
                     continue;
                 };
-                awake.add(woken);
-                if let (Value::String(text), [_, ..]) = (value, &by_value.0[..]) {
-                    by_value.wake(&text.to_bytes(), &mut awake);
+                candidates.add(&by_key.with_any_value);
+                if let (Value::String(text), [_, ..]) = (value, &by_key.by_value.0[..]) {
+                    by_key.by_value.trigger(&text.to_bytes(), &mut candidates);
                 }
             }
         }
-        awake
+        candidates
     }
 }

@@ -14,7 +14,7 @@ pub(super) struct Function {
 }
 
 /// Those that jq lacks. They are callable from jaq too.
-pub(super) static OWN: [Function; 8] = [
+pub(super) static OWN: [Function; 10] = [
     Function { name: "decode", arity: 0, run: |input, _, arena| Ok(decode_embedded(input, arena).or(input)) },
     Function { name: "unquote", arity: 0, run: |input, _, arena| Ok(unquote(input, arena)) },
     Function { name: "keep_text", arity: 0, run: |input, _, arena| Ok(keep_text(input, arena)) },
@@ -54,7 +54,35 @@ pub(super) static OWN: [Function; 8] = [
             Ok(memchr::memmem::find(text, marker).map_or(Value::Null, |at| Value::text(&text[at + marker.len()..])))
         },
     },
+    Function {
+        name: "before",
+        arity: 1,
+        run: |input, marker, arena| {
+            let text = input.label(arena);
+            Ok(memchr::memmem::find(text, marker.label(arena)).map_or(Value::Null, |at| Value::text(&text[..at])))
+        },
+    },
+    Function {
+        name: "mentions",
+        arity: 1,
+        run: |input, word, arena| Ok(Value::boolean(mentions(input, word.label(arena), arena))),
+    },
 ];
+
+/// Whether a string or a key anywhere in `value` has `word` in it.
+fn mentions(value: Value, word: &[u8], arena: &Bump) -> bool {
+    let is_in = |text: &[u8]| memchr::memmem::find(text, word).is_some();
+    match value {
+        // No writer escapes these characters, so megabytes of prompts need not be unescaped to find them.
+        Value::String(text) if word.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _-.:".contains(byte)) => {
+            is_in(text.raw())
+        }
+        Value::String(text) => is_in(text.bytes(arena)),
+        Value::Array(items) => items.iter().any(|item| mentions(*item, word, arena)),
+        Value::Object(members) => members.iter().any(|(key, inner)| is_in(key) || mentions(*inner, word, arena)),
+        _ => false,
+    }
+}
 
 pub(super) static TYPE: Function =
     Function { name: "type", arity: 0, run: |input, _, _| Ok(Value::text(input.type_name().as_bytes())) };

@@ -1,0 +1,9 @@
+# Names that a model asks for although no tool of the agent runs. A closing * stands for any ending.
+# These hold for every producer, and for rows that were stored before the list had them.
+
+def request_kinds:
+  {output: ["final_answer", "final_result", "final_result_*", "set_model_response", "structured_output",
+            "StructuredOutput", "json", "json_tool_call"],
+   handoff: ["transfer_to_*", "transfer_back_to_*", "handoff_to_*", "transfer_task_to_*"],
+   # The hosted tools of OpenAI's Responses API, which instrumentations name after the item's type.
+   provider: ["web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"]};

@@ -1,0 +1,59 @@
+//! Requests that are due no span, told by the name of their tool.
+
+use super::Definition;
+use crate::filter::{Definitions, Input, Run};
+use crate::json::Value;
+use crate::row::RequestKind;
+use bumpalo::Bump;
+use std::sync::LazyLock;
+
+/// A name, or the start of one followed by `*`, and what a request for it is.
+type Pattern<Text> = (Text, RequestKind);
+
+const PSEUDO_TOOLS_JQ: &str = include_str!("builtin/pseudo-tools.jq");
+
+static PSEUDO_TOOLS: LazyLock<Vec<Pattern<Vec<u8>>>> = LazyLock::new(|| pseudo_tools().unwrap_or_default());
+
+/// The patterns of the built-in list. A test checks that it compiles.
+fn pseudo_tools() -> Option<Vec<Pattern<Vec<u8>>>> {
+    let definitions = Definitions::default().with_builtin("pseudo-tools", PSEUDO_TOOLS_JQ).ok()?;
+    let filter = definitions.get(Definition::RequestKinds.name(), Input::Value)?;
+    let arena = Bump::new();
+    let lists = filter.value(&Run::on_value(Value::Null, &arena)).ok()?;
+    Some(patterns(lists, &arena).map(|(pattern, kind)| (pattern.to_vec(), kind)).collect())
+}
+
+/// The patterns in a value of `request_kinds`.
+fn patterns<'a>(lists: Value<'a>, arena: &'a Bump) -> impl Iterator<Item = Pattern<&'a [u8]>> {
+    let known = lists.members().iter().filter_map(|&(kind, names)| Some((names, read_kind(kind)?)));
+    known.flat_map(move |(names, kind)| names.items().iter().map(move |name| (name.label(arena), kind)))
+}
+
+fn read_kind(word: &[u8]) -> Option<RequestKind> {
+    str::from_utf8(word).ok()?.parse().ok()
+}
+
+fn matches(pattern: &[u8], name: &[u8]) -> bool {
+    match pattern {
+        [start @ .., b'*'] => name.starts_with(start),
+        _ => name == pattern,
+    }
+}
+
+/// What a request for this tool is, if its name alone says so: structured output, a hand-off or a hosted tool.
+pub fn kind_by_name(name: &(impl AsRef<[u8]> + ?Sized)) -> Option<RequestKind> {
+    PSEUDO_TOOLS.iter().find(|(pattern, _)| matches(pattern, name.as_ref())).map(|(_, kind)| *kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_match_whole_or_by_their_start() {
+        assert_eq!(kind_by_name("final_result_Invoice"), Some(RequestKind::Output));
+        assert_eq!(kind_by_name("transfer_to_billing"), Some(RequestKind::Handoff));
+        assert_eq!(kind_by_name("web_search_call"), Some(RequestKind::Provider));
+        assert_eq!(kind_by_name("json_lint"), None);
+    }
+}
