@@ -249,9 +249,12 @@ pub fn attributes<'a>(value: Value<'a>, arena: &'a Bump) -> &'a [Member<'a>] {
     ArenaVec::from_iter_in(pairs.iter().map(|pair| attribute(*pair, arena)), arena).into_bump_slice()
 }
 
-/// One attribute from its `{key, value}` pair.
+/// One attribute from its `{key, value}` pair, or from JavaScript's `[key, value]`.
 pub fn attribute<'a>(pair: Value<'a>, arena: &'a Bump) -> Member<'a> {
-    (pair.get("key").label(arena), any_value(pair.get("value"), arena))
+    match pair {
+        Value::Array([key, value]) => (key.label(arena), *value),
+        _ => (pair.get("key").label(arena), any_value(pair.get("value"), arena)),
+    }
 }
 
 /// The plain value inside OTLP's `AnyValue`. A value of another shape is plain already.

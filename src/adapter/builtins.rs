@@ -26,7 +26,10 @@ pub(super) const CONVENTIONS: Embedded = embedded![
 ];
 /// What a span follows that only the user's predicate selected.
 pub(super) const GENERIC: [&str; 2] = ["openinference", "genai"];
-pub(super) const CONTAINERS: Embedded = embedded!["flat", "jaeger", "zipkin"];
+/// The first that reads a document takes it, so those that go by general keys come last.
+pub(super) const CONTAINERS: Embedded = embedded!["jaeger", "zipkin", "flat"];
+/// Tells whether a store's reply around an OTLP request is partial.
+pub(super) const OTLP_REPLY: &str = "tempo";
 const OTHERS: Embedded = embedded!["plain", "helpers"];
 
 /// The name and the text of each built-in adapter.

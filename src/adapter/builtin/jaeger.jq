@@ -2,9 +2,12 @@
 
 def is_trace: .spans != null and (.processes // .traceID) != null;
 def reads: is_trace or (.data | type == "array" and (. == [] or (.[0] | is_trace)));
+def traces: if is_trace then . else .data[] end;
+
+def partial: .errors[0] != null, (traces | .warnings[]?, .spans[].warnings[]? | startswith("trace has more than "));
 
 def spans:
-  if is_trace then . else .data[] end
+  traces
   | .processes as $processes | .spans[]
   | (.tags | to_attributes) as $tags | .traceID as $trace_id
   # Jaeger lists a span's parent first, and its links after it.
