@@ -29,7 +29,7 @@ fn patterns<'a>(lists: Value<'a>, arena: &'a Bump) -> impl Iterator<Item = Patte
     known.flat_map(move |(names, kind)| names.items().iter().map(move |name| (name.label(arena), kind)))
 }
 
-fn read_kind(word: &[u8]) -> Option<RequestKind> {
+pub(super) fn read_kind(word: &[u8]) -> Option<RequestKind> {
     str::from_utf8(word).ok()?.parse().ok()
 }
 
@@ -38,6 +38,11 @@ fn matches(pattern: &[u8], name: &[u8]) -> bool {
         [start @ .., b'*'] => name.starts_with(start),
         _ => name == pattern,
     }
+}
+
+/// What a request for this tool is by `lists`, a value of `request_kinds`.
+pub(super) fn kind_in<'a>(lists: Value<'a>, name: &[u8], arena: &'a Bump) -> Option<RequestKind> {
+    patterns(lists, arena).find(|(pattern, _)| matches(pattern, name)).map(|(_, kind)| kind)
 }
 
 /// What a request for this tool is, if its name alone says so: structured output, a hand-off or a hosted tool.

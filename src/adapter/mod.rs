@@ -5,13 +5,16 @@ mod arguments;
 mod builtins;
 mod container;
 mod definition;
+mod exchange;
 mod kinds;
+mod messages;
 mod reading;
 mod screen;
 
 pub use arguments::Arguments;
 pub use builtins::{builtin, builtins};
 pub use definition::Definition;
+pub use exchange::{Asked, History, Reply};
 pub use kinds::kind_by_name;
 pub use reading::Reading;
 
@@ -75,16 +78,20 @@ pub type Filtered<'a, T> = Result<T, Failure<'a>>;
 const COMMON: usize = CONVENTIONS.len() - 1;
 const USER: usize = CONVENTIONS.len();
 
+/// One definition's filter in each adapter.
+type FiltersByPlace = [Option<Box<Filter>>; USER + 1];
+
 /// The user's choices over the built-in conventions, compiled.
 pub struct Adapter {
     /// By definition, and then by the place of its adapter.
-    filters: Vec<[Option<Box<Filter>>; USER + 1]>,
+    filters: Vec<FiltersByPlace>,
     screen: Screen,
     /// The user's comes first.
     containers: Vec<Container>,
     /// The added columns.
     pub fields: Vec<(String, Filter)>,
     placeholders: AhoCorasick,
+    refusals: Vec<Vec<u8>>,
     /// One bit for each of [`GENERIC`].
     generic: u32,
 }
@@ -144,9 +151,11 @@ impl Adapter {
             Ok((key.clone(), adapters[USER].compile(&format!("--field {key}"), code, Input::Span)?))
         };
         Ok(Self {
-            placeholders: placeholders(
-                filters[Definition::Placeholders as usize].iter().flatten().map(|filter| &**filter),
-            )?,
+            placeholders: AhoCorasick::builder()
+                .match_kind(aho_corasick::MatchKind::LeftmostFirst)
+                .build(strings_of(Definition::Placeholders, &filters)?)
+                .map_err(Error::new)?,
+            refusals: strings_of(Definition::Refusals, &filters)?,
             fields: choices.fields.iter().map(field).collect::<Result<_>>()?,
             generic: (0..USER).filter(|&place| GENERIC.contains(&CONVENTIONS[place].0)).map(|place| 1 << place).sum(),
             filters,
@@ -205,14 +214,15 @@ fn each_item<'a>(filter: &Filter, run: &Run<'_, 'a>, mut out: impl FnMut(Value<'
     })
 }
 
-/// Every convention's placeholders count for every span, since processors add them after the fact.
-fn placeholders<'f>(filters: impl Iterator<Item = &'f Filter>) -> Result<AhoCorasick> {
-    let (arena, mut patterns) = (Bump::new(), Vec::new());
-    for filter in filters {
-        let listed =
-            each_item(filter, &Run::on_value(Value::Null, &arena), |pattern| patterns.push(pattern.label(&arena)));
-        listed.map_err(|fault| Error::new(Definition::Placeholders.failed(fault)))?;
+/// The strings that all adapters list under a definition. They count for every span, since what
+/// writes them, a processor or a framework, need not be what writes the span.
+fn strings_of(definition: Definition, filters: &[FiltersByPlace]) -> Result<Vec<Vec<u8>>> {
+    let arena = Bump::new();
+    let mut strings = Vec::new();
+    for filter in filters[definition as usize].iter().flatten() {
+        each_item(filter, &Run::on_value(Value::Null, &arena), |text| strings.push(text.label(&arena).to_vec()))
+            .map_err(|fault| Error::new(definition.failed(fault)))?;
     }
-    patterns.retain(|pattern| !pattern.is_empty());
-    AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostFirst).build(patterns).map_err(Error::new)
+    strings.retain(|text| !text.is_empty());
+    Ok(strings)
 }

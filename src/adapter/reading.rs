@@ -133,6 +133,19 @@ impl<'r, 'a> Reading<'r, 'a> {
             .unwrap_or_default())
     }
 
+    /// The first thing that `read` makes of a definition's values, of which each convention has one.
+    pub(super) fn find_map<T>(
+        &self,
+        definition: Definition,
+        read: impl Fn(Value<'a>) -> Option<T>,
+    ) -> Filtered<'static, Option<T>> {
+        if self.is_users_own(definition) {
+            return self.value(definition).map(read);
+        }
+        let values = self.builtin(definition).filter_map(|filter| filter.value(&self.run).ok());
+        Ok(values.filter(|value| !matches!(value, Value::Null | Value::Array([]) | Value::Object([]))).find_map(read))
+    }
+
     /// The text of a definition that names something. It is empty for null.
     #[inline(always)]
     pub fn label(&self, definition: Definition) -> Filtered<'static, &'a [u8]> {
@@ -149,7 +162,7 @@ impl<'r, 'a> Reading<'r, 'a> {
     }
 
     /// Calls `out` with each call that a model span asked for.
-    pub fn requested(&self, mut out: impl FnMut(Value<'a>)) -> Filtered<'static, ()> {
+    pub(super) fn each_requested(&self, mut out: impl FnMut(Value<'a>)) -> Filtered<'static, ()> {
         if let Some(filter) = self.adapter.filter(Definition::Requested, USER) {
             return each_item(filter, &self.run, out).map_err(|fault| Definition::Requested.failed(fault));
         }

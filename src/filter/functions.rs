@@ -70,7 +70,7 @@ pub(super) static OWN: [Function; 10] = [
 ];
 
 /// Whether a string or a key anywhere in `value` has `word` in it.
-fn mentions(value: Value, word: &[u8], arena: &Bump) -> bool {
+pub fn mentions(value: Value, word: &[u8], arena: &Bump) -> bool {
     let is_in = |text: &[u8]| memchr::memmem::find(text, word).is_some();
     match value {
         // No writer escapes these characters, so megabytes of prompts need not be unescaped to find them.

@@ -17,7 +17,7 @@ mod source;
 mod tests;
 mod trigger;
 
-pub use functions::{Embedded, decode_embedded};
+pub use functions::{Embedded, decode_embedded, mentions};
 pub use path::{Step, parse_path};
 pub use source::{Definitions, Input};
 pub use trigger::Trigger;

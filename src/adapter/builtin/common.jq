@@ -6,6 +6,37 @@ def case: .attributes["test.case.name"] // .attributes["case.id"] | unquote;
 def default_run_id: .resource["run.id"] // .resource["run_id"];
 def default_case: .resource["test.case.name"] // .resource["case.id"];
 
+def conversation:
+  .attributes["gen_ai.conversation.id"] // .attributes["session.id"] // .attributes["langfuse.session.id"]
+  // .attributes["mlflow.trace.session"] // .attributes["gcp.vertex.agent.session_id"]
+  // .attributes["ai.telemetry.metadata.sessionId"] // .attributes["langfuse.observation.metadata.thread_id"]
+  # LangSmith's langsmith.trace.session_id is the project, and no conversation.
+  // .attributes["langsmith.metadata.session_id"] // .attributes["langsmith.metadata.thread_id"]
+  // .attributes["langsmith.metadata.conversation_id"]
+  // .attributes["traceloop.association.properties.session_id"] // .attributes["traceloop.association.properties.thread_id"]
+  // .attributes["traceloop.association.properties.conversation_id"] // .attributes["traceloop.association.properties.chat_id"]
+  | unquote;
+# OpenTelemetry's instrumentation of OpenAI Agents puts a constant on all but the agent's own span.
+def agent:
+  (.attributes["gen_ai.agent.name"] | if . == "OpenAI Agent" then null else . end) // .attributes["agent.name"];
+def input_tokens: .attributes["gen_ai.usage.input_tokens"] // .attributes["gen_ai.usage.prompt_tokens"];
+def output_tokens: .attributes["gen_ai.usage.output_tokens"] // .attributes["gen_ai.usage.completion_tokens"];
+def seal: .attributes["tracegate.seal"] | unquote;
+
+# MCP reports a tool's failure inside its result, and so do some frameworks' wrappers around one.
+def is_failure:
+  def says_so: type == "object" and (.isError == true or .is_error == true or (.type == "tool" and .status == "error"));
+  (type == "object" or mentions("rror")) and (decode | says_so or (objects | .output // .data | objects | .kwargs // . | says_so));
+# An agent that reasons in text sends results back as observations, which name no call.
+def has_text_protocol: mentions("Observation:");
+def is_partial_prompt:
+  (.attributes["gen_ai.request.previous_response_id"] // .attributes["gen_ai.request.previous_response.id"]) != null
+  or (.attributes | has_text_protocol);
+def is_no_call:
+  (.attributes["http.request.method"] // .attributes["http.method"] // .attributes["db.system.name"] // .attributes["db.system"]
+   // operation // .attributes["openinference.span.kind"] // .attributes["traceloop.span.kind"] // .attributes["langsmith.span.kind"]
+   // .attributes["langfuse.observation.type"] // .attributes["mlflow.spanType"] // .attributes["ai.operationId"]) != null;
+
 def status: if .attributes["error.type"] != null and .status.code == 0 then "error" else null end;
 def seq: .attributes["tool.seq"];
 def tool_fingerprint: .attributes["tool_fingerprint"];

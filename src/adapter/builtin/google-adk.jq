@@ -16,8 +16,8 @@ def args_state:
   then "redacted" else null end;
 def result: .attributes["gen_ai.tool.call.result"] // (legacy_result | select(. != "{}"));
 
-def requested:
-  .attributes["gcp.vertex.agent.llm_response"] | decode | objects | .content.parts[]?.function_call | objects | requested_call;
+def prompt: .attributes["gcp.vertex.agent.llm_request"];
+def reply: .attributes["gcp.vertex.agent.llm_response"];
 
 def placeholders: ["<not serializable>"];
 def capture_hint: "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY, "

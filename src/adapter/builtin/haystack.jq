@@ -9,8 +9,10 @@ def args: .attributes["haystack.agent.step.tool.input"];
 def result: .attributes["haystack.agent.step.tool.output"];
 def status: if .attributes["haystack.tool.error"] == true then "error" else null end;
 
-def requested:
-  .attributes["haystack.agent.step.llm.output"] | decode | .replies?[]?.content[]?.tool_call | objects
-  | {name: .tool_name, call_id: .id};
+def prompt: .attributes["haystack.agent.step.llm.input"];
+def reply: .attributes["haystack.agent.step.llm.output"];
+def usage: reply | decode | .replies?[0]?.meta.usage;
+def input_tokens: usage | .prompt_tokens // .input_tokens;
+def output_tokens: usage | .completion_tokens // .output_tokens;
 
 def capture_hint: "set HAYSTACK_CONTENT_TRACING_ENABLED=true";

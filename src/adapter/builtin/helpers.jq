@@ -19,11 +19,11 @@ def requested_in_response:
     (.output[]?, .content[]? | objects | select(.type == "function_call" or .type == "tool_use"))
   | requested_call;
 
-# The call parts in GenAI output messages. A provider runs its built-in tools itself, with no span.
-def tool_call_parts: decode | .[]?.parts[]? | select(.type == "tool_call" and .builtin != true);
-
 # The attributes of each event of that name.
 def event($wanted): .events[] | select(.name == $wanted) | .attributes;
+
+# Whether a model's reason to stop is that it wants tools run.
+def is_tool_use: . == "tool_calls" or . == "tool_call" or . == "tool-calls" or . == "tool_use" or . == "function_call";
 
 # The status that Jaeger and Zipkin carry in a map of tags.
 def status_in_tags:

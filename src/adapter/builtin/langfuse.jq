@@ -14,7 +14,18 @@ def unwrap_result: if .type == "tool" and .tool_call_id != null then .content el
 def status: if .attributes["langfuse.observation.level"] == "ERROR" then "error" else null end;
 
 def model: .attributes["langfuse.observation.model.name"];
-def requested: .attributes["langfuse.observation.output"] | decode | requested_in_response;
+def prompt: .attributes["langfuse.observation.input"];
+def reply: .attributes["langfuse.observation.output"];
+def usage: .attributes["langfuse.observation.usage_details"] | decode;
+def input_tokens: usage | .input // .prompt_tokens // .input_tokens;
+def output_tokens: usage | .output // .completion_tokens // .output_tokens;
+
+# LangGraph's nodes are agents to Langfuse if their name has the word in it.
+def agent:
+  (.attributes["langfuse.observation.metadata.lc_agent_name"] | unquote)
+  // if is_agent and .attributes["langfuse.observation.metadata.langgraph_node"] == null then .name else null end;
+# Given a trace id and no parent, the SDK makes a parent up.
+def has_outside_parent: .attributes["langfuse.internal.as_root"] == true;
 
 def placeholders: ["<fully masked due to failed mask function>", "<truncated due to size exceeding limit>"];
 def capture_hint: "set LANGFUSE_OBSERVE_DECORATOR_IO_CAPTURE_ENABLED=true";

@@ -12,6 +12,9 @@ def unwrap_result: if only_keys(["output"]) then .output | (objects | select(.to
 def args_in_request: .attributes["gen_ai.prompt"] == "{}";
 
 def model: .attributes["gen_ai.request.model"];
+def agent: .attributes["langsmith.metadata.lc_agent_name"];
+def prompt: .attributes["gen_ai.prompt"];
+def reply: .attributes["gen_ai.completion"];
 def requested:
   (.attributes["gen_ai.prompt"] == "{}") as $is_hidden
   | .attributes["gen_ai.completion"] | decode | requested_in_response

@@ -12,4 +12,9 @@ def result: .attributes["mlflow.spanOutputs"];
 
 def model: .attributes["mlflow.llm.model"] // .attributes["model"] | unquote;
 def request_id: .attributes["mlflow.spanOutputs"] | decode | .id?;
-def requested: .attributes["mlflow.spanOutputs"] | decode | requested_in_response;
+def prompt: .attributes["mlflow.spanInputs"];
+def reply: .attributes["mlflow.spanOutputs"];
+def offered: .attributes["mlflow.chat.tools"];
+def input_tokens: .attributes["mlflow.chat.tokenUsage"] | decode | .input_tokens;
+def output_tokens: .attributes["mlflow.chat.tokenUsage"] | decode | .output_tokens;
+def agent: if is_agent then .name else null end;

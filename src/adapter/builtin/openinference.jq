@@ -1,12 +1,15 @@
 # OpenInference: LangChain, LlamaIndex, smolagents, CrewAI, Agno, OpenAI Agents, Claude Agent SDK.
 
 def span_kind: .attributes["openinference.span.kind"];
-def is_tool: span_kind == "TOOL";
-def is_model: span_kind == "LLM";
+# The LangChain instrumentation calls any span an agent that has the word in its name.
+def is_tool: span_kind == "TOOL" or (span_kind == "AGENT" and .attributes["tool.name"] != null);
+# The kind is set last, so it is the first to go when a long prompt fills the span.
+def is_model: span_kind == "LLM" or (.attributes["llm.input_messages.0.message.role"] != null and span_kind == null);
 def is_agent: span_kind == "AGENT";
 
 def name: .attributes["tool.name"];
-def call_id: .attributes["tool.id"] // .attributes["tool_call.id"];
+def langchain: .attributes["metadata"] | if mentions("lc_agent_name") or mentions("lc_tool_call_id") then decode else null end;
+def call_id: .attributes["tool.id"] // .attributes["tool_call.id"] // langchain.lc_tool_call_id;
 # LangChain records a lone argument bare, so text that is not marked as JSON stays text.
 def args:
   if .attributes["input.mime_type"] == "application/json" then .attributes["input.value"]
@@ -18,8 +21,30 @@ def unwrap_result: if .type == "tool" and .data != null then .data.content else 
 
 def model: .attributes["llm.model_name"];
 def request_id: .attributes["gen_ai.response.id"];
+def input_tokens: .attributes["llm.token_count.prompt"];
+def output_tokens: .attributes["llm.token_count.completion"];
+def agent: langchain.lc_agent_name // if is_agent and .attributes["crew_id"] != null then .attributes["graph.node.id"] else null end;
+
+# smolagents turns its calls into Python text. Its code agent's one tool has no span.
+def calls_in_text:
+  .contents[]?.message_content.text | strings | split("{'id': '") | .[]
+  | {id: before("'"), name: (after("', 'type': 'function', 'function': {'name': '") | before("'"))}
+  | select(.name != null and .name != "python_interpreter");
+def prompt:
+  if .scope == "openinference.instrumentation.smolagents"
+  then [.attributes | unflatten("llm.input_messages.") | .[].message
+        | if .role == "tool-call" then {role, tool_calls: [calls_in_text]} else . end]
+  else .attributes | unflatten("llm.input_messages.") end;
+def reply: .attributes | unflatten("llm.output_messages.");
+# Empty arguments are left out.
 def requested:
-  .attributes | unflatten("llm.output_messages.") | .[].message.tool_calls[]?.tool_call | requested_call;
+  (.dropped_attributes == 0) as $is_whole
+  | reply | .[].message.tool_calls[]?.tool_call
+  | {name: .function.name, call_id: .id,
+     omitted_args: (if $is_whole and (.function.arguments | . == null or . == "{}") then {} else null end)};
+def awaits_tools: .attributes["llm.finish_reason"] | is_tool_use;
+def offered:
+  if .attributes["llm.tools.0.tool.json_schema"] != null then [.attributes | unflatten("llm.tools.") | .[].tool.json_schema] else null end;
 
 def placeholders: ["__REDACTED__"];
 def capture_hint: "unset OPENINFERENCE_HIDE_INPUTS";

@@ -6,6 +6,8 @@ def is_model: .attributes["llm.request.type"] | . == "chat" or . == "completion"
 def is_agent: span_kind | . == "agent" or . == "workflow";
 
 def name: .attributes["gen_ai.tool.name"] // .attributes["traceloop.entity.name"];
+def call_id: .attributes["gen_ai.tool.call.id"] // .attributes["traceloop.association.properties.lc_tool_call_id"];
+def agent: .attributes["traceloop.association.properties.lc_agent_name"];
 def args: .attributes["traceloop.entity.input"] // .attributes["gen_ai.tool.call.arguments"];
 # The LangChain wrapper holds random ids beside the arguments.
 def unwrap_args:
@@ -17,6 +19,9 @@ def unwrap_result:
 
 def model: .attributes["gen_ai.request.model"];
 def request_id: .attributes["gen_ai.response.id"];
-def requested: .attributes | unflatten("gen_ai.completion.") | .[].tool_calls?[]? | requested_call;
+# Later versions follow genai.
+def prompt: .attributes | unflatten("gen_ai.prompt.");
+def reply: .attributes | unflatten("gen_ai.completion.");
+def awaits_tools: .attributes["gen_ai.completion.0.finish_reason"] | is_tool_use;
 
 def capture_hint: "set TRACELOOP_TRACE_CONTENT=true";

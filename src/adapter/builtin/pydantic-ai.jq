@@ -9,8 +9,9 @@ def call_id: .attributes["gen_ai.tool.call.id"];
 def args: .attributes["tool_arguments"];
 def result: .attributes["tool_response"];
 
-def requested:
-  .attributes["events"] | decode | .[]? | select(.["event.name"] == "gen_ai.choice") | .message | requested_in_response;
+def is_choice: .["event.name"] == "gen_ai.choice";
+def prompt: if .attributes["events"] != null then [.attributes["events"] | decode | .[]? | select(is_choice | not)] else null end;
+def reply: if .attributes["events"] != null then [.attributes["events"] | decode | .[]? | select(is_choice)] else null end;
 
 # Logfire scrubs values that look sensitive.
 def placeholders: ["[Scrubbed due to "];

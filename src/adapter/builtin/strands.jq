@@ -9,6 +9,4 @@ def result: .attributes["gen_ai.tool.call.result"] // first(event("gen_ai.choice
 # Early versions end a failed call's span as OK.
 def status: if (.attributes["gen_ai.tool.status"] // .attributes["tool.status"]) == "error" then "error" else null end;
 
-def requested: event("gen_ai.choice").message | decode | .[]?.toolUse? | objects | {name, call_id: .toolUseId};
-
 def capture_hint: "take gen_ai_unredacted_attributes out of OTEL_SEMCONV_STABILITY_OPT_IN";

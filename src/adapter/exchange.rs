@@ -1,0 +1,144 @@
+//! What a model span says of calls: those that its reply asks for, and those that its prompt lists.
+//!
+//! What may have been hidden, cut or dropped is never taken as known: such a prompt is not whole,
+//! and such a list of tools shows no tool to be invented.
+
+use super::kinds::{kind_by_name, kind_in, read_kind};
+use super::messages::{MentionedCall, Turn, last_turn};
+use super::{Definition, Filtered, Reading};
+use crate::filter::{Embedded, decode_embedded, mentions};
+use crate::json::Value;
+use crate::row::{Request, RequestKind};
+use bumpalo::collections::Vec as ArenaVec;
+
+/// A call that a reply asks for.
+#[derive(Clone, Copy)]
+pub struct Asked<'a> {
+    pub request: Request<'a>,
+    /// The arguments that the call's own span leaves out, if the reply shows them.
+    pub omitted_args: Value<'a>,
+}
+
+/// A model's reply.
+pub struct Reply<'a> {
+    pub asked: &'a [Asked<'a>],
+    /// Whether `asked` is known to be all that it asks for.
+    pub is_known: bool,
+    /// It ended for tool use, and what it asks for is not known.
+    pub awaits_tools: bool,
+}
+
+/// The calls of the current user turn that a prompt lists.
+#[derive(Default)]
+pub struct History<'a> {
+    pub calls: &'a [Request<'a>],
+    /// Whether these are known to be all the calls of the turn so far.
+    pub is_whole: bool,
+}
+
+impl<'a> Reading<'_, 'a> {
+    /// The reply of a model span.
+    pub fn reply(&self) -> Filtered<'static, Reply<'a>> {
+        let arena = self.run.arena;
+        let mut asked = ArenaVec::new_in(arena);
+        self.each_requested(|call| {
+            let request = Request {
+                name: call.get("name").or(call).label(arena),
+                call_id: call.get("call_id").label(arena),
+                kind: read_kind(call.get("kind").label(arena)),
+            };
+            asked.push(Asked { request, omitted_args: call.get("omitted_args") });
+        })?;
+        let mut is_known = !asked.is_empty();
+        if !is_known && let Some((turn, _)) = self.turn_in(Definition::Reply)? {
+            is_known = true;
+            if !self.is_users_own(Definition::Requested) {
+                asked.extend(turn.calls.iter().map(|call| self.asked_for(call)));
+            }
+        }
+        asked.retain(|call| !call.request.name.is_empty() || !call.request.call_id.is_empty());
+        if !asked.is_empty() {
+            self.find_kinds(&mut asked)?;
+        }
+        let awaits_tools = asked.is_empty() && self.holds(Definition::AwaitsTools)?;
+        Ok(Reply { asked: asked.into_bump_slice(), is_known: is_known && !awaits_tools, awaits_tools })
+    }
+
+    /// The history in the prompt of a model span. `may_close` asks whether it is whole, which takes a second look.
+    pub fn history(&self, may_close: bool) -> Filtered<'static, History<'a>> {
+        let Some((turn, is_one_attribute)) = self.turn_in(Definition::Prompt)? else {
+            return Ok(History::default());
+        };
+        let has_lost_attributes = self.run.span.dropped_attributes > 0;
+        // The user's last message may be among them, and the calls before it would pass for this turn's.
+        if has_lost_attributes && !is_one_attribute {
+            return Ok(History::default());
+        }
+        let is_whole =
+            may_close && turn.has_opening && !has_lost_attributes && !self.holds(Definition::IsPartialPrompt)?;
+        Ok(History { calls: self.run.arena.alloc_slice_fill_iter(turn.calls.iter().map(|call| call.request)), is_whole })
+    }
+
+    /// The last turn of the first messages that a definition gives, and whether they came as one text.
+    fn turn_in(&self, definition: Definition) -> Filtered<'static, Option<(Turn<'a>, bool)>> {
+        self.find_map(definition, |messages| {
+            let turn = last_turn(messages, &self.adapter.refusals, self.run.arena)?;
+            Some((turn, matches!(messages, Value::String(_))))
+        })
+    }
+
+    /// Some producers record nothing on the span of a call without arguments.
+    fn asked_for(&self, call: &MentionedCall<'a>) -> Asked<'a> {
+        let has_no_args = match call.args {
+            Value::Object(members) => members.is_empty(),
+            Value::String(text) => text.raw() == b"{}",
+            _ => false,
+        };
+        Asked { request: call.request, omitted_args: if has_no_args { Value::Object(&[]) } else { Value::Null } }
+    }
+
+    fn find_kinds(&self, asked: &mut [Asked<'a>]) -> Filtered<'static, ()> {
+        let stated = self.value(Definition::RequestKinds)?;
+        let offered = if self.run.span.dropped_attributes == 0 { self.value(Definition::Offered)? } else { Value::Null };
+        for Asked { request, .. } in asked.iter_mut().filter(|call| call.request.kind.is_none()) {
+            request.kind = kind_in(stated, request.name, self.run.arena);
+            if request.kind.is_none() && self.is_invented(request.name, offered) {
+                request.kind = Some(RequestKind::Refused);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the tools that were offered are all known, and none of them has this name.
+    fn is_invented(&self, name: &[u8], offered: Value<'a>) -> bool {
+        let arena = self.run.arena;
+        if offered.is_null() || name.is_empty() || has_string(offered, name) || kind_by_name(name).is_some() {
+            return false;
+        }
+        let decoded = |value| match decode_embedded(value, arena) {
+            Embedded::Value(whole @ (Value::Array([_, ..]) | Value::Object([_, ..]))) => Some(whole),
+            _ => None,
+        };
+        let is_whole_definition = |tool: &Value<'a>| {
+            decoded(*tool).is_some_and(|tool| mentions(tool, b"name", arena) && !has_string(tool, name))
+        };
+        match decoded(offered) {
+            Some(Value::Array(tools)) => tools.iter().all(is_whole_definition),
+            _ => false,
+        }
+    }
+}
+
+/// Whether `value` holds `text` as a string, or between quotes in a string of JSON that it does not decode.
+fn has_string(value: Value, text: &[u8]) -> bool {
+    match value {
+        Value::String(string) => {
+            let raw = string.raw();
+            let is_quoted = |at: usize| raw[..at].ends_with(b"\"") && matches!(raw[at + text.len()..], [b'"' | b'\\', ..]);
+            raw == text || memchr::memmem::find_iter(raw, text).any(is_quoted) || !text.is_ascii() && *string.to_bytes() == *text
+        }
+        Value::Array(items) => items.iter().any(|item| has_string(*item, text)),
+        Value::Object(members) => members.iter().any(|(_, inner)| has_string(*inner, text)),
+        _ => false,
+    }
+}
