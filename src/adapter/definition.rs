@@ -66,6 +66,8 @@ definitions! {
     Spans "spans" Value "For a container that is not OTLP: one document in, span views out"
     Reads "reads" Value "Whether a document is for spans; without it, every one is"
     Partial "partial" Value "One document in, whether it says that it is only part of what was asked for"
+    Events "events" Value "One record of a session file, or one log record, in; session events out"
+    SpanEvents "span_events" Span "The session events of a span, which join its calls with those of logs and transcripts"
     IsIgnored "is_ignored" Test "Whether the span only looks like a call or a request"
     IsUnnamedCall "is_unnamed_call" Test "Whether a span that is no tool span says that some tool ran, which is a gap"
     FailsParent "fails_parent" Test "Whether the span says that its parent call failed"
