@@ -72,6 +72,7 @@ definitions! {
     IsUnnamedCall "is_unnamed_call" Test "Whether a span that is no tool span says that some tool ran, which is a gap"
     FailsParent "fails_parent" Test "Whether the span says that its parent call failed"
     IsPaused "is_paused" Test "Whether the span only pauses for an approval, an interrupt or a confirmation"
+    Rejected "rejected" Span "The list of the ids of calls that the span says were rejected"
     Resumes "resumes" Test "Whether the span takes up a turn that began before it"
     HasOutsideParent "has_outside_parent" Test "Whether the span's parent may never be exported, which is then no loss"
     IsNoCall "is_no_call" Test "Whether a span is known to be no call, so that its dropped attributes are no gap"

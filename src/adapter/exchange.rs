@@ -64,6 +64,15 @@ impl<'a> Reading<'_, 'a> {
         Ok(Reply { asked: asked.into_bump_slice(), is_known: is_known && !awaits_tools, awaits_tools })
     }
 
+    /// Calls `out` with each call that a model span asked for.
+    pub fn requested(&self, mut out: impl FnMut(Value<'a>)) -> Filtered<'static, ()> {
+        for Asked { request, omitted_args } in self.reply()?.asked {
+            let (name, id) = (Value::text(request.name), Value::text(request.call_id));
+            out(Value::object([("name", name), ("call_id", id), ("omitted_args", *omitted_args)], self.run.arena));
+        }
+        Ok(())
+    }
+
     /// The history in the prompt of a model span. `may_close` asks whether it is whole, which takes a second look.
     pub fn history(&self, may_close: bool) -> Filtered<'static, History<'a>> {
         let Some((turn, is_one_attribute)) = self.turn_in(Definition::Prompt)? else {
@@ -76,7 +85,10 @@ impl<'a> Reading<'_, 'a> {
         }
         let is_whole =
             may_close && turn.has_opening && !has_lost_attributes && !self.holds(Definition::IsPartialPrompt)?;
-        Ok(History { calls: self.run.arena.alloc_slice_fill_iter(turn.calls.iter().map(|call| call.request)), is_whole })
+        Ok(History {
+            calls: self.run.arena.alloc_slice_fill_iter(turn.calls.iter().map(|call| call.request)),
+            is_whole,
+        })
     }
 
     /// The last turn of the first messages that a definition gives, and whether they came as one text.
@@ -99,7 +111,8 @@ impl<'a> Reading<'_, 'a> {
 
     fn find_kinds(&self, asked: &mut [Asked<'a>]) -> Filtered<'static, ()> {
         let stated = self.value(Definition::RequestKinds)?;
-        let offered = if self.run.span.dropped_attributes == 0 { self.value(Definition::Offered)? } else { Value::Null };
+        let offered =
+            if self.run.span.dropped_attributes == 0 { self.value(Definition::Offered)? } else { Value::Null };
         for Asked { request, .. } in asked.iter_mut().filter(|call| call.request.kind.is_none()) {
             request.kind = kind_in(stated, request.name, self.run.arena);
             if request.kind.is_none() && self.is_invented(request.name, offered) {
@@ -134,8 +147,11 @@ fn has_string(value: Value, text: &[u8]) -> bool {
     match value {
         Value::String(string) => {
             let raw = string.raw();
-            let is_quoted = |at: usize| raw[..at].ends_with(b"\"") && matches!(raw[at + text.len()..], [b'"' | b'\\', ..]);
-            raw == text || memchr::memmem::find_iter(raw, text).any(is_quoted) || !text.is_ascii() && *string.to_bytes() == *text
+            let is_quoted =
+                |at: usize| raw[..at].ends_with(b"\"") && matches!(raw[at + text.len()..], [b'"' | b'\\', ..]);
+            raw == text
+                || memchr::memmem::find_iter(raw, text).any(is_quoted)
+                || !text.is_ascii() && *string.to_bytes() == *text
         }
         Value::Array(items) => items.iter().any(|item| has_string(*item, text)),
         Value::Object(members) => members.iter().any(|(_, inner)| has_string(*inner, text)),

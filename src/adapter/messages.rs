@@ -107,9 +107,18 @@ impl<'a> Members<'a> {
     fn meaning(&self) -> Meaning {
         match self.kind {
             b"tool_call" | b"tool-call" | b"tool_use" | b"function_call" | b"custom_tool_call" => Meaning::Call,
-            b"server_tool_call" | b"server_tool_use" | b"mcp_tool_use" | b"mcp_call" | b"web_search_call"
-            | b"file_search_call" | b"code_interpreter_call" | b"image_generation_call" => Meaning::ProviderCall,
-            b"tool_call_response" | b"tool-result" | b"tool_result" | b"function_call_output"
+            b"server_tool_call"
+            | b"server_tool_use"
+            | b"mcp_tool_use"
+            | b"mcp_call"
+            | b"web_search_call"
+            | b"file_search_call"
+            | b"code_interpreter_call"
+            | b"image_generation_call" => Meaning::ProviderCall,
+            b"tool_call_response"
+            | b"tool-result"
+            | b"tool_result"
+            | b"function_call_output"
             | b"custom_tool_call_output" => Meaning::Answer,
             _ if !self.wrapped_call.is_null() => Meaning::Call,
             _ if !self.wrapped_answer.is_null() => Meaning::Answer,
@@ -260,8 +269,6 @@ impl<'a> Walk<'_, 'a> {
         let is_inside = |inner: Value<'a>| depth > 0 && self.is_refusal(inner, depth - 1);
         match answer {
             Value::String(text) => self.refusals.iter().any(|opening| text.raw().starts_with(opening)),
-            // Pydantic's list of what is wrong with the arguments.
-            Value::Array([first, ..]) if !first.get("loc").is_null() && !first.get("msg").is_null() => true,
             Value::Array([first, ..]) => is_inside(*first),
             Value::Object(members) => members.iter().any(|(_, inner)| is_inside(*inner)),
             _ => false,

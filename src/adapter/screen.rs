@@ -66,6 +66,7 @@ pub struct Screen {
     keys: Vec<ByKey>,
     names: ByText,
     scopes: ByText,
+    by_any_event: Triggered,
 }
 
 #[inline]
@@ -85,6 +86,7 @@ impl Screen {
             keys: Vec::new(),
             names: ByText::default(),
             scopes: ByText::default(),
+            by_any_event: Triggered::new(),
         }
     }
 
@@ -100,6 +102,7 @@ impl Screen {
                 Trigger::Attribute(key, value) => self.key(key).by_value.entry(value),
                 Trigger::Name(name) => self.names.entry(name),
                 Trigger::Scope(scope) => self.scopes.entry(scope),
+                Trigger::Event => &mut self.by_any_event,
             };
             match triggered.iter_mut().find(|(known, _)| *known == definition) {
                 Some((_, adapters)) => *adapters |= 1 << adapter,
@@ -123,6 +126,9 @@ impl Screen {
         let mut candidates = self.always;
         self.names.trigger(span.name, &mut candidates);
         self.scopes.trigger(span.scope, &mut candidates);
+        if !span.events.is_empty() {
+            candidates.add(&self.by_any_event);
+        }
         for members in [span.attributes, span.resource] {
             for (key, value) in members {
                 let Some(by_key) = self.keys.get(usize::from(self.slots[slot_of(key)]).wrapping_sub(1)) else {

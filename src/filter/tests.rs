@@ -33,6 +33,7 @@ fn is_triggered(triggers: &[Trigger], span: &Span, arena: &Bump) -> bool {
         Trigger::Attribute(key, text) => Value::Object(span.attributes).get(key).label(arena) == text,
         Trigger::Name(name) => span.name == name,
         Trigger::Scope(scope) => span.scope == scope,
+        Trigger::Event => !span.events.is_empty(),
     })
 }
 

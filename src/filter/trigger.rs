@@ -17,6 +17,8 @@ pub enum Trigger {
     Name(&'static [u8]),
     /// This scope.
     Scope(&'static [u8]),
+    /// Any event.
+    Event,
 }
 
 /// Triggers without which `expression` is null, or with `may_be_false` false, and does not fail.
@@ -29,6 +31,13 @@ pub(super) fn triggers(expression: &One, may_be_false: bool, piped: Option<&'sta
         }
         One::If(parts) if let [test, _, One::Const(Value::Null)] = &**parts => triggers(test, true, piped),
         One::Pipe(left, right) if let One::Attribute(key) = **left => triggers(right, may_be_false, Some(key)),
+        One::Not(test)
+            if may_be_false
+                && let One::Equal(left, right) = &**test
+                && let (One::Field("events", _), One::Const(Value::Array([]))) = (&**left, &**right) =>
+        {
+            Some(vec![Trigger::Event])
+        }
         One::Equal(left, right) if may_be_false && let One::Const(Value::String(text)) = **right => {
             Some(vec![match **left {
                 One::Field("name", _) => Trigger::Name(text.raw()),

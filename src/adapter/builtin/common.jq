@@ -32,6 +32,11 @@ def has_text_protocol: mentions("Observation:");
 def is_partial_prompt:
   (.attributes["gen_ai.request.previous_response_id"] // .attributes["gen_ai.request.previous_response.id"]) != null
   or (.attributes | has_text_protocol);
+
+# LangGraph and LangChain, under any instrumentation.
+def is_paused: raised("GraphInterrupt") or raised("Interrupt(value=");
+def refusals: ["User rejected the tool call"];
+
 def is_no_call:
   (.attributes["http.request.method"] // .attributes["http.method"] // .attributes["db.system.name"] // .attributes["db.system"]
    // operation // .attributes["openinference.span.kind"] // .attributes["traceloop.span.kind"] // .attributes["langsmith.span.kind"]

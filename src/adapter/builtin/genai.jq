@@ -16,7 +16,7 @@ def result: .attributes["gen_ai.tool.call.result"];
 def model: .attributes["gen_ai.request.model"] // .attributes["gen_ai.response.model"];
 def request_id: .attributes["gen_ai.response.id"];
 # The messages are in attributes, in one event, or in an event each.
-def details($key): .attributes[$key] // ([event("gen_ai.client.inference.operation.details")[$key] | decode] | .[0] // .[1]);
+def details($key): .attributes[$key] // [event("gen_ai.client.inference.operation.details")[$key] | strings, arrays][0];
 def event_body: .attributes | (.["gen_ai.event.content"] | decode) // .;
 def as_message($role): {role: $role, id, content: (.content | decode), tool_calls: (.tool_calls | decode)};
 def prompt:
@@ -35,6 +35,10 @@ def reply:
           | select((.content // .tool_calls) != null) | as_message("assistant")
         elif .name == "gen_ai.content.completion" then .attributes["gen_ai.completion"] | decode
         else empty end];
+# Other producers fill an agent's input with all that followed it.
+def resumes:
+  (.scope == "gen_ai" or .scope == "agent_framework") and operation == "invoke_agent"
+  and (.attributes["gen_ai.input.messages"] | ends_with_answer);
 def offered: .attributes["gen_ai.tool.definitions"];
 def awaits_tools:
   (.attributes["gen_ai.response.finish_reasons"] != null and (.attributes["gen_ai.response.finish_reasons"] | decode | (arrays | .[0]) // . | is_tool_use))

@@ -14,7 +14,10 @@ def args: .attributes["gen_ai.tool.call.arguments"] // legacy_args;
 def args_state:
   if .attributes["gen_ai.tool.call.arguments"] == null and legacy_args == "{}" and (legacy_result // "{}") == "{}"
   then "redacted" else null end;
-def result: .attributes["gen_ai.tool.call.result"] // (legacy_result | select(. != "{}"));
+def result: .attributes["gen_ai.tool.call.result"] // (legacy_result | if . == "{}" then null else . end);
+
+def is_paused:
+  (.attributes["gcp.vertex.agent.event_id"] // legacy_args) != null and (result | mentions("This tool call requires confirmation"));
 
 def prompt: .attributes["gcp.vertex.agent.llm_request"];
 def reply: .attributes["gcp.vertex.agent.llm_response"];

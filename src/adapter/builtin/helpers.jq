@@ -25,6 +25,21 @@ def event($wanted): .events[] | select(.name == $wanted) | .attributes;
 # Whether a model's reason to stop is that it wants tools run.
 def is_tool_use: . == "tool_calls" or . == "tool_call" or . == "tool-calls" or . == "tool_use" or . == "function_call";
 
+# Whether a span ended with an exception of that class. The first test lets spans without events skip the rest.
+def raised($class): .events != [] and ([event("exception") | .["exception.type"], .["exception.message"]] | mentions($class));
+
+# Whether the input of a LangGraph graph is the command to take up an interrupted run.
+def is_resume_command:
+  mentions("resume")
+  and (mentions("Command(resume") or ([decode | objects | .input // .inputs // . | select(only_keys(["graph", "update", "resume", "goto"])) | .resume] | . != [] and . != [null]));
+
+# Whether the output of a LangChain agent's model node holds structured output.
+def has_structured_response:
+  mentions("structured_response") and (mentions("\"structured_response\": null") or mentions("structured_response': None") | not);
+
+# Whether messages end with the answer to a call, so that an agent given them goes on with an earlier turn.
+def ends_with_answer: mentions("tool") and (decode | (objects | .messages // .prompt) // . | type == "array" and .[-1].role == "tool");
+
 # The status that Jaeger and Zipkin carry in a map of tags.
 def status_in_tags:
   {code: (.["otel.status_code"] // if .error != null and .error != false and .error != "false" then 2 else 0 end),

@@ -24,6 +24,13 @@ def output_tokens: usage | .output // .completion_tokens // .output_tokens;
 def agent:
   (.attributes["langfuse.observation.metadata.lc_agent_name"] | unquote)
   // if is_agent and .attributes["langfuse.observation.metadata.langgraph_node"] == null then .name else null end;
+def is_paused: .attributes["langfuse.observation.status_message"] | mentions("Interrupt(value=");
+def resumes:
+  .attributes["langfuse.observation.metadata.is_langchain_root"] != null
+  and (.attributes["langfuse.observation.input"] | is_resume_command);
+def gives_output:
+  .attributes["langfuse.observation.metadata.ls_structured_output_format"] != null
+  or (.name == "model" and (.attributes["langfuse.observation.output"] | has_structured_response));
 # Given a trace id and no parent, the SDK makes a parent up.
 def has_outside_parent: .attributes["langfuse.internal.as_root"] == true;
 

@@ -46,5 +46,12 @@ def awaits_tools: .attributes["llm.finish_reason"] | is_tool_use;
 def offered:
   if .attributes["llm.tools.0.tool.json_schema"] != null then [.attributes | unflatten("llm.tools.") | .[].tool.json_schema] else null end;
 
+def resumes: .attributes["metadata"] != null and (.attributes["input.value"] | is_resume_command);
+# LangChain offers the schema of structured output as a tool of any name, and its node answers the call.
+def gives_output:
+  .attributes["metadata"] != null
+  and ((.attributes["metadata"] | mentions("ls_structured_output_format"))
+       or (.name == "model" and (.attributes["output.value"] | has_structured_response)));
+
 def placeholders: ["__REDACTED__"];
 def capture_hint: "unset OPENINFERENCE_HIDE_INPUTS";

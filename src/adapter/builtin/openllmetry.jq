@@ -24,4 +24,9 @@ def prompt: .attributes | unflatten("gen_ai.prompt.");
 def reply: .attributes | unflatten("gen_ai.completion.");
 def awaits_tools: .attributes["gen_ai.completion.0.finish_reason"] | is_tool_use;
 
+def resumes: span_kind == "workflow" and (.attributes["traceloop.entity.input"] | is_resume_command);
+def gives_output:
+  .attributes["traceloop.association.properties.ls_structured_output_format"] != null
+  or (.name == "execute_task model" and (.attributes["traceloop.entity.output"] | has_structured_response));
+
 def capture_hint: "set TRACELOOP_TRACE_CONTENT=true";

@@ -1,7 +1,7 @@
 # Pydantic AI with instrumentation version 1 or 2. Later versions follow genai.
 
 def is_tool: .attributes["tool_arguments"] != null or .name == "running tool";
-def is_model: .attributes["events"] != null and operation == "chat";
+def is_model: (.attributes["events"] // .attributes["model_request_parameters"]) != null and operation == "chat";
 def is_agent: .name == "agent run";
 
 def name: .attributes["gen_ai.tool.name"];
@@ -16,3 +16,20 @@ def reply: if .attributes["events"] != null then [.attributes["events"] | decode
 # Logfire scrubs values that look sensitive.
 def placeholders: ["[Scrubbed due to "];
 def capture_hint: "pass InstrumentationSettings(include_content=True)";
+
+# The rest holds for every version.
+def is_paused:
+  .attributes["pydantic_ai.tool.deferral.name"] != null
+  or raised("pydantic_ai.exceptions.ApprovalRequired") or raised("pydantic_ai.exceptions.CallDeferred");
+def decisions: event("pydantic_ai.approval.decision");
+def rejected:
+  if .events != [] then [decisions | select(.["pydantic_ai.approval.approved"] == false) | .["gen_ai.tool.call.id"]] else null end;
+def first_new_parts:
+  .attributes["pydantic_ai.new_message_index"] as $index | .attributes["pydantic_ai.all_messages"] | decode | arrays | .[$index].parts[]?;
+def resumes:
+  .attributes["pydantic_ai.new_message_index"] != null
+  and [decisions, (first_new_parts | select(.type == "tool_call" or .type == "tool_call_response"))] != [];
+def refusals: ["The tool call was denied.", "Unknown tool name: "];
+def request_kinds:
+  .attributes["model_request_parameters"]
+  | if mentions("output_tools") and (mentions("\"output_tools\":[]") | not) then {output: [decode | .output_tools[]?.name]} else null end;

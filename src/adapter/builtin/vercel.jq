@@ -17,6 +17,7 @@ def reply:
   if (.attributes["ai.response.toolCalls"] // .attributes["ai.response.text"] // .attributes["ai.response.object"]) != null
   then {role: "assistant", tool_calls: (.attributes["ai.response.toolCalls"] | decode)} else null end;
 def awaits_tools: .attributes["ai.response.finishReason"] | is_tool_use;
+def resumes: .attributes["ai.prompt"] != null and (.attributes["ai.prompt"] | ends_with_answer);
 def offered: .attributes["ai.prompt.tools"];
 # A provider also defines some tools that the client runs.
 def is_hosted: .id | mentions("search") or mentions("fetch") or mentions("code_") or mentions("image_gen") or mentions("url_context");
