@@ -8,15 +8,16 @@ use crate::export::Export;
 use crate::fingerprint::fingerprint_rows;
 use crate::report::write_ndjson;
 use crate::run::{Keep, Loader};
+use crate::source::{Source, Wanted};
 use clap::Parser;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
-  tg-reduce dump.jsonl | tg-fp > golden.ndjson
-  tg-reduce dump.jsonl | tg-fp --ignore .request_id --ignore search:.page > golden.ndjson
-  tg-reduce local.jsonl | tg-fp --manifest > expected.ndjson
+  tg-fp dump.jsonl > golden.ndjson
+  tg-fp --ignore .request_id --ignore search:.page dump.jsonl > golden.ndjson
+  tg-fp --manifest local.jsonl > expected.ndjson
 
 Hashing is not redaction: short arguments can be guessed from their fingerprint.
 
@@ -29,8 +30,12 @@ Exit status:
 #[derive(Parser)]
 #[command(name = "tg-fp", version, after_help = EXAMPLES, max_term_width = 110)]
 pub struct Fp {
-    /// Rows from tg-reduce, or typed ones [default: standard input]
+    /// Dumps, or rows from tg-reduce or typed by hand [default: standard input]
+    #[arg(value_name = "RUNS")]
     rows: Vec<PathBuf>,
+    /// Take the results of a dump's calls too, as tg-reduce --results does
+    #[arg(long)]
+    results: bool,
     /// Keep args and result beside their fingerprints
     #[arg(long, conflicts_with = "export")]
     keep_bodies: bool,
@@ -57,14 +62,17 @@ impl Tool for Fp {
     }
 
     fn run(self, console: &'static Console) -> Result<u8> {
-        let (policy, inputs) = (self.hashing.policy()?, inputs::open(&self.rows, "rows from tg-reduce")?);
+        let (policy, inputs) = (self.hashing.policy()?, inputs::open(&self.rows, "dumps or rows")?);
         let (mut out, warn) = (output::stdout()?, &|message: &str| console.warn(message));
         let _progress = (!io::stdout().is_terminal()).then(|| console.progress(&inputs, false));
         if !self.manifest && !self.otlp {
-            let (outcome, written) = fingerprint_rows(inputs, &policy, self.keep_bodies, &mut out, warn);
-            return output::status(outcome, written);
+            let wanted = Wanted { results: self.results, bodies: self.keep_bodies, canonical_args: false };
+            let (ending, written) =
+                fingerprint_rows(Source { inputs, policy: &policy, wanted, notify: warn }, &mut out);
+            ending.advice.iter().for_each(|advice| console.note(advice));
+            return output::status(ending.outcome, written);
         }
-        let all = Loader::load(inputs, &policy, Keep { rows: true, ..Keep::default() }, warn);
+        let all = Loader::load(inputs, &policy, Keep { rows: true, results: self.results, ..Keep::default() }, warn);
         if all.outcome == Outcome::Unusable {
             return Ok(all.outcome.exit_status());
         }

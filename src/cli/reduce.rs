@@ -61,10 +61,10 @@ pub struct Reduce {
     #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (DEFAULT_RECORD_LIMIT >> 20).to_string(), help_heading = "Limits")]
     max_record: usize,
     /// Memory for spans that wait for their root; more goes to temporary files
-    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = "32", help_heading = "Limits")]
+    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (Budget::DEFAULT.waiting >> 20).to_string(), help_heading = "Limits")]
     wait_memory: usize,
     /// Memory for the ids of placed spans; a span of a forgotten trace causes a hold
-    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = "64", help_heading = "Limits")]
+    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (Budget::DEFAULT.ids >> 20).to_string(), help_heading = "Limits")]
     id_memory: usize,
     #[command(flatten)]
     common: Common,
@@ -147,17 +147,19 @@ impl Tool for Reduce {
         };
         let chosen = [(self.explain, Output::Explanation), (self.view, Output::Views), (self.stage, Output::Staged)];
         let settings = Settings {
-            adapter: Adapter::new(&choices)?,
+            adapter: &Adapter::new(&choices)?,
             with_results: self.results,
             output: chosen.into_iter().find(|(is_chosen, _)| *is_chosen).map_or(Output::Rows, |(_, output)| output),
-            budget: Budget { waiting: self.wait_memory, ids: self.id_memory },
+            hashing: None,
         };
+        let budget = Budget { waiting: self.wait_memory, ids: self.id_memory };
         let inputs = inputs::open(&self.dumps, "OpenTelemetry trace dumps")?.with_record_limit(self.max_record);
         let progress = (self.explain || !io::stdout().is_terminal()).then(|| console.progress(&inputs, true));
         let (mut out, mut nowhere) = (output::stdout()?, io::sink());
-        let mut reduced = reduce(inputs, &settings, if self.explain { &mut nowhere } else { &mut out }, &|message| {
-            console.warn(message)
-        });
+        let mut reduced =
+            reduce(inputs, &settings, budget, if self.explain { &mut nowhere } else { &mut out }, &|message| {
+                console.warn(message)
+            });
         drop(progress);
         if self.explain {
             reduced.written = reduced.census.explain().iter().try_for_each(|line| writeln!(out, "{}", plain(line)));

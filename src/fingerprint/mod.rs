@@ -50,6 +50,39 @@ pub struct Hashed<'s> {
     pub hasher: Option<&'s Arc<Hasher>>,
 }
 
+impl<'s> Hashed<'s> {
+    const HAS_TOOL: u8 = 1;
+    const HAS_RESULT: u8 = 2;
+    const HAS_RESULT_DIGEST: u8 = 4;
+
+    /// Appends the digests and the canonical arguments, for [`Hashed::unpack`]. The rules are left
+    /// out, and [`Policy::with_rules`] puts them back.
+    #[inline]
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        let tool = self.tool.and_then(Result::ok);
+        let bit = |bit: u8, is_set: bool| if is_set { bit } else { 0 };
+        out.push(
+            bit(Self::HAS_TOOL, tool.is_some())
+                | bit(Self::HAS_RESULT, self.has_result)
+                | bit(Self::HAS_RESULT_DIGEST, self.result.is_some()),
+        );
+        [tool, self.result].iter().flatten().for_each(|digest| out.extend_from_slice(digest));
+        out.extend_from_slice(self.args);
+    }
+
+    /// What was packed, or `None` for no bytes.
+    #[inline]
+    pub fn unpack(mut packed: &'s [u8]) -> Option<Self> {
+        let bits = *packed.split_off_first()?;
+        let mut digest_if = |bit: u8| -> Option<Digest> {
+            if bits & bit == 0 { None } else { packed.split_off(..size_of::<Digest>())?.try_into().ok() }
+        };
+        let tool = digest_if(Self::HAS_TOOL).map(Ok);
+        let result = digest_if(Self::HAS_RESULT_DIGEST);
+        Some(Self { tool, args: packed, has_result: bits & Self::HAS_RESULT != 0, result, hasher: None })
+    }
+}
+
 /// What a worker keeps from row to row.
 #[derive(Default)]
 pub struct Scratch {
@@ -109,6 +142,27 @@ impl Policy {
         own.or(self.given.as_ref()).unwrap_or(&self.default)
     }
 
+    /// Hashes a call before its row is made, if that is all that [`Policy::hash`] would do.
+    /// Anything unusual is left for then, when it can be told.
+    #[inline]
+    pub fn hash_early<'a, 's>(
+        &self,
+        call: &CallRow<'a>,
+        arena: &'a Bump,
+        scratch: &'s mut Scratch,
+    ) -> Option<Hashed<'s>> {
+        if call.args.is_absent() || !call.tool_fingerprint.is_empty() || !call.rules.is_absent() {
+            return None;
+        }
+        self.hash_call(call, arena, scratch).ok().filter(|hashed| matches!(hashed.tool, Some(Ok(_))))
+    }
+
+    /// Gives what [`Policy::hash_early`] made its rules again.
+    #[inline]
+    pub fn with_rules<'s>(&'s self, hashed: Hashed<'s>) -> Hashed<'s> {
+        Hashed { hasher: Some(self.given.as_ref().unwrap_or(&self.default)), ..hashed }
+    }
+
     /// Hashes the bodies that a row has. Only calls and receipts have anything to do with fingerprints.
     pub fn hash<'a, 's>(&self, row: &Row<'a>, arena: &'a Bump, scratch: &'s mut Scratch) -> Result<Hashed<'s>, String> {
         match &row.kind {
@@ -122,7 +176,7 @@ impl Policy {
     }
 
     /// Hashes the bodies that a call has.
-    pub fn hash_call<'a, 's>(
+    fn hash_call<'a, 's>(
         &self,
         call: &CallRow<'a>,
         arena: &'a Bump,

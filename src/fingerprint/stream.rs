@@ -1,93 +1,65 @@
 //! The stream of `tg-fp`: rows in, the same rows with fingerprints out, in flat memory.
 
-use super::{Digest, Hashed, Policy, Scratch};
-use crate::error::{Damage, Harm, Outcome};
-use crate::input::{Chunk, Inputs, Losses, Notify, Records, Splitting, read_in_parallel};
+use super::{Digest, Hashed};
 use crate::row::{ArgsState, Kind, Row};
-use bumpalo::Bump;
+use crate::source::{Ending, Gatherer, Item, Source};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 /// Calls without a canonical form that are named one by one.
 const MOST_WARNINGS: usize = 10;
 
+/// Finished rows.
 #[derive(Default)]
-struct Batch {
-    /// The file, if the chunk held a row.
-    known_file: Option<Arc<str>>,
+struct Lines {
     rows: Vec<u8>,
-    damage: Vec<Damage>,
     warnings: Vec<String>,
 }
 
-/// Copies rows to `out` with their fingerprints, and tells whether all could be written.
-pub fn fingerprint_rows(
-    inputs: Inputs,
-    policy: &Policy,
+struct Fingerprinter {
+    lines: Lines,
     keeps_bodies: bool,
-    out: &mut (dyn Write + Send),
-    notify: Notify,
-) -> (Outcome, io::Result<()>) {
-    let (mut losses, mut warned, mut written) = (Losses::default(), 0, Ok(()));
-    read_in_parallel(
-        inputs,
-        Splitting::ArraysOnly,
-        |(arena, scratch), chunk| fingerprint_chunk(&chunk, policy, keeps_bodies, arena, scratch),
-        |batch| {
-            let batch = batch.unwrap_or_else(|damage| {
-                let mut batch = Batch::default();
-                batch.lose(damage);
-                batch
-            });
-            batch.known_file.iter().for_each(|file| losses.note_known(file));
-            batch.damage.iter().for_each(|damage| losses.note(damage, notify));
-            batch.warnings.iter().take(MOST_WARNINGS.saturating_sub(warned)).for_each(|warning| notify(warning));
-            warned += batch.warnings.len();
-            written = out.write_all(&batch.rows).and_then(|()| out.flush());
-            let is_refused = batch.damage.iter().any(|damage| damage.harm == Harm::Refused);
-            if written.is_err() || is_refused { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
+
+/// Writes the rows of `source` with their fingerprints, and tells whether all could be written.
+pub fn fingerprint_rows(source: Source, out: &mut (dyn Write + Send)) -> (Ending, io::Result<()>) {
+    let (keeps_bodies, notify) = (source.wanted.bodies, source.notify);
+    let mut warned = 0;
+    let mut written = Ok(());
+    let ending = source.read(
+        || Fingerprinter { lines: Lines::default(), keeps_bodies },
+        |lines| {
+            lines.warnings.iter().take(MOST_WARNINGS.saturating_sub(warned)).for_each(|warning| notify(warning));
+            warned += lines.warnings.len();
+            written = out.write_all(&lines.rows).and_then(|()| out.flush());
+            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         },
     );
-    (losses.close("rows", notify), written)
+    (ending, written)
 }
 
-impl Batch {
-    fn lose(&mut self, damage: Damage) {
-        Row::unreadable(Some(&damage)).write_line(&mut self.rows);
-        self.damage.push(damage);
-    }
-}
+impl Gatherer for Fingerprinter {
+    type Batch = Lines;
 
-fn fingerprint_chunk(
-    chunk: &Chunk,
-    policy: &Policy,
-    keeps_bodies: bool,
-    arena: &mut Bump,
-    scratch: &mut Scratch,
-) -> Batch {
-    let mut batch = Batch { rows: Vec::with_capacity(chunk.bytes.len() * 9 / 8), ..Batch::default() };
-    let mut records = Records::new(chunk);
-    while let Some(damage) = records.read_to_damage(arena, |record| {
-        let row = Row::read(record)?;
-        check_for_stray_bodies(&row)?;
-        if !matches!(row.kind, Kind::Call(_)) {
-            record.write_line(&mut batch.rows);
-            return Ok(());
-        }
-        let hashed = policy.hash(&row, record.arena, scratch)?;
-        if let Some(Err(why)) = hashed.tool
-            && batch.warnings.len() < MOST_WARNINGS
+    fn add(&mut self, item: &Item) -> Result<(), String> {
+        check_for_stray_bodies(item.row)?;
+        if let Some(Err(why)) = item.hashed.tool
+            && self.lines.warnings.len() < MOST_WARNINGS
         {
-            batch.warnings.push(format!("{}: the arguments get no fingerprint: {why}", chunk.position(record.offset)));
+            self.lines.warnings.push(format!("{}: the arguments get no fingerprint: {why}", item.place()));
         }
-        write_call(&mut batch.rows, &row, &hashed, keeps_bodies);
+        match item.row.kind {
+            Kind::Call(_) => write_call(&mut self.lines.rows, item.row, &item.hashed, self.keeps_bodies),
+            _ => item.row.write_line(&mut self.lines.rows),
+        }
         Ok(())
-    }) {
-        batch.lose(damage);
     }
-    batch.known_file = records.has_any.then(|| chunk.start.file.clone());
-    batch
+
+    fn take(&mut self) -> Lines {
+        // The next batch is likely to be of the same size.
+        let rows = Vec::with_capacity(self.lines.rows.len().min(1 << 20) * 9 / 8);
+        std::mem::replace(&mut self.lines, Lines { rows, warnings: Vec::new() })
+    }
 }
 
 /// Unknown fields pass through, but a body under a mistaken key or kind must not reach a golden file.

@@ -49,6 +49,13 @@ pub struct Chunk<'a> {
     pub start: Position,
 }
 
+impl<'a> Chunk<'a> {
+    /// Records that are all at hand, and come from no file.
+    pub fn whole(bytes: &'a [u8], encoding: Encoding) -> Self {
+        Self { bytes, encoding, start: Position { file: "".into(), line: 1 } }
+    }
+}
+
 /// A chunk whose bytes are in the buffer that was lent to [`Framer::next`].
 pub struct Frame {
     length: usize,
@@ -57,8 +64,8 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn over(self, buffer: &[u8]) -> Chunk<'_> {
-        Chunk { bytes: &buffer[..self.length], encoding: self.encoding, start: self.start }
+    pub fn over<'b>(&self, buffer: &'b [u8]) -> Chunk<'b> {
+        Chunk { bytes: &buffer[..self.length], encoding: self.encoding, start: self.start.clone() }
     }
 }
 
@@ -74,15 +81,15 @@ pub struct Framer {
     scanner: Scanner,
     /// How much of `rest` is known to hold no line that starts a document.
     searched: usize,
-    /// Whether `rest` is the later part of a document.
-    is_mid_document: bool,
+    /// How many bytes of `rest` reopen a document, if it is the later part of one.
+    reopened: usize,
     /// An input that was opened to see whether it goes on with a torn record, and does not.
     upcoming: Option<(Position, io::Result<Source>)>,
     failure: Option<Damage>,
 }
 
 impl Framer {
-    pub(super) fn new(inputs: Inputs, splitting: Splitting) -> Self {
+    pub fn new(inputs: Inputs, splitting: Splitting) -> Self {
         Self {
             inputs,
             splitting,
@@ -91,14 +98,14 @@ impl Framer {
             rest: Vec::new(),
             scanner: Scanner::default(),
             searched: 0,
-            is_mid_document: false,
+            reopened: 0,
             upcoming: None,
             failure: None,
         }
     }
 
     /// Reads the next chunk into `buffer`, which only ever grows so that it is zeroed once.
-    pub(super) fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Result<Frame, Damage>> {
+    pub fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Result<Frame, Damage>> {
         if let Some(failure) = self.failure.take() {
             return Some(Err(failure));
         }
@@ -165,7 +172,7 @@ impl Framer {
             let more = if bytes.ends_with(b"\n") { Scanner::default().last_document_end(&bytes[end..]) } else { 0 };
             return Some(between_records(end + more));
         }
-        if self.is_mid_document || bytes.len() > WHOLE_DOCUMENT_BYTES {
+        if self.reopened > 0 || bytes.len() > WHOLE_DOCUMENT_BYTES {
             let least = bytes.len().saturating_sub(READ_BYTES / 8).max(READ_BYTES / 2);
             if let Some(cut) = self.scanner.find_cut(bytes, least, self.splitting) {
                 return Some(cut);
@@ -182,7 +189,7 @@ impl Framer {
             Encoding::Json => memchr_iter(b'\n', &buffer[..cut.resume]).count(),
             _ => Messages::new(&buffer[..cut.end], encoding).count(),
         } as u64;
-        self.is_mid_document = !cut.openers.is_empty();
+        self.reopened = cut.openers.len();
         self.rest.extend_from_slice(&cut.openers);
         self.rest.extend_from_slice(&buffer[cut.resume..filled]);
         (self.scanner, self.searched) = (Scanner::default(), 0);

@@ -35,7 +35,12 @@ impl Losses {
         }
     }
 
-    /// Whether anything was lost.
+    /// Whether some input was unusable.
+    pub fn is_refused(&self) -> bool {
+        self.is_refused
+    }
+
+    /// Whether nothing was lost.
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }

@@ -5,7 +5,8 @@ use crate::error::{Damage, Harm, Result};
 use crate::json::{ObjectWriter, Value, write_value};
 use bumpalo::Bump;
 
-const PIPE_THROUGH_REDUCE: &str = "this is a trace dump, not rows: pipe it through tg-reduce first";
+const MISPLACED_DUMP: &str =
+    "this is a trace dump, among rows or where none belongs; dumps are read from files of their own";
 
 /// One record.
 #[derive(Clone, Copy)]
@@ -83,7 +84,7 @@ impl<'c> Records<'c> {
             return None;
         }
         let (chunk, has_any) = (self.chunk, &mut self.has_any);
-        let mut refusal = (chunk.encoding != Encoding::Json).then(|| (0, PIPE_THROUGH_REDUCE.to_owned()));
+        let mut refusal = (chunk.encoding != Encoding::Json).then(|| (0, MISPLACED_DUMP.to_owned()));
         let damage = self.documents.read_to_damage(|cursor| {
             if refusal.is_some() {
                 return cursor.skip();
@@ -92,7 +93,7 @@ impl<'c> Records<'c> {
             cursor.peek();
             let (offset, value) = (cursor.offset(), cursor.value(arena)?);
             let record = Record { value, text: &chunk.bytes[offset..cursor.offset()], offset, arena };
-            let outcome = if is_dump(value) { Err(PIPE_THROUGH_REDUCE.into()) } else { read(record) };
+            let outcome = if is_dump(value) { Err(MISPLACED_DUMP.into()) } else { read(record) };
             refusal = outcome.err().map(|cause| (offset, cause));
             *has_any = true;
             Ok(())

@@ -15,4 +15,4 @@ pub use canonical::{Canon, write_canonical};
 pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse};
 pub use text::Text;
 pub use value::{Member, Value};
-pub use write::{Inexact, ObjectWriter, write_list, write_str, write_value};
+pub use write::{Inexact, ObjectWriter, as_written, write_list, write_str, write_value};

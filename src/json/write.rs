@@ -1,7 +1,8 @@
 //! Compact JSON output. Whatever goes in, valid JSON comes out.
 
 use super::text::leading_surrogate;
-use super::{Value, masks};
+use super::{Value, masks, parse};
+use bumpalo::Bump;
 use std::io::Write;
 use wide::u8x16;
 
@@ -26,6 +27,17 @@ impl std::fmt::Display for Inexact {
 /// Writes a string. Broken bytes become U+FFFD.
 pub fn write_str(out: &mut Vec<u8>, text: &[u8]) {
     let _replaced = write_escaped(out, text, false);
+}
+
+/// The text that a reader finds where `text` was written.
+#[inline]
+pub fn as_written<'a>(text: &'a [u8], arena: &'a Bump) -> &'a [u8] {
+    if text.is_ascii() {
+        return text;
+    }
+    let mut written = Vec::new();
+    write_str(&mut written, text);
+    parse(arena.alloc_slice_copy(&written), arena).unwrap_or_default().label(arena)
 }
 
 /// Writes a string with Python's escapes. With `ascii_only`, all from U+007F up is escaped too.
@@ -224,25 +236,6 @@ impl<'o> ObjectWriter<'o> {
         if !members.is_empty() {
             self.separate();
             self.out.extend_from_slice(members);
-        }
-        self
-    }
-
-    /// Writes an array of objects, unless it is empty.
-    pub fn objects<T>(
-        &mut self,
-        key: &'static str,
-        items: impl IntoIterator<Item = T>,
-        mut write: impl FnMut(&mut ObjectWriter, T),
-    ) -> &mut Self {
-        let mut items = items.into_iter().peekable();
-        if items.peek().is_some() {
-            let _exact = write_list(self.key(key), b"[]", items, |out, item| {
-                let mut object = ObjectWriter::open(out);
-                write(&mut object, item);
-                object.close();
-                Ok(())
-            });
         }
         self
     }

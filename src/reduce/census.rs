@@ -99,7 +99,7 @@ impl Census {
                 let hint =
                     adapter.capture_hint(place).map_or(String::new(), |hint| format!(". To record them, {hint}"));
                 advice.push(format!(
-                    "{} call(s) have absent or redacted arguments, which tg-diff cannot verify{hint}. If they are under another attribute (see --view), name it with --args",
+                    "{} call(s) have absent or redacted arguments, which tg-diff cannot verify{hint}. If they are under another attribute (see tg-reduce --view), name it with tg-reduce --args",
                     absent + redacted
                 ));
             }
@@ -117,7 +117,7 @@ impl Census {
         let keys: Vec<String> = self.ranked_keys().into_iter().take(KEYS_IN_A_MESSAGE).map(|(key, _)| key).collect();
         let marker = keys.first().filter(|key| speaks_of_tools(key)).map_or("KEY", String::as_str);
         format!(
-            "{} span(s), but no tool call. Attribute keys seen: {}. Try --is-tool '.attributes[{marker:?}] != null' with --name and --args, or --adapter plain; --explain and --view show more",
+            "{} span(s), but no tool call. Attribute keys seen: {}. Try tg-reduce --is-tool '.attributes[{marker:?}] != null' with --name and --args, or --adapter plain; --explain and --view show more",
             self.span_count(),
             if keys.is_empty() { "none".into() } else { keys.join(", ") },
         )

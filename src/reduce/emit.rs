@@ -1,16 +1,26 @@
-//! The rows of placed spans, put in call order and written.
+//! The rows of placed spans, put in call order and handed to a sink.
 
-use super::extract::write_joined_args;
 use super::fact::{self, Fact, Part, traits};
 use super::trace::{Placed, ScopeId, SplitArgs};
 use crate::adapter::Role;
+use crate::fingerprint::Hashed;
 use crate::json::ObjectWriter;
-use crate::row::Status;
-use std::io::{self, Write};
+use crate::row::{ArgsState, CallRow, GapRow, Json, Kind, Row, Status};
+use bumpalo::Bump;
+use std::io;
 
 /// Rows are sorted and written in parts of this size, so that one huge run needs no more memory.
 const PART_BYTES: usize = 8 << 20;
-const WRITE_BYTES: usize = 256 << 10;
+
+/// Where rows go.
+pub trait Sink: Send {
+    /// Takes a row. `hashed` is there if a worker has hashed its bodies, which it may then lack.
+    fn row<'a>(&mut self, row: &Row<'a>, hashed: Option<Hashed>, arena: &'a Bump);
+    /// Passes the rows on if they are many.
+    fn flush_if_full(&mut self) -> io::Result<()>;
+    /// Passes the rows on.
+    fn flush(&mut self) -> io::Result<()>;
+}
 
 /// A fact whose row is due.
 struct Due {
@@ -26,9 +36,8 @@ struct Due {
 pub struct Emitter<'o> {
     due: Vec<Due>,
     facts: Vec<u8>,
-    /// Finished rows.
-    pub rows: Vec<u8>,
-    out: &'o mut (dyn Write + Send),
+    arena: Bump,
+    pub sink: &'o mut dyn Sink,
     /// Calls whose arguments stayed incomplete, because the model's request never came.
     pub incomplete_args: u64,
     /// Runs, by the [`Source`](super::trace::Source) of their id.
@@ -36,8 +45,8 @@ pub struct Emitter<'o> {
 }
 
 impl<'o> Emitter<'o> {
-    pub fn new(out: &'o mut (dyn Write + Send)) -> Self {
-        Self { due: Vec::new(), facts: Vec::new(), rows: Vec::new(), out, incomplete_args: 0, runs: [0; 3] }
+    pub fn new(sink: &'o mut dyn Sink) -> Self {
+        Self { due: Vec::new(), facts: Vec::new(), arena: Bump::new(), sink, incomplete_args: 0, runs: [0; 3] }
     }
 
     /// A mark for [`Emitter::write_since`].
@@ -80,54 +89,70 @@ impl<'o> Emitter<'o> {
         if due.iter().all(|row| row.seq.is_some() == row.is_call) && due.iter().any(|row| row.is_call) {
             due.sort_by_key(|row| row.seq);
         }
-        for Due { offset, scope, is_call, .. } in self.due.drain(mark..) {
+        for Due { offset, scope, .. } in self.due.drain(mark..) {
             let Some(fact) = Fact::first(&self.facts[offset..]) else { continue };
-            let mut row = placed.open_row(&mut self.rows, if is_call { "tool" } else { "model" }, scope);
-            row.members_of(fact.part(Part::Row));
-            if let partial @ [_, ..] = fact.part(Part::PartialArgs) {
-                let omitted = split_args.and_then(|split| split.omitted.get(&fact::key(fact.part(Part::CallId))));
-                self.incomplete_args += u64::from(omitted.is_none());
-                write_joined_args(&mut row, partial, omitted.map(|omitted| &**omitted));
+            self.arena.reset();
+            let mut row = fact.row(&self.arena);
+            if let Kind::Call(call) = &mut row.kind {
+                if !join_args(call, &fact, split_args, &self.arena) {
+                    self.incomplete_args += 1;
+                }
+                if let Some(known) = placed.call(scope) {
+                    known.is_written = true;
+                    call.status = Some(if known.has_failed { Status::Error } else { fact.status() });
+                }
             }
-            if is_call && let Some(call) = placed.call(scope) {
-                call.is_written = true;
-                row.text("status", if call.has_failed { Status::Error } else { fact.status() }.name());
-            }
-            row.text("run_span_id", placed.run_span_id(scope)).members_of(fact.part(Part::Fields)).close_line();
+            placed.locate(&mut row, scope);
+            row.columns = fact.part(Part::Fields);
+            self.sink.row(&row, fact.hashed(), &self.arena);
         }
         self.facts.truncate(start);
-        self.flush_if_full()
+        self.sink.flush_if_full()
     }
 
     /// Writes the row of the run around `scope`, if it is due.
     pub fn write_run(&mut self, placed: &mut Placed, scope: ScopeId) {
-        if let Some((row, source)) = placed.take_run_row(scope) {
-            self.rows.extend_from_slice(&row);
+        if let Some((packed, source)) = placed.take_run_row(scope) {
+            self.write_packed(&packed);
             self.runs[source as usize] += 1;
         }
     }
 
-    pub fn flush_if_full(&mut self) -> io::Result<()> {
-        if self.rows.len() >= WRITE_BYTES { self.flush() } else { Ok(()) }
+    /// Writes a gap for the run around `scope`.
+    pub fn write_gap(&mut self, placed: &mut Placed, scope: ScopeId, fact: &Fact, gap: GapRow) {
+        self.write(&placed.gap_row(scope, fact, gap));
     }
 
-    pub fn flush(&mut self) -> io::Result<()> {
-        let written = self.out.write_all(&self.rows).and_then(|()| self.out.flush());
-        self.rows.clear();
-        written
+    /// Writes a row that is complete.
+    pub fn write(&mut self, row: &Row) {
+        self.sink.row(row, None, &self.arena);
+    }
+
+    /// Writes rows that were packed back to back.
+    pub fn write_packed(&mut self, mut packed: &[u8]) {
+        while !packed.is_empty() {
+            self.arena.reset();
+            let mut rest = packed;
+            self.sink.row(&Row::unpack(&mut rest, &self.arena), None, &self.arena);
+            packed = &packed[packed.len() - rest.len()..];
+        }
     }
 }
 
-/// Starts a gap row for the run around `scope`.
-pub fn open_gap<'o>(
-    out: &'o mut Vec<u8>,
-    placed: &mut Placed,
-    scope: ScopeId,
-    fact: &Fact,
-    reason: impl AsRef<[u8]>,
-) -> ObjectWriter<'o> {
-    placed.mark_as_run(scope);
-    let mut row = placed.open_row(out, "gap", scope);
-    row.text("trace_id", fact.part(Part::TraceId)).text("reason", reason);
-    row
+/// Gives a call its arguments if they came in two halves. Without the second they are not known,
+/// and the answer is false.
+#[inline]
+fn join_args<'a>(call: &mut CallRow<'a>, fact: &Fact, split_args: Option<&SplitArgs>, arena: &'a Bump) -> bool {
+    let partial = fact.part(Part::PartialArgs);
+    if partial.is_empty() {
+        return true;
+    }
+    let Some(omitted) = split_args.and_then(|split| split.omitted.get(&fact::key(call.call_id))) else {
+        call.args_state = Some(ArgsState::Absent);
+        return false;
+    };
+    let mut joined = Vec::new();
+    ObjectWriter::open(&mut joined).members_of(partial).members_of(omitted).close();
+    call.args = Json::Written(arena.alloc_slice_copy(&joined));
+    true
 }

@@ -1,195 +1,215 @@
 //! A span to a fact: all the work that one span allows, done in parallel.
 
-use super::fact::{self, Head, PARTS, Part, traits};
+use super::fact::{Draft, Head, Part, traits};
 use crate::adapter::{Adapter, Arguments, Definition, Failure, Filtered, Reading, Role};
 use crate::filter::{Fault, decode_embedded};
-use crate::json::{ObjectWriter, Value, write_str};
-use crate::row::{ArgsState, GapReason, Status};
+use crate::json::{self, ObjectWriter, Value, write_str};
+use crate::row::{CallRow, GapReason, Ids, Json, Kind, ModelRow, Request, Row, SpanLink, Status};
 use crate::span::REMOTE_PARENT;
+use bumpalo::collections::Vec as ArenaVec;
 
 /// Buffers for the parts of a fact that hold JSON, kept from span to span.
 #[derive(Default)]
-pub struct Extractor {
-    row: Vec<u8>,
-    fields: Vec<u8>,
-    body: Vec<u8>,
-    partial_args: Vec<u8>,
-    omitted_args: Vec<u8>,
-    links: Vec<u8>,
+pub struct Buffers {
+    columns: Vec<u8>,
+    args: Vec<u8>,
+    result: Vec<u8>,
 }
 
-impl Extractor {
-    /// Appends the span's fact to `out`. For a call, tells whether its arguments are known.
-    pub fn extract<'r>(
-        &mut self,
-        adapter: &'r Adapter,
-        reading: &Reading,
-        with_results: bool,
-        out: &mut Vec<u8>,
-    ) -> Filtered<'r, Arguments> {
-        let span = reading.run.span;
-        let mut head = Head::default();
-        (head.start_ns, head.end_ns, head.role, head.status) =
-            (span.start_ns, span.end_ns, reading.role as u8, span.status as u8);
-        let mut parts: [&[u8]; PARTS.len()] = Default::default();
-        parts[..4].copy_from_slice(&[span.trace_id, span.span_id, span.parent_id, span.name]);
-        for (part, definition) in [
-            (Part::RunId, Definition::RunId),
-            (Part::DefaultRunId, Definition::DefaultRunId),
-            (Part::Case, Definition::Case),
-            (Part::DefaultCase, Definition::DefaultCase),
-            (Part::Gap, Definition::Gap),
-        ] {
-            parts[part as usize] = reading.label(definition)?;
-        }
-        if reading.role == Role::Other
-            && reading.holds(Definition::IsUnnamedCall)?
-            && !reading.holds(Definition::IsIgnored)?
-        {
-            parts[Part::Gap as usize] = GapReason::UnnamedCall.name().as_bytes();
-        }
-        for (bit, holds) in [
-            (traits::IS_ROOT, reading.holds(Definition::IsRoot)?),
-            (traits::FAILS_PARENT, reading.holds(Definition::FailsParent)?),
-            (traits::IS_RESEND, reading.holds(Definition::IsResend)?),
-            (traits::HAS_REMOTE_PARENT, span.flags & REMOTE_PARENT != 0),
-        ] {
-            head.traits |= if holds { bit } else { 0 };
-        }
-        for buffer in [&mut self.row, &mut self.fields, &mut self.partial_args, &mut self.omitted_args, &mut self.links]
-        {
-            buffer.clear();
-        }
-        let mut arguments = Ok(());
-        match reading.role {
-            Role::Tool => arguments = self.call(reading, with_results, &mut head, &mut parts)?,
-            Role::Model => self.request(reading)?,
-            Role::Agent | Role::Other => {}
-        }
-        if !adapter.fields.is_empty() {
-            self.columns(adapter, reading)?;
-        }
-        let json = [&self.row, &self.fields, &self.partial_args, &self.omitted_args, &self.links];
-        parts[Part::Row as usize..=Part::Links as usize].copy_from_slice(&json.map(Vec::as_slice));
-        fact::pack(out, head, &parts);
-        Ok(arguments)
+/// Fills in the span's fact. For a call, tells whether its arguments are known.
+#[inline]
+pub fn extract<'r, 'f, 'a: 'f>(
+    adapter: &'r Adapter,
+    reading: &Reading<'_, 'a>,
+    with_results: bool,
+    buffers: &'f mut Buffers,
+    draft: &mut Draft<'f>,
+) -> Filtered<'r, Arguments> {
+    let span = reading.run.span;
+    draft.head.start_ns = span.start_ns;
+    draft.head.end_ns = span.end_ns;
+    draft.head.role = reading.role as u8;
+    draft.head.status = span.status as u8;
+    draft[Part::TraceId] = span.trace_id;
+    draft[Part::SpanId] = span.span_id;
+    draft[Part::ParentId] = span.parent_id;
+    draft[Part::Name] = span.name;
+    for (part, definition) in [
+        (Part::RunId, Definition::RunId),
+        (Part::DefaultRunId, Definition::DefaultRunId),
+        (Part::Case, Definition::Case),
+        (Part::DefaultCase, Definition::DefaultCase),
+        (Part::Gap, Definition::Gap),
+    ] {
+        draft[part] = reading.label(definition)?;
     }
+    if reading.role == Role::Other
+        && reading.holds(Definition::IsUnnamedCall)?
+        && !reading.holds(Definition::IsIgnored)?
+    {
+        draft[Part::Gap] = GapReason::UnnamedCall.name().as_bytes();
+    }
+    for (bit, holds) in [
+        (traits::IS_ROOT, reading.holds(Definition::IsRoot)?),
+        (traits::FAILS_PARENT, reading.holds(Definition::FailsParent)?),
+        (traits::IS_RESEND, reading.holds(Definition::IsResend)?),
+        (traits::HAS_REMOTE_PARENT, span.flags & REMOTE_PARENT != 0),
+    ] {
+        draft.head.traits |= if holds { bit } else { 0 };
+    }
+    let Buffers { columns, args, result } = buffers;
+    let mut arguments = Ok(());
+    match reading.role {
+        Role::Tool => arguments = call(reading, args, Some(result).filter(|_| with_results), draft)?,
+        Role::Model => request(reading, args, draft)?,
+        Role::Agent | Role::Other => {}
+    }
+    if !adapter.fields.is_empty() {
+        draft[Part::Fields] = write_columns(adapter, reading, columns)?;
+    }
+    Ok(arguments)
+}
 
-    fn call<'a>(
-        &mut self,
-        reading: &Reading<'_, 'a>,
-        with_results: bool,
-        head: &mut Head,
-        parts: &mut [&'a [u8]],
-    ) -> Filtered<'static, Arguments> {
-        let span = reading.run.span;
-        let name = [reading.label(Definition::Name)?, span.name]
-            .into_iter()
-            .find(|name| !name.is_empty())
-            .unwrap_or(b"(unnamed)");
-        let call_id = reading.label(Definition::CallId)?;
-        (parts[Part::Name as usize], parts[Part::CallId as usize]) = (name, call_id);
-        if let status @ (Value::True | Value::False | Value::Number(_) | Value::String(_) | Value::Object(_)) =
-            reading.value(Definition::Status)?
-        {
-            head.status = Status::read(status)
-                .ok_or(Definition::Status.failed(Fault("gives none of ok, error and unset")))?
-                as u8;
+fn call<'f, 'a: 'f>(
+    reading: &Reading<'_, 'a>,
+    args: &'f mut Vec<u8>,
+    result: Option<&'f mut Vec<u8>>,
+    draft: &mut Draft<'f>,
+) -> Filtered<'static, Arguments> {
+    let (span, arena) = (reading.run.span, reading.run.arena);
+    let name = [reading.label(Definition::Name)?, span.name].into_iter().find(|name| !name.is_empty());
+    let mut call = CallRow {
+        // The name is hashed, so it must be what a written row would say.
+        name: json::as_written(name.unwrap_or(b"(unnamed)"), arena),
+        call_id: reading.label(Definition::CallId)?,
+        start_ns: known_time(span.start_ns),
+        end_ns: known_time(span.end_ns),
+        seq: read_seq(reading)?,
+        links: read_links(reading)?,
+        tool_fingerprint: reading.label(Definition::ToolFingerprint)?,
+        result_fingerprint: reading.label(Definition::ResultFingerprint)?,
+        ..CallRow::default()
+    };
+    draft[Part::Name] = call.name;
+    draft[Part::CallId] = call.call_id;
+    read_status(reading, &mut draft.head)?;
+    if let Some(seq) = call.seq {
+        draft.head.seq = seq;
+        draft.head.traits |= traits::HAS_SEQ;
+    }
+    let has_fingerprint = !call.tool_fingerprint.is_empty();
+    args.clear();
+    let arguments = reading.write_args(args)?;
+    match arguments {
+        Ok(()) if args.starts_with(b"{") && reading.value(Definition::ArgsInRequest)?.is_truthy() => {
+            draft[Part::PartialArgs] = args;
         }
-        let mut row = open_span_row(&mut self.row, reading)?;
-        row.text("name", name);
-        let fingerprint = reading.label(Definition::ToolFingerprint)?;
-        self.body.clear();
-        let arguments = reading.write_args(&mut self.body)?;
-        match arguments {
-            Ok(()) if self.body.starts_with(b"{") && reading.value(Definition::ArgsInRequest)?.is_truthy() => {
-                self.partial_args.extend_from_slice(&self.body);
-            }
-            Ok(()) => row.key("args").extend_from_slice(&self.body),
-            Err(state) if fingerprint.is_empty() => _ = row.text("args_state", state.name()),
+        Ok(()) => call.args = Json::Written(args),
+        Err(state) if !has_fingerprint => call.args_state = Some(state),
+        Err(_) => {}
+    }
+    if let Some(result) = result {
+        result.clear();
+        if reading.write_result(result)? {
+            call.result = Json::Written(result);
+        }
+    }
+    if has_fingerprint {
+        match decode_embedded(reading.value(Definition::Rules)?, arena).or(Value::Null) {
+            Value::Null => call.hashed_by = b"producer",
+            Value::Object([]) => {}
+            rules => call.rules = rules.into(),
+        }
+    }
+    draft.row = Some(Row::new(read_ids(reading)?, Kind::Call(call)));
+    Ok(if has_fingerprint { Ok(()) } else { arguments })
+}
+
+fn request<'f, 'a: 'f>(
+    reading: &Reading<'_, 'a>,
+    omitted_args: &'f mut Vec<u8>,
+    draft: &mut Draft<'f>,
+) -> Filtered<'static, ()> {
+    let (span, arena) = (reading.run.span, reading.run.arena);
+    let mut requested = ArenaVec::new_in(arena);
+    omitted_args.clear();
+    reading.requested(|call| {
+        let name = call.get("name").or(call).label(arena);
+        let call_id = call.get("call_id").label(arena);
+        if !name.is_empty() || !call_id.is_empty() {
+            requested.push(Request { name, call_id, kind: None });
+        }
+        if let omitted @ Value::Object(_) = call.get("omitted_args")
+            && !call_id.is_empty()
+        {
+            add_omitted_args(reading, omitted_args, call_id, omitted);
+        }
+    })?;
+    if !omitted_args.is_empty() {
+        omitted_args.push(b'}');
+        draft[Part::OmittedArgs] = omitted_args;
+    }
+    let model = ModelRow {
+        model: reading.label(Definition::Model)?,
+        request_id: reading.label(Definition::RequestId)?,
+        start_ns: known_time(span.start_ns),
+        // The end tells a request that is reported twice from two that reuse a call id.
+        end_ns: known_time(span.end_ns).filter(|_| !requested.is_empty()),
+        requested: requested.into_bump_slice(),
+        ..ModelRow::default()
+    };
+    draft.row = Some(Row::new(read_ids(reading)?, Kind::Model(model)));
+    Ok(())
+}
+
+/// Adds a member to an object that is left open, unless the arguments are not known.
+fn add_omitted_args(reading: &Reading, object: &mut Vec<u8>, call_id: &[u8], args: Value) {
+    let start = object.len();
+    object.push(if start == 0 { b'{' } else { b',' });
+    write_str(object, call_id);
+    object.push(b':');
+    if reading.write_body(object, args).is_err() {
+        object.truncate(start);
+    }
+}
+
+fn write_columns<'r, 'f>(adapter: &'r Adapter, reading: &Reading, out: &'f mut Vec<u8>) -> Filtered<'r, &'f [u8]> {
+    out.clear();
+    let mut columns = ObjectWriter::open(out);
+    for (field, filter) in &adapter.fields {
+        match filter.value(&reading.run) {
+            Ok(value) => _ = columns.value(field, value),
+            Err(fault) if reading.role == Role::Tool => return Err(Failure { field, fault }),
+            // A filter written for calls need not fit every span.
             Err(_) => {}
         }
-        row.time("start_ns", span.start_ns).time("end_ns", span.end_ns).text("call_id", call_id);
-        if let Some(seq) = read_seq(reading)? {
-            (head.seq, head.traits) = (seq, head.traits | traits::HAS_SEQ);
-            row.literal("seq", seq);
-        }
-        if !span.links.is_empty() {
-            write_links(&mut self.links, reading)?;
-            row.key("links").extend_from_slice(&self.links);
-        }
-        self.body.clear();
-        if with_results && reading.write_result(&mut self.body)? {
-            row.key("result").extend_from_slice(&self.body);
-        }
-        row.text("tool_fingerprint", fingerprint)
-            .text("result_fingerprint", reading.label(Definition::ResultFingerprint)?);
-        if !fingerprint.is_empty() {
-            match decode_embedded(reading.value(Definition::Rules)?, reading.run.arena).or(Value::Null) {
-                Value::Null => row.text("hashed_by", "producer"),
-                Value::Object([]) => &mut row,
-                rules => row.value("rules", rules),
-            };
-        }
-        row.close();
-        Ok(if fingerprint.is_empty() { arguments } else { Ok(()) })
     }
-
-    fn request(&mut self, reading: &Reading) -> Filtered<'static, ()> {
-        let arena = reading.run.arena;
-        let mut row = open_span_row(&mut self.row, reading)?;
-        row.text("model", reading.label(Definition::Model)?).text("request_id", reading.label(Definition::RequestId)?);
-        row.time("start_ns", reading.run.span.start_ns);
-        let mut calls = bumpalo::collections::Vec::new_in(arena);
-        reading.requested(|call| {
-            calls.push((
-                call.get("name").or(call).label(arena),
-                call.get("call_id").label(arena),
-                call.get("omitted_args"),
-            ))
-        })?;
-        calls.retain(|(name, call_id, _)| !name.is_empty() || !call_id.is_empty());
-        // The end tells a request that is reported twice from two that reuse a call id.
-        row.time("end_ns", if calls.is_empty() { 0 } else { reading.run.span.end_ns });
-        row.objects("requested", &calls, |call, (name, call_id, _)| {
-            _ = call.text("name", name).text("call_id", call_id)
-        })
-        .close();
-        for (_, call_id, omitted) in &calls {
-            self.body.clear();
-            if !call_id.is_empty()
-                && matches!(omitted, Value::Object(_))
-                && reading.write_body(&mut self.body, *omitted).is_ok()
-            {
-                self.omitted_args.push(if self.omitted_args.is_empty() { b'{' } else { b',' });
-                write_str(&mut self.omitted_args, call_id);
-                self.omitted_args.push(b':');
-                self.omitted_args.extend_from_slice(&self.body);
-            }
-        }
-        self.omitted_args.extend((!self.omitted_args.is_empty()).then_some(b'}'));
-        Ok(())
-    }
-
-    fn columns<'r>(&mut self, adapter: &'r Adapter, reading: &Reading) -> Filtered<'r, ()> {
-        let mut columns = ObjectWriter::open(&mut self.fields);
-        for (field, filter) in &adapter.fields {
-            match filter.value(&reading.run) {
-                Ok(value) => _ = columns.value(field, value),
-                Err(fault) if reading.role == Role::Tool => return Err(Failure { field, fault }),
-                // A filter written for calls need not fit every span.
-                Err(_) => {}
-            }
-        }
-        columns.close();
-        Ok(())
-    }
+    columns.close();
+    Ok(out)
 }
 
-fn open_span_row<'o>(out: &'o mut Vec<u8>, reading: &Reading) -> Filtered<'static, ObjectWriter<'o>> {
-    let (span, own_id, mut row) = (reading.run.span, reading.label(Definition::SpanId)?, ObjectWriter::open(out));
-    row.text("trace_id", span.trace_id).text("span_id", if own_id.is_empty() { span.span_id } else { own_id });
-    Ok(row)
+/// A span's time of zero is one that it does not have.
+pub fn known_time(nanoseconds: u64) -> Option<u64> {
+    (nanoseconds != 0).then_some(nanoseconds)
+}
+
+fn read_ids<'a>(reading: &Reading<'_, 'a>) -> Filtered<'static, Ids<'a>> {
+    let span = reading.run.span;
+    let own_id = reading.label(Definition::SpanId)?;
+    Ok(Ids {
+        trace_id: span.trace_id,
+        span_id: if own_id.is_empty() { span.span_id } else { own_id },
+        ..Ids::default()
+    })
+}
+
+fn read_status(reading: &Reading, head: &mut Head) -> Filtered<'static, ()> {
+    let status = reading.value(Definition::Status)?;
+    if !matches!(status, Value::Null | Value::Array(_)) {
+        let fault = Definition::Status.failed(Fault("gives none of ok, error and unset"));
+        head.status = Status::read(status).ok_or(fault)? as u8;
+    }
+    Ok(())
 }
 
 fn read_seq(reading: &Reading) -> Filtered<'static, Option<i64>> {
@@ -202,30 +222,15 @@ fn read_seq(reading: &Reading) -> Filtered<'static, Option<i64>> {
     }
 }
 
-fn write_links(out: &mut Vec<u8>, reading: &Reading) -> Filtered<'static, ()> {
+fn read_links<'a>(reading: &Reading<'_, 'a>) -> Filtered<'static, &'a [SpanLink<'a>]> {
     let arena = reading.run.arena;
+    let mut links = ArenaVec::new_in(arena);
     for link in reading.run.span.links {
-        out.push(if out.is_empty() { b'[' } else { b',' });
-        let request_id = reading.value_of(Definition::LinkRequestId, *link)?.label(arena);
-        let mut object = ObjectWriter::open(out);
-        object
-            .value("trace_id", link.get("trace_id"))
-            .value("span_id", link.get("span_id"))
-            .text("request_id", request_id)
-            .close();
+        links.push(SpanLink {
+            trace_id: link.get("trace_id").label(arena),
+            span_id: link.get("span_id").label(arena),
+            request_id: reading.value_of(Definition::LinkRequestId, *link)?.label(arena),
+        });
     }
-    out.push(b']');
-    Ok(())
-}
-
-/// Writes a call's arguments from their two halves. Without the second, they are not known.
-pub fn write_joined_args(row: &mut ObjectWriter, partial: &[u8], omitted: Option<&[u8]>) {
-    match omitted {
-        None => _ = row.text("args_state", ArgsState::Absent.name()),
-        Some(omitted) => {
-            let out = row.key("args");
-            let mut args = ObjectWriter::open(out);
-            args.members_of(partial).members_of(omitted).close();
-        }
-    }
+    Ok(links.into_bump_slice())
 }

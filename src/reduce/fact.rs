@@ -1,14 +1,22 @@
 //! What placement needs of a span, and its packed form.
 //!
 //! Workers pack facts back to back, so the serial stage only copies bytes, in memory or to disk.
+//!
+//! A field that only rows need goes in [`Draft::row`]. Text that placement needs is one more
+//! [`Part`], and a yes or no is one more bit of [`traits`]. Staged records follow from each.
 
 use crate::adapter::Role;
-use crate::row::Status;
+use crate::fingerprint::Hashed;
+use crate::row::{Json, Kind, Row, Status};
+use bumpalo::Bump;
 use bytemuck::{Pod, Zeroable};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+use std::ops::{Index, IndexMut};
+use strum::{IntoStaticStr, VariantArray};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-/// The texts of a fact. Absent text is empty.
-#[derive(Debug, Clone, Copy)]
+/// The texts of a fact, named as staged records name them. Absent text is empty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Part {
     TraceId,
     SpanId,
@@ -20,45 +28,38 @@ pub enum Part {
     Case,
     DefaultCase,
     Gap,
-    /// The members of the span's row that placement does not change, as a JSON object.
-    Row,
-    /// The user's columns, as a JSON object.
+    /// The user's columns.
     Fields,
-    /// Arguments that wait for the rest of them from the model's request, as JSON.
+    /// Arguments that wait for the rest of them from the model's request.
     PartialArgs,
-    /// What a model request adds to the arguments of its calls, as a JSON object by call id.
+    /// What a model request adds to the arguments of its calls, by call id.
     OmittedArgs,
-    /// The links of a call, as a JSON array.
-    Links,
     CallId,
 }
 
-/// Each part's key in a staged record, and whether it holds JSON.
-pub const PARTS: [(&str, bool); 15] = [
-    ("trace_id", false),
-    ("span_id", false),
-    ("parent_id", false),
-    ("name", false),
-    ("run_id", false),
-    ("default_run_id", false),
-    ("case", false),
-    ("default_case", false),
-    ("gap", false),
-    ("row", true),
-    ("fields", true),
-    ("partial_args", true),
-    ("omitted_args", true),
-    ("links", true),
-    ("call_id", false),
-];
+impl Part {
+    /// Whether the part holds a compact JSON object, and not plain text.
+    pub fn is_json(self) -> bool {
+        matches!(self, Self::Fields | Self::PartialArgs | Self::OmittedArgs)
+    }
+}
 
-/// Bits of [`Head::traits`].
+const PARTS: usize = Part::VARIANTS.len();
+
+/// The places of what follows the parts: the row without bodies, its bodies, and their digests.
+const ROW: usize = PARTS;
+const ARGS: usize = PARTS + 1;
+const RESULT: usize = PARTS + 2;
+const HASHED: usize = PARTS + 3;
+
+/// Bits of [`Head::traits`]. Staged records store them.
 pub mod traits {
     pub const IS_ROOT: u16 = 1;
     pub const HAS_REMOTE_PARENT: u16 = 2;
     pub const FAILS_PARENT: u16 = 4;
     pub const IS_RESEND: u16 = 8;
     pub const HAS_SEQ: u16 = 16;
+    pub const HAS_LINKS: u16 = 32;
 }
 
 /// The numbers of a fact.
@@ -76,8 +77,8 @@ pub struct Head {
     trace_key: [u64; 2],
     span_key: u64,
     parent_key: u64,
-    /// Where each part ends, counted from the end of the head.
-    ends: [u32; 16],
+    /// Where each part ends, counted from the end of the head. An even count leaves no padding.
+    ends: [u32; (HASHED + 1).next_multiple_of(2)],
 }
 
 const HEAD_BYTES: usize = size_of::<Head>();
@@ -93,26 +94,87 @@ pub fn key(id: &[u8]) -> u64 {
     if id.is_empty() { 0 } else { xxh3_64(id).max(1) }
 }
 
-/// Appends a fact to `out`.
-#[inline]
-pub fn pack(out: &mut Vec<u8>, mut head: Head, parts: &[&[u8]; PARTS.len()]) {
-    let start = out.len() + HEAD_BYTES;
-    out.resize(start, 0);
-    for (part, end) in parts.iter().zip(&mut head.ends) {
-        if !part.is_empty() {
-            out.extend_from_slice(part);
-        }
-        *end = (out.len() - start) as u32;
+/// A fact before it is packed. Index it by [`Part`].
+#[derive(Default)]
+pub struct Draft<'a> {
+    pub head: Head,
+    parts: [&'a [u8]; PARTS],
+    /// The row of a call or a request, without what placement adds.
+    pub row: Option<Row<'a>>,
+}
+
+impl<'a> Index<Part> for Draft<'a> {
+    type Output = &'a [u8];
+
+    fn index(&self, part: Part) -> &&'a [u8] {
+        &self.parts[part as usize]
     }
-    head.trace_key = bytemuck::cast(trace_key(parts[Part::TraceId as usize]));
-    head.span_key = key(parts[Part::SpanId as usize]);
-    head.parent_key = key(parts[Part::ParentId as usize]);
-    // Flags are left out: some containers drop them.
-    let numbers = [head.start_ns, head.end_ns, head.status.into()];
-    let said = &out[start + head.ends[Part::SpanId as usize] as usize..];
-    let digest = (xxh3_64(said) ^ xxh3_64(bytemuck::bytes_of(&numbers))) as u32;
-    head.content = digest << 1 | u32::from(head.traits & traits::IS_RESEND != 0);
-    out[start - HEAD_BYTES..start].copy_from_slice(bytemuck::bytes_of(&head));
+}
+
+impl IndexMut<Part> for Draft<'_> {
+    fn index_mut(&mut self, part: Part) -> &mut Self::Output {
+        &mut self.parts[part as usize]
+    }
+}
+
+impl Draft<'_> {
+    /// Appends the fact to `out`. Where `hashed` is given, it takes the place of the bodies,
+    /// unless `keeps_bodies` is set.
+    #[inline]
+    pub fn pack(&mut self, out: &mut Vec<u8>, hashed: Option<&Hashed>, keeps_bodies: bool) {
+        let start = out.len() + HEAD_BYTES;
+        out.resize(start, 0);
+        let end_of = |out: &Vec<u8>| (out.len() - start) as u32;
+        for (part, end) in self.parts.iter().zip(&mut self.head.ends) {
+            if !part.is_empty() {
+                out.extend_from_slice(part);
+            }
+            *end = end_of(out);
+        }
+        let bodies = self.take_bodies();
+        if let Some(row) = &self.row {
+            row.pack(out);
+        }
+        self.head.ends[ROW] = end_of(out);
+        // Flags are left out: some containers drop them.
+        let numbers = [self.head.start_ns, self.head.end_ns, self.head.status.into()];
+        let said = &out[start + self.head.ends[Part::SpanId as usize] as usize..];
+        let mut digest = xxh3_64(said) ^ xxh3_64(bytemuck::bytes_of(&numbers));
+        for (place, body) in [ARGS, RESULT].into_iter().zip(bodies) {
+            if !body.is_absent() {
+                let body_start = out.len();
+                body.write(out);
+                digest = xxh3_64_with_seed(&out[body_start..], digest);
+                if hashed.is_some() && !keeps_bodies {
+                    out.truncate(body_start);
+                }
+            }
+            self.head.ends[place] = end_of(out);
+        }
+        if let Some(hashed) = hashed {
+            hashed.pack(out);
+        }
+        self.head.ends[HASHED] = end_of(out);
+        self.head.content = (digest as u32) << 1 | u32::from(self.head.traits & traits::IS_RESEND != 0);
+        self.head.trace_key = bytemuck::cast(trace_key(self[Part::TraceId]));
+        self.head.span_key = key(self[Part::SpanId]);
+        self.head.parent_key = key(self[Part::ParentId]);
+        out[start - HEAD_BYTES..start].copy_from_slice(bytemuck::bytes_of(&self.head));
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// Takes a call's arguments and result out of its row, and notes whether it has links.
+    #[inline]
+    fn take_bodies(&mut self) -> [Json<'a>; 2] {
+        let Some(Row { kind: Kind::Call(call), .. }) = &mut self.row else {
+            return Default::default();
+        };
+        if !call.links.is_empty() {
+            self.head.traits |= traits::HAS_LINKS;
+        }
+        [std::mem::take(&mut call.args), std::mem::take(&mut call.result)]
+    }
 }
 
 /// A packed fact.
@@ -127,7 +189,7 @@ impl<'a> Fact<'a> {
     #[inline]
     pub fn first(bytes: &'a [u8]) -> Option<Self> {
         let head: Head = bytemuck::pod_read_unaligned(bytes.get(..HEAD_BYTES)?);
-        Some(Self { packed: bytes.get(..HEAD_BYTES + head.ends[PARTS.len() - 1] as usize)?, head })
+        Some(Self { packed: bytes.get(..HEAD_BYTES + head.ends[HASHED] as usize)?, head })
     }
 
     /// Each fact in `bytes`.
@@ -141,8 +203,25 @@ impl<'a> Fact<'a> {
         self.part_at(part as usize)
     }
 
+    /// The row of a call or a request, without what placement adds.
     #[inline]
-    pub fn part_at(&self, index: usize) -> &'a [u8] {
+    pub fn row(&self, arena: &'a Bump) -> Row<'a> {
+        let mut row = Row::unpack(&mut self.part_at(ROW), arena);
+        if let Kind::Call(call) = &mut row.kind {
+            call.args = Json::written(self.part_at(ARGS));
+            call.result = Json::written(self.part_at(RESULT));
+        }
+        row
+    }
+
+    /// The digests of a call's bodies, if a worker made them.
+    #[inline]
+    pub fn hashed(&self) -> Option<Hashed<'a>> {
+        Hashed::unpack(self.part_at(HASHED))
+    }
+
+    #[inline]
+    fn part_at(&self, index: usize) -> &'a [u8] {
         let start = if index == 0 { 0 } else { self.head.ends[index - 1] as usize };
         &self.packed[HEAD_BYTES + start..HEAD_BYTES + self.head.ends[index] as usize]
     }

@@ -1,10 +1,8 @@
 //! Links whose target has not arrived. A link is the join across hosts; no parent is invented for it.
 
-use super::emit::open_gap;
-use super::fact::{self, Fact, Part};
+use super::fact::{self, Fact, traits};
 use super::trace::{Placed, ScopeId};
-use crate::json;
-use crate::row::GapReason;
+use crate::row::{GapReason, GapRow, Kind, SpanLink};
 use bumpalo::Bump;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
@@ -12,7 +10,7 @@ use indexmap::IndexMap;
 /// The keys of a span's trace and of the span.
 type Target = (u128, u64);
 
-/// The gap rows that are due unless their target arrives.
+/// The packed gap rows that are due unless their target arrives.
 #[derive(Default)]
 pub struct Links {
     dangling: IndexMap<Target, Vec<u8>, FixedState>,
@@ -25,14 +23,12 @@ pub struct Links {
 impl Links {
     #[inline]
     pub fn note_links(&mut self, placed: &mut Placed, scope: ScopeId, call: &Fact) {
-        if call.part(Part::Links).is_empty() {
+        if !call.has(traits::HAS_LINKS) {
             return;
         }
         self.arena.reset();
-        let arena = &self.arena;
-        for link in json::parse(call.part(Part::Links), arena).unwrap_or_default().items() {
-            let [trace_id, span_id, request_id] =
-                ["trace_id", "span_id", "request_id"].map(|key| link.get(key).label(arena));
+        let Kind::Call(row) = call.row(&self.arena).kind else { return };
+        for &SpanLink { trace_id, span_id, request_id } in row.links {
             if span_id.is_empty() {
                 continue;
             }
@@ -40,12 +36,14 @@ impl Links {
                 (if trace_id.is_empty() { call.trace_key() } else { fact::trace_key(trace_id) }, fact::key(span_id));
             let rows = self.dangling.entry(target).or_default();
             self.bytes -= rows.capacity();
-            let mut gap = open_gap(rows, placed, scope, call, GapReason::DanglingLink.name());
-            gap.text("name", call.part(Part::Name))
-                .text("missing_trace_id", trace_id)
-                .text("missing_span_id", span_id)
-                .text("request_id", request_id)
-                .close_line();
+            let gap = GapRow {
+                name: row.name,
+                missing_trace_id: trace_id,
+                missing_span_id: span_id,
+                request_id,
+                ..GapRow::new(GapReason::DanglingLink)
+            };
+            placed.gap_row(scope, call, gap).pack(rows);
             self.bytes += rows.capacity();
             self.unchecked.push(target);
         }

@@ -3,7 +3,7 @@
 //! A span is placed once its ancestors up to a root are known. Waiting spans and placed ids
 //! have memory caps, and what is forgotten may cause a hold, never a pass.
 
-use super::emit::Emitter;
+use super::emit::{Emitter, Sink};
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
 use super::trace::{Source, Trace};
@@ -14,7 +14,7 @@ use crate::json;
 use bumpalo::Bump;
 use foldhash::HashMap;
 use std::collections::{BTreeSet, VecDeque};
-use std::io::{self, Write};
+use std::io;
 
 /// Caps on memory, in bytes.
 #[derive(Debug, Clone, Copy)]
@@ -23,6 +23,10 @@ pub struct Budget {
     pub waiting: usize,
     /// For the ids of placed spans. The oldest traces are forgotten.
     pub ids: usize,
+}
+
+impl Budget {
+    pub const DEFAULT: Self = Self { waiting: 32 << 20, ids: 64 << 20 };
 }
 
 /// The traces that were forgotten, as a Bloom filter: a false yes only causes a hold.
@@ -64,7 +68,7 @@ pub struct Placer<'o> {
 }
 
 impl<'o> Placer<'o> {
-    pub fn new(budget: Budget, out: &'o mut (dyn Write + Send)) -> Self {
+    pub fn new(budget: Budget, sink: &'o mut dyn Sink) -> Self {
         Self {
             traces: HashMap::default(),
             next_rank: 0,
@@ -74,7 +78,7 @@ impl<'o> Placer<'o> {
             budget,
             store: Store::new(budget.waiting),
             links: Links::default(),
-            emitter: Emitter::new(out),
+            emitter: Emitter::new(sink),
             arena: Bump::new(),
         }
     }
@@ -171,8 +175,8 @@ impl<'o> Placer<'o> {
 
     fn give_up_on_links(&mut self) -> io::Result<()> {
         self.links.give_up().try_for_each(|rows| {
-            self.emitter.rows.extend_from_slice(&rows);
-            self.emitter.flush_if_full()
+            self.emitter.write_packed(&rows);
+            self.emitter.sink.flush_if_full()
         })
     }
 
@@ -190,7 +194,7 @@ impl<'o> Placer<'o> {
             self.keep_to_budget()?;
         }
         self.give_up_on_links()?;
-        self.emitter.flush()
+        self.emitter.sink.flush()
     }
 }
 

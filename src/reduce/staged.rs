@@ -3,10 +3,14 @@
 //! Each line starts with its trace id and its end, so that a plain sort groups the spans of a trace
 //! in the order that an exporter writes them.
 
-use super::fact::{self, Fact, Head, PARTS};
+use super::fact::{Draft, Fact, Part};
+use crate::adapter::Role;
 use crate::error::{Damage, Harm, Position};
+use crate::input::Record;
 use crate::json::{ObjectWriter, Value, write_str, write_value};
+use crate::row::Row;
 use bumpalo::Bump;
+use strum::VariantArray;
 
 /// The value of `staged`. It changes if a record's meaning ever does.
 const VERSION: u64 = 1;
@@ -20,15 +24,18 @@ fn open<'o>(out: &'o mut Vec<u8>, trace_id: &[u8], end_ns: u64) -> ObjectWriter<
 
 /// Writes a fact.
 pub fn write(out: &mut Vec<u8>, fact: &Fact) {
-    let mut record = open(out, fact.part_at(0), fact.head.end_ns);
+    let mut record = open(out, fact.part(Part::TraceId), fact.head.end_ns);
     let head = &fact.head;
     record.literal("is", format_args!("[{},{},{},{}]", head.role, head.status, head.traits, head.seq));
     record.time("start_ns", head.start_ns);
-    for (index, (key, is_json)) in PARTS.into_iter().enumerate().skip(1) {
-        match fact.part_at(index) {
-            json @ [_, ..] if is_json => record.key(key).extend_from_slice(json),
-            text => _ = record.text(key, text),
+    for &part in &Part::VARIANTS[1..] {
+        match fact.part(part) {
+            json @ [_, ..] if part.is_json() => record.key(part.into()).extend_from_slice(json),
+            text => _ = record.text(part.into(), text),
         }
+    }
+    if fact.is(Role::Tool) || fact.is(Role::Model) {
+        fact.row(&Bump::new()).open_copy(record.key("row"), |_| true).close();
     }
     record.close_line();
 }
@@ -43,16 +50,15 @@ pub fn write_damage(out: &mut Vec<u8>, Damage { position, cause, .. }: &Damage) 
 }
 
 /// What a staged record holds.
-pub enum Staged {
-    /// A fact, now appended to the output.
-    Fact,
+pub enum Staged<'a> {
+    Fact(&'a mut Draft<'a>),
     Damage(Damage),
     /// A record of another version.
     Unknown,
 }
 
 /// Reads a record, if `document` is one.
-pub fn read(document: Value, arena: &Bump, out: &mut Vec<u8>) -> Option<Staged> {
+pub fn read<'a>(document: Value<'a>, arena: &'a Bump) -> Option<Staged<'a>> {
     if document.get("staged").to_u64()? != VERSION {
         return Some(Staged::Unknown);
     }
@@ -61,20 +67,30 @@ pub fn read(document: Value, arena: &Bump, out: &mut Vec<u8>) -> Option<Staged> 
         let position = Position { file: text("file").into(), line: document.get("line").to_u64()? };
         return Some(Staged::Damage(Damage { position, cause: text("unreadable"), harm: Harm::Torn }));
     };
-    let mut head = Head::default();
-    (head.role, head.status, head.traits, head.seq) =
-        (role.to_number()?, status.to_number()?, traits.to_number()?, seq.to_number()?);
-    [head.start_ns, head.end_ns] = ["start_ns", "end_ns"].map(|key| document.get(key).to_u64().unwrap_or(0));
+    let draft = arena.alloc(Draft::default());
+    draft.head.role = role.to_number()?;
+    draft.head.status = status.to_number()?;
+    draft.head.traits = traits.to_number()?;
+    draft.head.seq = seq.to_number()?;
+    draft.head.start_ns = document.get("start_ns").to_u64().unwrap_or(0);
+    draft.head.end_ns = document.get("end_ns").to_u64().unwrap_or(0);
     let mut json = Vec::new();
-    let parts = PARTS.map(|(key, is_json)| match document.get(key) {
-        value @ (Value::Array(_) | Value::Object(_)) if is_json => {
-            json.clear();
-            let _exact = write_value(&mut json, value);
-            &*arena.alloc_slice_copy(&json)
-        }
-        _ if is_json => &[],
-        value => value.label(arena),
-    });
-    fact::pack(out, head, &parts);
-    Some(Staged::Fact)
+    for &part in Part::VARIANTS {
+        draft[part] = match document.get(<&str>::from(part)) {
+            value @ Value::Object(_) if part.is_json() => {
+                json.clear();
+                let _exact = write_value(&mut json, value);
+                arena.alloc_slice_copy(&json)
+            }
+            _ if part.is_json() => &[],
+            value => value.label(arena),
+        };
+    }
+    let row = |kind: &[u8]| Row::read_as(kind, Record { value: document.get("row"), text: &[], offset: 0, arena });
+    draft.row = match draft.head.role {
+        role if role == Role::Tool as u8 => Some(row(b"tool")),
+        role if role == Role::Model as u8 => Some(row(b"model")),
+        _ => None,
+    };
+    Some(Staged::Fact(draft))
 }

@@ -1,11 +1,11 @@
 //! What is remembered of one trace: a few bytes for each placed span, enough to treat a late
 //! arrival like a punctual one.
 
+use super::extract::known_time;
 use super::fact::{self, Fact, Part};
 use super::waiting::Siblings;
 use crate::adapter::Role;
-use crate::json::ObjectWriter;
-use crate::row::{self, Status};
+use crate::row::{GapRow, Ids, Kind, Row, RunRow, Status};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
@@ -56,6 +56,7 @@ struct Run {
     span_id: TextId,
     /// Whether anything shows it to be more than a health check.
     is_run: bool,
+    /// Packed.
     unwritten_row: Option<Box<[u8]>>,
 }
 
@@ -152,10 +153,24 @@ impl Placed {
         self.scopes[scope as usize].call.map(|call| &mut self.calls[call as usize])
     }
 
-    /// Starts a row that belongs to `scope`.
+    /// Gives a row what it inherits from `scope`.
     #[inline]
-    pub fn open_row<'o>(&self, out: &'o mut Vec<u8>, kind: &'static str, scope: ScopeId) -> ObjectWriter<'o> {
-        row::open_row(out, kind, self.run_id(scope), self.text(self.scopes[scope as usize].case))
+    pub fn locate<'a>(&'a self, row: &mut Row<'a>, scope: ScopeId) {
+        row.ids.run_id = self.run_id(scope);
+        row.ids.case = self.text(self.scopes[scope as usize].case);
+        match &mut row.kind {
+            Kind::Call(call) => call.run_span_id = self.run_span_id(scope),
+            Kind::Model(model) => model.run_span_id = self.run_span_id(scope),
+            _ => {}
+        }
+    }
+
+    /// A gap for the run around `scope`, which is a run from then on.
+    pub fn gap_row<'a>(&'a mut self, scope: ScopeId, fact: &Fact<'a>, gap: GapRow<'a>) -> Row<'a> {
+        self.mark_as_run(scope);
+        let mut row = Row::new(Ids { trace_id: fact.part(Part::TraceId), ..Ids::default() }, Kind::Gap(gap));
+        self.locate(&mut row, scope);
+        row
     }
 
     /// Notes that `scope` belongs to a run, and not to a health check.
@@ -233,12 +248,18 @@ impl Placed {
     }
 
     fn run_row(&self, scope: ScopeId, fact: &Fact) -> Box<[u8]> {
+        let ids = Ids { trace_id: fact.part(Part::TraceId), span_id: fact.part(Part::SpanId), ..Ids::default() };
+        let run = RunRow {
+            name: fact.part(Part::Name),
+            status: Some(fact.status()),
+            start_ns: known_time(fact.head.start_ns),
+            end_ns: known_time(fact.head.end_ns),
+            ..RunRow::default()
+        };
+        let mut row = Row { columns: fact.part(Part::Fields), ..Row::new(ids, Kind::Run(run)) };
+        self.locate(&mut row, scope);
         let mut out = Vec::with_capacity(256);
-        let mut row = self.open_row(&mut out, "run", scope);
-        row.text("trace_id", fact.part(Part::TraceId)).text("span_id", fact.part(Part::SpanId));
-        row.text("name", fact.part(Part::Name)).text("status", fact.status().name());
-        row.time("start_ns", fact.head.start_ns).time("end_ns", fact.head.end_ns);
-        row.members_of(fact.part(Part::Fields)).close_line();
+        row.pack(&mut out);
         out.into()
     }
 

@@ -1,12 +1,12 @@
 //! Placing one span and all that waited beneath it.
 
-use super::emit::{Emitter, open_gap};
+use super::emit::Emitter;
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
 use super::trace::{Deferred, Placed, ScopeId, Seen, SplitArgs};
 use super::waiting::{Siblings, Store};
 use crate::adapter::Role;
-use crate::row::GapReason;
+use crate::row::{GapReason, GapRow};
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use std::io;
@@ -63,20 +63,15 @@ impl Tree<'_, '_> {
     pub fn write(&mut self, mark: usize, scope: ScopeId) -> io::Result<()> {
         self.emitter.write_since(mark, self.placed, self.split_args.as_deref())?;
         self.emitter.write_run(self.placed, scope);
-        self.emitter.flush_if_full()
-    }
-
-    fn gap(&mut self, scope: ScopeId, fact: &Fact, reason: GapReason, key: &'static str, part: Part) {
-        open_gap(&mut self.emitter.rows, self.placed, scope, fact, reason.name())
-            .text(key, fact.part(part))
-            .close_line();
+        self.emitter.sink.flush_if_full()
     }
 
     /// Gives the run around `scope` a gap for an orphan's parent, unless it was the last to get one.
     pub fn tell_of_lost_parent(&mut self, scope: ScopeId, orphan: &Fact, told: &mut Told) {
         if told.as_deref() != Some(self.placed.run_id(scope)) {
             *told = Some(self.placed.run_id(scope).into());
-            self.gap(scope, orphan, GapReason::MissingParent, "missing_span_id", Part::ParentId);
+            let gap = GapRow { missing_span_id: orphan.part(Part::ParentId), ..GapRow::new(GapReason::MissingParent) };
+            self.emitter.write_gap(self.placed, scope, orphan, gap);
         }
     }
 
@@ -98,14 +93,15 @@ impl Tree<'_, '_> {
             self.tell_of_lost_parent(scope, fact, told);
         }
         if let reason @ [_, ..] = fact.part(Part::Gap) {
-            open_gap(&mut self.emitter.rows, self.placed, scope, fact, reason).close_line();
+            self.emitter.write_gap(self.placed, scope, fact, GapRow { reason, ..GapRow::default() });
         }
         if fact.has(traits::FAILS_PARENT)
             && let Some(call) = self.placed.call(scope)
             && !std::mem::replace(&mut call.has_failed, true)
             && call.is_written
         {
-            self.gap(scope, fact, GapReason::LateFailure, "call_span_id", Part::ParentId);
+            let gap = GapRow { call_span_id: fact.part(Part::ParentId), ..GapRow::new(GapReason::LateFailure) };
+            self.emitter.write_gap(self.placed, scope, fact, gap);
         }
         if fact.is(Role::Tool) {
             scope = self.place_call(fact, scope)?;
@@ -171,11 +167,12 @@ impl Tree<'_, '_> {
         if is_same {
             return;
         }
-        self.gap(seen.scope, fact, GapReason::Conflict, "conflicting_span_id", Part::SpanId);
+        let gap = GapRow { conflicting_span_id: fact.part(Part::SpanId), ..GapRow::new(GapReason::Conflict) };
+        self.emitter.write_gap(self.placed, seen.scope, fact, gap);
         self.emitter.write_run(self.placed, seen.scope);
         let (other, _) = self.placed.inherit(parent, fact);
         if self.placed.run_id(other) != self.placed.run_id(seen.scope) {
-            self.gap(other, fact, GapReason::Conflict, "conflicting_span_id", Part::SpanId);
+            self.emitter.write_gap(self.placed, other, fact, gap);
         }
     }
 }

@@ -1,15 +1,17 @@
 //! The parallel stage: one chunk to facts.
 
 use super::census::Census;
-use super::extract::Extractor;
-use super::fact::Fact;
+use super::extract::{Buffers, extract};
+use super::fact::{Draft, Fact};
 use super::staged::{self, Staged};
 use super::{Output, Settings};
-use crate::adapter::{Failure, Reading, Role};
+use crate::adapter::{Adapter, Failure, Reading, Role};
 use crate::decode::{self, Arenas, Receiver};
 use crate::error::{Damage, Harm};
-use crate::input::{Chunk, Encoding};
+use crate::fingerprint;
+use crate::input::{Chunk, Encoding, Losses, Notify, envelope};
 use crate::json::{Value, write_value};
+use crate::row::{Kind, Row};
 use crate::span::Span;
 use bumpalo::Bump;
 use std::sync::Arc;
@@ -18,46 +20,119 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Scratch {
     arenas: Arenas,
-    extractor: Extractor,
+    buffers: Buffers,
+    hashing: fingerprint::Scratch,
     /// For a span of a container, whose document holds the other arenas.
     view_arena: Bump,
 }
 
 /// What one chunk held.
-pub struct Batch {
-    pub file: Arc<str>,
+pub struct Facts {
+    file: Arc<str>,
     /// Packed facts, or finished lines for the outputs that need no placement.
-    pub bytes: Vec<u8>,
+    bytes: Vec<u8>,
     /// Each with the length of `bytes` at the time, so that output does not depend on chunking.
-    pub damage: Vec<(usize, Damage)>,
+    damage: Vec<(usize, Damage)>,
     /// Whether the last damage is a failed filter, after which nothing is read.
     pub has_failed: bool,
-    pub census: Census,
+    pub(super) census: Census,
+}
+
+/// A stretch of a chunk's output, or the damage between two.
+pub(super) enum Piece<'f> {
+    Bytes(&'f [u8]),
+    Damage(&'f Damage),
+}
+
+impl Facts {
+    /// Input that could not be cut into chunks.
+    pub fn lost(damage: Damage) -> Self {
+        let file = damage.position.file.clone();
+        Self { file, bytes: Vec::new(), damage: vec![(0, damage)], has_failed: false, census: Census::default() }
+    }
+
+    /// Enters the chunk in the account of what could not be read.
+    pub fn note_losses(&self, losses: &mut Losses, notify: Notify) {
+        if !self.census.formats.is_empty() || self.census.other_signals > 0 {
+            losses.note_known(&self.file);
+        }
+        self.damage.iter().for_each(|(_, damage)| losses.note(damage, notify));
+    }
+
+    /// The output and the damage, in input order.
+    pub(super) fn pieces(&self) -> Vec<Piece<'_>> {
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        for (end, damage) in &self.damage {
+            pieces.extend([Piece::Bytes(&self.bytes[start..*end]), Piece::Damage(damage)]);
+            start = *end;
+        }
+        pieces.push(Piece::Bytes(&self.bytes[start..]));
+        pieces
+    }
+}
+
+/// Whether a JSON document is of a format that workers read. Tools that take rows too go by this.
+pub fn is_known_document(adapter: &Adapter, document: Value, arena: &Bump) -> bool {
+    let is_envelope = |value: Value| {
+        value.members().iter().any(|(key, _)| envelope::is_request(key) || envelope::is_other_signal(key))
+    };
+    is_envelope(document)
+        || document.members().iter().any(|&(key, value)| envelope::is_wrapper(key) && is_envelope(value))
+        || staged::read(document, arena).is_some()
+        || adapter.container_of(document, arena).is_some()
+}
+
+/// Appends a fact to `out`: packed, with its call hashed if that is wanted, or as a staged line.
+#[inline]
+fn add_fact<'a>(
+    settings: &Settings,
+    draft: &mut Draft<'a>,
+    arena: &'a Bump,
+    scratch: &mut fingerprint::Scratch,
+    out: &mut Vec<u8>,
+) {
+    let start = out.len();
+    if let Some(hashing) = settings.hashing
+        && let Some(Row { kind: Kind::Call(call), .. }) = &draft.row
+        && let Some(mut hashed) = hashing.policy.hash_early(call, arena, scratch)
+    {
+        if !hashing.keeps_canonical_args {
+            hashed.args = &[];
+        }
+        return draft.pack(out, Some(&hashed), hashing.keeps_bodies);
+    }
+    draft.pack(out, None, true);
+    if settings.output == Output::Staged {
+        let packed = out.split_off(start);
+        Fact::all(&packed).for_each(|fact| staged::write(out, &fact));
+    }
 }
 
 struct Worker<'w> {
-    settings: &'w Settings,
+    settings: &'w Settings<'w>,
     chunk: &'w Chunk<'w>,
-    extractor: &'w mut Extractor,
+    buffers: &'w mut Buffers,
+    hashing: &'w mut fingerprint::Scratch,
     view_arena: &'w mut Bump,
     wants_keys: bool,
-    batch: Batch,
+    facts: Facts,
 }
 
 /// Reduces a chunk. `wants_keys` asks for the attribute keys of unmatched spans.
-pub fn reduce_chunk(settings: &Settings, scratch: &mut Scratch, chunk: &Chunk, wants_keys: bool) -> Batch {
+pub fn reduce_chunk(settings: &Settings, scratch: &mut Scratch, chunk: &Chunk, wants_keys: bool) -> Facts {
     let bytes = Vec::with_capacity(chunk.bytes.len().min(1 << 20) * 3 / 4);
-    let batch = Batch {
+    let facts = Facts {
         file: chunk.start.file.clone(),
         bytes,
         damage: Vec::new(),
         has_failed: false,
         census: Census::default(),
     };
-    let Scratch { arenas, extractor, view_arena } = scratch;
-    let mut worker = Worker { settings, chunk, extractor, view_arena, wants_keys, batch };
+    let Scratch { arenas, buffers, hashing, view_arena } = scratch;
+    let mut worker = Worker { settings, chunk, buffers, hashing, view_arena, wants_keys, facts };
     decode::decode(chunk, arenas, &mut worker);
-    worker.batch
+    worker.facts
 }
 
 impl Worker<'_> {
@@ -67,15 +142,7 @@ impl Worker<'_> {
 
     fn fail(&mut self, failure: Failure, place: usize) {
         self.note(failure.to_string(), Harm::Refused, place);
-        self.batch.has_failed = true;
-    }
-
-    /// Turns the fact that was packed at `start` into a line, if lines are what is wanted.
-    fn finish_fact(&mut self, start: usize) {
-        if self.settings.output == Output::Staged {
-            let packed = self.batch.bytes.split_off(start);
-            Fact::all(&packed).for_each(|fact| staged::write(&mut self.batch.bytes, &fact));
-        }
+        self.facts.has_failed = true;
     }
 }
 
@@ -87,33 +154,34 @@ impl Receiver for Worker<'_> {
     #[inline]
     fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, place: usize) {
         let Settings { adapter, with_results, output, .. } = self.settings;
-        let start = self.batch.bytes.len();
-        if self.batch.has_failed {
+        if self.facts.has_failed {
             return;
         }
         if *output == Output::Views {
-            self.batch.census.passed_through += 1;
-            let _approximate = write_value(&mut self.batch.bytes, span.view(arena));
-            return self.batch.bytes.push(b'\n');
+            self.facts.census.passed_through += 1;
+            let _approximate = write_value(&mut self.facts.bytes, span.view(arena));
+            return self.facts.bytes.push(b'\n');
         }
         if span.has_unreadable_attributes {
             self.note("the attributes of a span are neither a list nor a map".into(), Harm::Torn, place);
         }
         let mut reading = Reading::new(adapter, span, arena);
-        let outcome = reading.find_role().and_then(|()| {
-            let arguments = self.extractor.extract(adapter, &reading, *with_results, &mut self.batch.bytes)?;
-            self.batch.census.note_span(&reading, arguments.err(), self.wants_keys);
-            self.wants_keys &= reading.role != Role::Tool || *output == Output::Explanation;
-            Ok(())
-        });
-        match outcome {
-            Ok(()) => self.finish_fact(start),
+        if let Err(failure) = reading.find_role() {
+            return self.fail(failure, place);
+        }
+        let mut draft = Draft::default();
+        match extract(adapter, &reading, *with_results, self.buffers, &mut draft) {
+            Ok(arguments) => {
+                add_fact(self.settings, &mut draft, arena, self.hashing, &mut self.facts.bytes);
+                self.facts.census.note_span(&reading, arguments.err(), self.wants_keys);
+                self.wants_keys &= reading.role != Role::Tool || *output == Output::Explanation;
+            }
             Err(failure) => self.fail(failure, place),
         }
     }
 
     fn request(&mut self) {
-        self.batch.census.note_format(match self.chunk.encoding {
+        self.facts.census.note_format(match self.chunk.encoding {
             Encoding::Json => "OTLP/JSON",
             Encoding::Protobuf => "OTLP protobuf",
             Encoding::PrefixedProtobuf => "length-prefixed OTLP protobuf",
@@ -121,15 +189,14 @@ impl Receiver for Worker<'_> {
     }
 
     fn document<'a>(&mut self, document: Value<'a>, arena: &'a Bump, place: usize) {
-        let (settings, start) = (self.settings, self.batch.bytes.len());
-        if let Some(record) = Some(document)
-            .filter(|_| settings.output != Output::Views)
-            .and_then(|it| staged::read(it, arena, &mut self.batch.bytes))
+        let settings = self.settings;
+        if settings.output != Output::Views
+            && let Some(record) = staged::read(document, arena)
         {
-            self.batch.census.note_format("staged spans");
-            self.batch.census.passed_through += 1;
+            self.facts.census.note_format("staged spans");
+            self.facts.census.passed_through += 1;
             return match record {
-                Staged::Fact => self.finish_fact(start),
+                Staged::Fact(draft) => add_fact(settings, draft, arena, self.hashing, &mut self.facts.bytes),
                 Staged::Damage(damage) => self.damage(damage),
                 Staged::Unknown => self.refuse("staged by a later release of tg-reduce".into(), place),
             };
@@ -141,7 +208,7 @@ impl Receiver for Worker<'_> {
             };
             return self.note(cause.into(), Harm::Foreign, place);
         };
-        self.batch.census.note_format(container.name);
+        self.facts.census.note_format(container.name);
         let mut view_arena = std::mem::take(self.view_arena);
         let outcome = container.each_span(document, arena, |span| {
             view_arena.reset();
@@ -156,7 +223,7 @@ impl Receiver for Worker<'_> {
     }
 
     fn other_signal(&mut self) {
-        self.batch.census.other_signals += 1;
+        self.facts.census.other_signals += 1;
     }
 
     fn refuse(&mut self, cause: String, place: usize) {
@@ -164,8 +231,8 @@ impl Receiver for Worker<'_> {
     }
 
     fn damage(&mut self, damage: Damage) {
-        if !self.batch.has_failed {
-            self.batch.damage.push((self.batch.bytes.len(), damage));
+        if !self.facts.has_failed {
+            self.facts.damage.push((self.facts.bytes.len(), damage));
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct Misread {
 
 impl std::fmt::Display for Misread {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} is not {}", self.key, self.expected)
+        write!(f, "the {} of this row is not {}", self.key, self.expected)
     }
 }
 
@@ -370,6 +370,22 @@ impl<'a> Json<'a> {
         matches!(self, Self::Absent)
     }
 
+    /// Compact JSON, or nothing for no bytes.
+    #[inline]
+    pub fn written(text: &'a [u8]) -> Self {
+        if text.is_empty() { Self::Absent } else { Self::Written(text) }
+    }
+
+    /// Writes the value, if there is one.
+    #[inline]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        match *self {
+            Self::Absent => {}
+            Self::Parsed(value) => _ = write_value(out, value),
+            Self::Written(text) => out.extend_from_slice(text),
+        }
+    }
+
     /// The value, which is null if it is absent.
     #[inline]
     pub fn value(self, arena: &'a Bump) -> Value<'a> {
@@ -406,11 +422,7 @@ impl<'a> Codec<'a> for Any {
 
     #[inline]
     fn write(json: &Json, out: &mut Vec<u8>) {
-        match *json {
-            Json::Absent => {}
-            Json::Parsed(value) => _ = write_value(out, value),
-            Json::Written(text) => out.extend_from_slice(text),
-        }
+        json.write(out);
     }
 
     #[inline]

@@ -15,6 +15,7 @@ use crate::error::Damage;
 use crate::input::Record;
 use crate::json::{self, ObjectWriter, Value};
 use bumpalo::Bump;
+use codec::{Codec, Text};
 
 /// What a row stands for, with the fields of that kind.
 #[derive(Debug, Clone, Copy, Default)]
@@ -69,15 +70,27 @@ impl<'a> Row<'a> {
             return Err("a row must be a JSON object");
         };
         let get = |key: &str| record.value.get(key);
-        let kind = get("kind");
-        let mut row = Self { original: Some(record), is_handwritten: kind.is_null(), ..Self::default() };
         let is_receipt = || get("name").or(get("tool")).is_null() && !get("closed").is_null();
-        row.kind = match kind.label(record.arena) {
-            _ if row.is_handwritten && is_receipt() => Kind::Receipt(row.read_fields(record)),
-            kind if kind == b"tool" || row.is_handwritten => {
+        Ok(match get("kind") {
+            Value::Null if is_receipt() => {
+                let mut row = Self { original: Some(record), ..Self::default() };
+                row.kind = Kind::Receipt(row.read_fields(record));
+                row
+            }
+            Value::Null => Self { is_handwritten: true, ..Self::read_as(b"tool", record) },
+            kind => Self::read_as(kind.label(record.arena), record),
+        })
+    }
+
+    /// Reads a record as a row of `kind`, whatever it says itself.
+    #[inline]
+    pub fn read_as(kind: &[u8], record: Record<'a>) -> Self {
+        let mut row = Self { original: Some(record), ..Self::default() };
+        row.kind = match kind {
+            b"tool" => {
                 let mut call: CallRow = row.read_fields(record);
                 if call.name.is_empty() {
-                    call.name = get("tool").label(record.arena);
+                    call.name = record.value.get("tool").label(record.arena);
                 }
                 Kind::Call(call)
             }
@@ -89,7 +102,7 @@ impl<'a> Row<'a> {
                 Kind::Unknown
             }
         };
-        Ok(row)
+        row
     }
 
     /// Reads the ids into this row, and returns the other fields.
@@ -125,6 +138,40 @@ impl<'a> Row<'a> {
             Kind::Run(_) => self.ids.span_id,
             Kind::Gap(_) | Kind::Receipt(_) | Kind::Unknown => &[],
         }
+    }
+
+    /// Appends a row that is being made to `out`, in a form that only [`Row::unpack`] reads.
+    #[inline]
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        match &self.kind {
+            Kind::Call(call) => self.pack_fields(out, b'c', call),
+            Kind::Model(model) => self.pack_fields(out, b'm', model),
+            Kind::Run(run) => self.pack_fields(out, b'r', run),
+            Kind::Gap(gap) => self.pack_fields(out, b'g', gap),
+            Kind::Receipt(_) | Kind::Unknown => {}
+        }
+    }
+
+    #[inline]
+    fn pack_fields(&self, out: &mut Vec<u8>, tag: u8, fields: &impl Fields<'a>) {
+        out.push(tag);
+        fields.pack(out);
+        self.ids.pack(out);
+        Text::pack(&self.columns, out);
+    }
+
+    /// Takes a packed row off the front of `packed`.
+    #[inline]
+    pub fn unpack(packed: &mut &'a [u8], arena: &'a Bump) -> Self {
+        let kind = match packed.split_off_first() {
+            Some(b'c') => Kind::Call(Fields::unpack(packed, arena)),
+            Some(b'm') => Kind::Model(Fields::unpack(packed, arena)),
+            Some(b'r') => Kind::Run(Fields::unpack(packed, arena)),
+            Some(b'g') => Kind::Gap(Fields::unpack(packed, arena)),
+            _ => Kind::Unknown,
+        };
+        let ids = Ids::unpack(packed, arena);
+        Self { ids, kind, columns: Text::unpack(packed, arena), original: None, is_handwritten: false, misread: None }
     }
 
     /// Writes the row as one line.

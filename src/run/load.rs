@@ -1,16 +1,16 @@
-//! Reading rows into runs. Workers parse and hash; the serial stage only files their groups.
+//! Reading rows and dumps into runs. Workers parse and hash; the serial stage only files their groups.
 
 use super::parse::{RowReader, text};
-use super::{Gap, Run, Runs};
-use crate::error::{Damage, Harm, Outcome};
-use crate::fingerprint::{Hasher, Policy, Scratch};
-use crate::input::{Chunk, Inputs, Losses, Notify, Records, Splitting, read_in_parallel};
-use crate::row::{GapReason, Row};
-use bumpalo::Bump;
-use compact_str::{CompactString, format_compact};
+use super::{Run, Runs};
+use crate::error::Outcome;
+use crate::fingerprint::{Hasher, Policy};
+use crate::input::{Inputs, Notify};
+use crate::parallel::lock;
+use crate::source::{Ending, Gatherer, Item, Source, Wanted};
+use compact_str::CompactString;
 use foldhash::HashMap;
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// What is kept beyond the small record of each call.
 #[derive(Debug, Clone, Copy, Default)]
@@ -21,6 +21,8 @@ pub struct Keep {
     pub rows: bool,
     /// Each chunk's rows as they were, to pass them on.
     pub copies: bool,
+    /// The fingerprints of the results in dumps. Rows give theirs anyway.
+    pub results: bool,
     /// Whether receipts may stand in for rows.
     pub receipts: bool,
 }
@@ -30,8 +32,10 @@ pub struct Keep {
 pub struct Batch {
     groups: Vec<Run>,
     hashers: Vec<Arc<Hasher>>,
-    damage: Vec<Damage>,
-    known_file: Option<Arc<str>>,
+    /// What the user is to be told of damage.
+    messages: Vec<String>,
+    /// Set on the last batch.
+    ending: Option<Ending>,
     /// The rows as NDJSON, with [`Keep::copies`].
     pub copies: Vec<u8>,
 }
@@ -41,7 +45,6 @@ pub struct Batch {
 pub struct Loader {
     all: Runs,
     index: HashMap<CompactString, u32>,
-    losses: Losses,
 }
 
 impl Loader {
@@ -54,15 +57,17 @@ impl Loader {
 
     /// Parses `inputs` in parallel, and hands on each chunk's rows in order.
     pub fn read(inputs: Inputs, policy: &Policy, keep: Keep, mut consume: impl FnMut(Batch) -> ControlFlow<()> + Send) {
-        read_in_parallel(
-            inputs,
-            Splitting::ArraysOnly,
-            |state, chunk| read_chunk(&chunk, policy, keep, state),
-            |batch| consume(batch.unwrap_or_else(|damage| Batch { damage: vec![damage], ..Batch::default() })),
-        );
+        // The reader may be on a thread of its own, so messages travel with the batches.
+        let messages = Mutex::new(Vec::new());
+        let notify = |message: &str| lock(&messages).push(message.to_owned());
+        let mut send = |batch| consume(Batch { messages: std::mem::take(&mut lock(&messages)), ..batch });
+        let wanted = Wanted { results: keep.results, bodies: keep.copies, canonical_args: keep.args };
+        let source = Source { inputs, policy, wanted, notify: &notify };
+        let ending = source.read(|| Grouper { keep, ..Grouper::default() }, &mut send);
+        let _is_last = send(Batch { ending: Some(ending), ..Batch::default() });
     }
 
-    /// Files a batch. After unusable input there is no point in reading on.
+    /// Files a batch, and tells whether more are to come.
     pub fn add(&mut self, batch: Batch, notify: Notify) -> ControlFlow<()> {
         for group in batch.groups {
             match self.index.get(&group.id) {
@@ -75,25 +80,22 @@ impl Loader {
             }
         }
         batch.hashers.iter().for_each(|hasher| note_hasher(&mut self.all.hashers, hasher));
-        batch.known_file.iter().for_each(|file| self.losses.note_known(file));
-        for damage in &batch.damage {
-            self.losses.note(damage, notify);
-            let (reason, detail) = (GapReason::UnreadableInput.name().into(), format_compact!("{}", damage.position));
-            self.all.stray.gaps.push(Gap { reason, detail, ..Gap::default() });
+        batch.messages.iter().for_each(|message| notify(message));
+        let Some(Ending { outcome, advice }) = batch.ending else {
+            return ControlFlow::Continue(());
+        };
+        advice.iter().for_each(|advice| notify(advice));
+        // A torn record has become a gap, so only unusable input shows in the outcome.
+        if outcome == Outcome::Unusable {
+            self.all.outcome = outcome;
         }
-        if batch.damage.iter().any(|damage| damage.harm == Harm::Refused) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        ControlFlow::Break(())
     }
 
-    /// The runs. A torn row has become a gap, so only unusable input shows in their outcome.
-    pub fn finish(self, notify: Notify) -> Runs {
-        let Self { mut all, losses, index } = self;
+    /// The runs.
+    pub fn finish(self, _: Notify) -> Runs {
+        let Self { mut all, index } = self;
         drop(index);
-        all.outcome =
-            Some(losses.close("rows", notify)).filter(|outcome| *outcome == Outcome::Unusable).unwrap_or_default();
         all.settle();
         all
     }
@@ -105,47 +107,52 @@ fn note_hasher(hashers: &mut Vec<Arc<Hasher>>, hasher: &Arc<Hasher>) {
     }
 }
 
+/// Makes a group of each stretch of rows with one run id.
 #[derive(Default)]
-struct State {
-    arena: Bump,
-    scratch: Scratch,
+struct Grouper {
+    keep: Keep,
     reader: RowReader,
+    batch: Batch,
     /// The group being filled. It keeps its capacity; what is handed on is sized exactly.
     group: Run,
+    is_open: bool,
 }
 
-fn read_chunk(
-    chunk: &Chunk,
-    policy: &Policy,
-    keep: Keep,
-    State { arena, scratch, reader, group }: &mut State,
-) -> Batch {
-    let (mut batch, mut records) = (Batch::default(), Records::new(chunk));
-    let mut is_open = false;
-    while let Some(damage) = records.read_to_damage(arena, |record| {
-        let row = Row::read(record)?;
-        if !is_open || row.ids.run_id != group.id.as_bytes() {
-            batch.groups.extend(std::mem::replace(&mut is_open, true).then(|| take_exact(group)));
-            (group.id, group.is_anonymous) = (text(row.ids.run_id), true);
+impl Grouper {
+    fn close_group(&mut self) {
+        if std::mem::take(&mut self.is_open) {
+            self.batch.groups.push(take_exact(&mut self.group));
         }
-        let hashed = policy.hash(&row, record.arena, scratch)?;
-        reader.add_row(group, &row, &hashed, record.arena, keep)?;
+    }
+}
+
+impl Gatherer for Grouper {
+    type Batch = Batch;
+
+    fn add(&mut self, Item { row, hashed, arena, .. }: &Item) -> Result<(), String> {
+        if !self.is_open || row.ids.run_id != self.group.id.as_bytes() {
+            self.close_group();
+            self.is_open = true;
+            self.group.id = text(row.ids.run_id);
+            self.group.is_anonymous = true;
+        }
+        self.reader.add_row(&mut self.group, row, hashed, arena, self.keep)?;
         if let Some(hasher) = hashed.hasher
-            && !group.hasher.as_ref().is_some_and(|last| Arc::ptr_eq(last, hasher))
+            && !self.group.hasher.as_ref().is_some_and(|last| Arc::ptr_eq(last, hasher))
         {
-            note_hasher(&mut batch.hashers, hasher);
-            group.hasher = Some(Arc::clone(hasher));
+            note_hasher(&mut self.batch.hashers, hasher);
+            self.group.hasher = Some(Arc::clone(hasher));
         }
-        if keep.copies {
-            record.write_line(&mut batch.copies);
+        if self.keep.copies {
+            row.write_line(&mut self.batch.copies);
         }
         Ok(())
-    }) {
-        batch.damage.push(damage);
     }
-    batch.groups.extend(is_open.then(|| take_exact(group)));
-    batch.known_file = records.has_any.then(|| chunk.start.file.clone());
-    batch
+
+    fn take(&mut self) -> Batch {
+        self.close_group();
+        std::mem::take(&mut self.batch)
+    }
 }
 
 fn take_exact(group: &mut Run) -> Run {

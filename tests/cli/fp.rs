@@ -109,16 +109,16 @@ fn ignore_and_normalize_quiet_volatile_arguments() {
 }
 
 #[test]
-fn a_torn_row_becomes_a_gap_and_a_dump_is_refused() {
+fn a_torn_row_becomes_a_gap_and_a_misplaced_dump_is_refused() {
     assert_eq!(
         feed("tg-fp", format!("{READ_FILE}\n{}", &READ_FILE[..40])).exits(2).says("stdin:2").rows()[1]["reason"],
         "unreadable_input"
     );
     for input in [dump("strands").into(), fixture("wire/pb/001.pb"), fixture("wire/console.json.gz")] {
-        for tool in ["tg-fp", "tg-gate", "tg-gate --plan - /dev/null", "tg-diff - /dev/null"] {
-            assert!(!feed(tool, &input).exits(3).says("pipe it through tg-reduce").out.contains("app.py"));
-        }
+        feed("tg-gate --expect - /dev/null", &input).exits(3).says("this is a trace dump");
     }
+    let mixed = feed("tg-fp", format!("{READ_FILE}\n{}", dump("strands")));
+    assert!(!mixed.exits(3).says("stdin:2: this is a trace dump").out.contains("app.py"));
 }
 
 #[test]
