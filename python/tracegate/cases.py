@@ -32,5 +32,12 @@ def name_of(node: pytest.Item | pytest.Collector, root: Path) -> str:
 def name_of_fixture(request: pytest.FixtureRequest, root: Path) -> str:
     """Such as `tests/test_agent.py::answer (fixture)`, after the module, class or package that shares it."""
     sharer = "" if request.scope == "session" else name_of(request.node, root) + "::"
-    parameter = f"[{getattr(request, 'param_index', 0)}]" if hasattr(request, "param") else ""
-    return f"{sharer}{request.fixturename}{parameter} (fixture)"
+    return f"{sharer}{request.fixturename}{_parameter(request)} (fixture)"
+
+
+def _parameter(request: pytest.FixtureRequest) -> str:
+    if not hasattr(request, "param"):
+        return ""
+    # The text of any other value may hold an address.
+    is_plain = isinstance(request.param, str | int | float)
+    return f"[{request.param if is_plain else getattr(request, 'param_index', 0)}]"

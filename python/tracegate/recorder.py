@@ -69,7 +69,7 @@ class Recorder:
         with self._lock:
             self.leave(run)
             spans = self._waiting.pop(run, None)
-            if spans is None:
+            if spans is None or run.is_in_a_fork():
                 return
             if counts and (run.has_spans() or run.has_failed):
                 self.dump.append([*spans, run.root_span()])
