@@ -8,15 +8,16 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
 /// One of the two levels that give spans a shared header.
-struct Level {
-    depth: usize,
-    is_header: fn(&[u8]) -> bool,
-    is_list: fn(&[u8]) -> bool,
+pub(super) struct Level {
+    pub depth: usize,
+    pub is_header: fn(&[u8]) -> bool,
+    pub is_list: fn(&[u8]) -> bool,
 }
 
-const RESOURCE: Level = Level { depth: 0, is_header: |key| key == b"resource", is_list: envelope::is_scope_list };
+pub(super) const RESOURCE: Level =
+    Level { depth: 0, is_header: |key| key == b"resource", is_list: envelope::is_scope_list };
 
-const SCOPE: Level = Level {
+pub(super) const SCOPE: Level = Level {
     depth: 1,
     is_header: |key| envelope::SCOPE_KEYS.iter().any(|known| known.as_bytes() == key),
     is_list: |key| key == b"spans",
@@ -24,9 +25,9 @@ const SCOPE: Level = Level {
 
 /// What a resource or a scope gives its spans.
 #[derive(Clone, Copy, Default)]
-struct Header<'h> {
-    name: &'h [u8],
-    attributes: &'h [Member<'h>],
+pub(super) struct Header<'h> {
+    pub name: &'h [u8],
+    pub attributes: &'h [Member<'h>],
 }
 
 /// The last header of each level, with its text. An exporter that writes a span a line repeats them.
@@ -96,6 +97,10 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
                 key if envelope::is_wrapper(key) && cursor.first_key().is_some_and(envelope::is_request) => {
                     self.document(cursor)?
                 }
+                key if envelope::is_log_request(key) => {
+                    self.receiver.log_request();
+                    list(cursor, |cursor| self.log_resource_group(cursor))?;
+                }
                 key if envelope::is_other_signal(key) => {
                     cursor.skip()?;
                     self.receiver.other_signal();
@@ -126,7 +131,7 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
 
     /// Reads an object of a header and a list.
     #[inline(always)]
-    fn group(
+    pub(super) fn group(
         &mut self,
         cursor: &mut Cursor<'c>,
         level: &Level,
@@ -203,7 +208,11 @@ fn read_usual_fields<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, a
 
 /// Most of a dump is attributes, and most exporters spell them in one of two ways.
 #[inline(always)]
-fn read_attribute<'a, 'c: 'a>(cursor: &mut Cursor<'c>, all: &mut ArenaVec<Member<'a>>, arena: &'a Bump) -> Parsed<()> {
+pub(super) fn read_attribute<'a, 'c: 'a>(
+    cursor: &mut Cursor<'c>,
+    all: &mut ArenaVec<Member<'a>>,
+    arena: &'a Bump,
+) -> Parsed<()> {
     let start = cursor.offset();
     if cursor.eat(br#"{"key":""#) || cursor.peek() == b'{' && cursor.eat(br#"{"key": ""#) {
         let key = cursor.rest_of_string()?.bytes(arena);

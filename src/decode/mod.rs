@@ -1,7 +1,11 @@
-//! Wire formats to spans. Nothing here knows what a span means.
+//! Wire formats to spans and log records. Nothing here knows what they mean.
 
 mod json;
+mod logs;
 mod protobuf;
+
+pub use logs::LogRecord;
+pub use protobuf::{Signal, to_json as protobuf_to_json};
 
 use crate::error::{Damage, Harm, Position};
 use crate::input::{Chunk, Documents, Encoding, Messages};
@@ -17,9 +21,15 @@ pub trait Receiver {
     fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, place: usize);
     /// One OTLP request, with or without spans.
     fn request(&mut self);
+    /// One record of an OTLP log request.
+    fn log<'a>(&mut self, _record: &LogRecord<'a>, _arena: &'a Bump, _place: usize) {}
+    /// One OTLP log request.
+    fn log_request(&mut self) {
+        self.other_signal();
+    }
     /// A JSON document that is not OTLP.
     fn document<'a>(&mut self, document: Value<'a>, arena: &'a Bump, place: usize);
-    /// Logs or metrics, which a Collector may write to the same file.
+    /// Metrics or profiles, which a Collector may write to the same file.
     fn other_signal(&mut self);
     /// Input that is well-formed and still cannot be used.
     fn refuse(&mut self, cause: String, place: usize);

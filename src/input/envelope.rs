@@ -24,3 +24,18 @@ pub fn is_scope_list(key: &[u8]) -> bool {
 
 /// The keys of a scope's own description.
 pub const SCOPE_KEYS: [&str; 3] = ["scope", "instrumentationLibrary", "instrumentation_library"];
+
+/// The key of a log request's list of resources.
+pub fn is_log_request(key: &[u8]) -> bool {
+    matches!(key, b"resourceLogs" | b"resource_logs")
+}
+
+/// The key of a resource's list of scopes, in a log request.
+pub fn is_log_scope_list(key: &[u8]) -> bool {
+    matches!(key, b"scopeLogs" | b"scope_logs" | b"instrumentationLibraryLogs" | b"instrumentation_library_logs")
+}
+
+/// The key of a scope's list of log records.
+pub fn is_log_list(key: &[u8]) -> bool {
+    matches!(key, b"logRecords" | b"log_records")
+}

@@ -127,15 +127,17 @@ impl Scanner {
             let has = |key: &str| memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
             let has_header = match key_before(head) {
                 _ if splitting == Splitting::ArraysOnly => return None,
-                key if envelope::is_request(key) => {
+                key if envelope::is_request(key) || envelope::is_log_request(key) => {
                     is_otlp = true;
                     true
                 }
                 key if envelope::is_wrapper(key) && level == 0 && bytes[open[1]] == b'{' => true,
                 // Jaeger's list of traces.
                 b"data" if level == 0 && head.trim_ascii_start().starts_with(b"\"data\"") => true,
-                key if envelope::is_scope_list(key) && is_otlp => has("resource"),
-                b"spans" if is_otlp => envelope::SCOPE_KEYS.into_iter().any(has),
+                key if (envelope::is_scope_list(key) || envelope::is_log_scope_list(key)) && is_otlp => has("resource"),
+                key if (key == b"spans" || envelope::is_log_list(key)) && is_otlp => {
+                    envelope::SCOPE_KEYS.into_iter().any(has)
+                }
                 _ => return None,
             };
             if !has_header && !has(HEADERLESS) {
