@@ -110,8 +110,10 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
             is_otlp = true;
             Ok(())
         })?;
-        if !is_otlp && !others.is_empty() {
-            self.receiver.document(Value::Object(others.into_bump_slice()), self.record, place);
+        match Value::Object(others.into_bump_slice()) {
+            Value::Object([]) => {}
+            members if is_otlp => self.receiver.beside_request(members, self.record, place),
+            document => self.receiver.document(document, self.record, place),
         }
         Ok(())
     }

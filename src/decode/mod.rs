@@ -27,6 +27,8 @@ pub trait Receiver {
     fn log_request(&mut self) {
         self.other_signal();
     }
+    /// The other members of a JSON document that holds a request, such as a store's word on its reply.
+    fn beside_request<'a>(&mut self, _members: Value<'a>, _arena: &'a Bump, _place: usize) {}
     /// A JSON document that is not OTLP.
     fn document<'a>(&mut self, document: Value<'a>, arena: &'a Bump, place: usize);
     /// Metrics or profiles, which a Collector may write to the same file.
