@@ -7,6 +7,8 @@
 mod canonical;
 mod cursor;
 pub mod masks;
+#[cfg(test)]
+mod tests;
 mod text;
 mod value;
 mod write;

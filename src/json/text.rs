@@ -28,7 +28,8 @@ enum Spelling {
 }
 
 impl<'a> Text<'a> {
-    pub(super) const fn new(raw: &'a [u8], has_escapes: bool) -> Self {
+    /// The bytes between the quotes of a JSON string.
+    pub const fn new(raw: &'a [u8], has_escapes: bool) -> Self {
         Self { raw, spelling: if has_escapes { Spelling::Escaped } else { Spelling::Plain } }
     }
 
@@ -40,6 +41,11 @@ impl<'a> Text<'a> {
     /// The bytes as they were read, escapes included.
     pub fn raw(self) -> &'a [u8] {
         self.raw
+    }
+
+    /// Whether [`Text::raw`] has escapes.
+    pub fn has_escapes(self) -> bool {
+        self.spelling == Spelling::Escaped
     }
 
     /// The unescaped bytes, in `arena` if they differ from the input.

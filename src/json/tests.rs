@@ -1,0 +1,123 @@
+//! The reader and the writers against serde_json, on seeded text that is valid and text that is not.
+
+use super::{Canon, Value, parse, write_canonical, write_value};
+use bumpalo::Bump;
+use fastrand::Rng;
+use serde_json::Value as Reference;
+
+const NUMBERS: [&str; 9] = ["0", "-0", "7", "-12", "1.5", "2e3", "1E-2", "0.1e+1", "18446744073709551615"];
+const STRING_PARTS: [&str; 14] = [
+    "a",
+    "twenty plain letters",
+    "é",
+    "数据",
+    "😀",
+    "\u{7f}",
+    r"\\",
+    r#"\""#,
+    r"\n",
+    r"\/",
+    r"\u00e9",
+    r"\u0001",
+    r"\ud83d\ude00",
+    "{[,:]}",
+];
+
+fn space(rng: &mut Rng, out: &mut String) {
+    out.push_str(["", "", "", " ", "\n    ", "\t\r"][rng.usize(..6)]);
+}
+
+/// Strings are long enough for escapes to fall on every edge of a block.
+fn string(rng: &mut Rng, out: &mut String) {
+    let most_parts = [3, 12, 80][rng.usize(..3)];
+    out.push('"');
+    (0..rng.usize(..most_parts)).for_each(|_| out.push_str(STRING_PARTS[rng.usize(..STRING_PARTS.len())]));
+    out.push('"');
+}
+
+fn value(rng: &mut Rng, depth: usize, out: &mut String) {
+    space(rng, out);
+    match rng.usize(..if depth == 0 { 4 } else { 7 }) {
+        0 => out.push_str(["null", "true", "false"][rng.usize(..3)]),
+        1 => out.push_str(NUMBERS[rng.usize(..NUMBERS.len())]),
+        2 | 3 => string(rng, out),
+        shape => {
+            let is_object = shape > 4;
+            out.push(if is_object { '{' } else { '[' });
+            for index in 0..rng.usize(..5) {
+                out.push_str(if index > 0 { "," } else { "" });
+                if is_object {
+                    string(rng, out);
+                    space(rng, out);
+                    out.push(':');
+                }
+                value(rng, depth - 1, out);
+            }
+            out.push(if is_object { '}' } else { ']' });
+        }
+    }
+    space(rng, out);
+}
+
+fn document(rng: &mut Rng) -> Vec<u8> {
+    let mut text = String::new();
+    value(rng, 3, &mut text);
+    text.into()
+}
+
+fn to_reference(value: Value, arena: &Bump) -> Reference {
+    let text = |bytes: &[u8]| String::from_utf8(bytes.into()).unwrap();
+    match value {
+        Value::Null => Reference::Null,
+        Value::True | Value::False => value.is_truthy().into(),
+        Value::Number(spelling) => serde_json::from_slice(spelling).unwrap(),
+        Value::String(string) => text(string.bytes(arena)).into(),
+        Value::Array(items) => items.iter().map(|item| to_reference(*item, arena)).collect(),
+        Value::Object(members) => members.iter().map(|(key, item)| (text(key), to_reference(*item, arena))).collect(),
+    }
+}
+
+#[test]
+fn valid_text_is_read_and_written_as_serde_json_reads_it() {
+    for seed in 0..1500 {
+        let (text, arena) = (document(&mut Rng::with_seed(seed)), Bump::new());
+        let expected: Reference = serde_json::from_slice(&text).unwrap();
+        let value = parse(&text, &arena).unwrap();
+        assert_eq!(to_reference(value, &arena), expected, "seed {seed}");
+        let (mut written, mut canonical) = (Vec::new(), Vec::new());
+        write_value(&mut written, value).unwrap();
+        assert_eq!(serde_json::from_slice::<Reference>(&written).unwrap(), expected, "seed {seed}");
+        write_canonical(&mut canonical, value, Canon::Python, &arena).unwrap();
+        assert!(canonical.is_ascii());
+        // The canonical form spells minus zero as zero.
+        if !text.windows(2).any(|pair| pair == b"-0") {
+            assert_eq!(serde_json::from_slice::<Reference>(&canonical).unwrap(), expected, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn damaged_text_is_refused_where_serde_json_refuses_it() {
+    let mut refused = 0;
+    for seed in 0..4000 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut text, arena) = (document(&mut rng), Bump::new());
+        let at = rng.usize(..text.len());
+        match rng.usize(..3) {
+            0 => text.truncate(at),
+            1 => _ = text.remove(at),
+            _ => text[at] = *rng.choice(b"\"\\{}[],:0-.e \n\x01").unwrap(),
+        }
+        match (parse(&text, &arena), serde_json::from_slice::<Reference>(&text)) {
+            (Ok(value), Ok(expected)) => assert_eq!(to_reference(value, &arena), expected, "seed {seed}"),
+            (Err(_), Err(_)) => refused += 1,
+            (Err(syntax), Ok(_)) => panic!("seed {seed}: {syntax}"),
+            // A fault inside a string, or a huge number, costs that value alone.
+            (Ok(_), Err(error)) => {
+                let is_in_a_value = ["escape", "unicode", "surrogate", "out of range"];
+                assert!(is_in_a_value.iter().any(|word| error.to_string().contains(word)), "seed {seed}: {error}");
+            }
+        }
+    }
+    assert!(refused > 1000);
+}
