@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
-  tg-reduce dump.jsonl | tg-fp > golden.ndjson
+  tg-reduce dump.jsonl | jq .name
   tail -n +1 -F dump.jsonl | tg-reduce | tg-fp
   tg-reduce --explain unknown.json
   tg-reduce --is-tool '.attributes[\"acme.kind\"] == \"tool\"' --name '.attributes[\"acme.fn\"]' dump.json
@@ -38,10 +38,10 @@ pub struct Reduce {
     #[arg(long, value_name = "NAME|FILE")]
     adapter: Option<String>,
     /// Print a built-in adapter, to start from
-    #[arg(long, value_name = "NAME", value_parser = adapter::builtins().map(|(name, _)| name).collect::<Vec<_>>())]
+    #[arg(long, value_name = "NAME", value_parser = adapter::builtins().map(|(name, _)| name).collect::<Vec<_>>(), hide_short_help = true)]
     print_adapter: Option<String>,
     /// Add a column
-    #[arg(long, value_name = "KEY=FILTER", value_parser = column)]
+    #[arg(long, value_name = "KEY=FILTER", value_parser = column, hide_short_help = true)]
     field: Vec<(String, String)>,
     /// Write each call's result too; results may be sensitive
     #[arg(long)]
@@ -53,18 +53,18 @@ pub struct Reduce {
     #[arg(long, group = "output")]
     view: bool,
     /// Write the stateless first stage, to group by trace id and feed back to tg-reduce
-    #[arg(long, group = "output")]
+    #[arg(long, group = "output", hide_short_help = true)]
     stage: bool,
     #[command(flatten)]
     definitions: Definitions,
     /// The largest record that cannot be read in parts, after decompression
-    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (DEFAULT_RECORD_LIMIT >> 20).to_string(), help_heading = "Limits")]
+    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (DEFAULT_RECORD_LIMIT >> 20).to_string(), help_heading = "Limits", hide_short_help = true)]
     max_record: usize,
     /// Memory for spans that wait for their root; more goes to temporary files
-    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (Budget::DEFAULT.waiting >> 20).to_string(), help_heading = "Limits")]
+    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (Budget::DEFAULT.waiting >> 20).to_string(), help_heading = "Limits", hide_short_help = true)]
     wait_memory: usize,
     /// Memory for the ids of placed spans; a span of a forgotten trace causes a hold
-    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (Budget::DEFAULT.ids >> 20).to_string(), help_heading = "Limits")]
+    #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = (Budget::DEFAULT.ids >> 20).to_string(), help_heading = "Limits", hide_short_help = true)]
     id_memory: usize,
     #[command(flatten)]
     common: Common,
@@ -80,6 +80,10 @@ fn column(text: &str) -> Result<(String, String), String> {
     }
 }
 
+/// The definitions that `-h` shows.
+const USUAL_DEFINITIONS: [Definition; 5] =
+    [Definition::IsTool, Definition::Name, Definition::Args, Definition::RunId, Definition::Case];
+
 /// One flag for each definition of an adapter.
 struct Definitions(Vec<(Definition, String, String)>);
 
@@ -93,7 +97,7 @@ impl Args for Definitions {
             let arg =
                 Arg::new(definition.name()).long(flag_of(definition)).value_name("FILTER").help(definition.about());
             arg.help_heading("Definitions (jq filters over the span view; --help lists all)")
-                .hide_short_help(definition as usize > Definition::Spans as usize)
+                .hide_short_help(!USUAL_DEFINITIONS.contains(&definition))
         }))
     }
 
