@@ -2,9 +2,12 @@
 //! never get a fingerprint.
 
 mod rules;
+mod span_name;
+mod stray;
 mod stream;
 
 pub use rules::{Hasher, Rules};
+pub use span_name::bare_span_name;
 pub use stream::fingerprint_rows;
 
 use crate::error::Result;

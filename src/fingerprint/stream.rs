@@ -1,12 +1,16 @@
-//! The stream of `tg-fp`: rows in, the same rows with fingerprints out, in flat memory.
+//! The stream of `tg-fp`: dumps or rows in, rows with fingerprints out, in flat memory.
 
-use super::{Digest, Hashed};
+use super::stray::stray_bodies;
+use super::{Digest, Hashed, bare_span_name};
+use crate::json::ObjectWriter;
 use crate::row::{ArgsState, Kind, Row};
+use crate::sensitive::is_field_name;
 use crate::source::{Ending, Gatherer, Item, Source};
+use bumpalo::Bump;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
-/// Calls without a canonical form that are named one by one.
+/// Odd rows that are named one by one.
 const MOST_WARNINGS: usize = 10;
 
 /// Finished rows.
@@ -42,16 +46,36 @@ impl Gatherer for Fingerprinter {
     type Batch = Lines;
 
     fn add(&mut self, item: &Item) -> Result<(), String> {
-        check_for_stray_bodies(item.row)?;
-        if let Some(Err(why)) = item.hashed.tool
-            && self.lines.warnings.len() < MOST_WARNINGS
-        {
-            self.lines.warnings.push(format!("{}: the arguments get no fingerprint: {why}", item.place()));
+        let Item { row, hashed, arena, .. } = *item;
+        let mut stray = stray_bodies(row)?;
+        if self.keeps_bodies {
+            stray.clear();
         }
-        match item.row.kind {
-            Kind::Call(_) => write_call(&mut self.lines.rows, item.row, &item.hashed, self.keeps_bodies),
-            _ => item.row.write_line(&mut self.lines.rows),
+        for key in &stray {
+            self.warn(item, || {
+                format!("left out a field that is named like a body, {}; --keep-bodies keeps it", shown(key))
+            });
         }
+        if let Some(Err(why)) = hashed.tool {
+            self.warn(item, || format!("the arguments get no fingerprint: {why}"));
+        }
+        let new_name = name_without_secrets(row, arena).filter(|_| !self.keeps_bodies);
+        let is_call = matches!(row.kind, Kind::Call(_));
+        if !is_call && stray.is_empty() && new_name.is_none() {
+            row.write_line(&mut self.lines.rows);
+            return Ok(());
+        }
+        let mut copy = row.open_copy(&mut self.lines.rows, |key| match key {
+            b"name" | b"tool" => new_name.is_none(),
+            b"args" => self.keeps_bodies && !matches!(hashed.tool, Some(Err(_))),
+            b"result" => self.keeps_bodies,
+            b"tool_fingerprint" | b"rules" | b"hashed_by" => hashed.tool.is_none(),
+            b"result_fingerprint" | b"result_state" => !hashed.has_result,
+            _ => !stray.contains(&key),
+        });
+        copy.text("name", new_name.unwrap_or_default());
+        write_fingerprints(&mut copy, &hashed);
+        copy.close_line();
         Ok(())
     }
 
@@ -62,32 +86,34 @@ impl Gatherer for Fingerprinter {
     }
 }
 
-/// Unknown fields pass through, but a body under a mistaken key or kind must not reach a golden file.
-fn check_for_stray_bodies(row: &Row) -> Result<(), &'static str> {
-    let has = |key: &str| !row.member(key).is_null();
-    match &row.kind {
-        Kind::Call(call)
-            if call.args.is_absent()
-                && call.args_state.is_none()
-                && call.tool_fingerprint.is_empty()
-                && (has("arguments") || has("input")) =>
-        {
-            Err("the arguments of a call go under args")
+impl Fingerprinter {
+    fn warn(&mut self, item: &Item, warning: impl Fn() -> String) {
+        if self.lines.warnings.len() < MOST_WARNINGS {
+            self.lines.warnings.push(format!("{}: {}", item.place(), warning()));
         }
-        Kind::Unknown if has("args") || has("result") => Err("a row with args or result must be of kind tool"),
-        _ => Ok(()),
     }
 }
 
-fn write_call(out: &mut Vec<u8>, row: &Row, hashed: &Hashed, keeps_bodies: bool) {
+/// A key for a message, unless it is data.
+fn shown(key: &[u8]) -> &str {
+    str::from_utf8(key).ok().filter(|_| is_field_name(key)).unwrap_or("whose key is not shown")
+}
+
+/// The name that a row should have, if it is that of a span with secrets in a URL.
+#[inline]
+fn name_without_secrets<'a>(row: &Row<'a>, arena: &'a Bump) -> Option<&'a [u8]> {
+    // The rows of a dump have been through this.
+    row.original?;
+    let name = match &row.kind {
+        Kind::Call(call) => call.name,
+        _ => row.member("name").label(arena),
+    };
+    Some(bare_span_name(name, arena)).filter(|bare| bare.len() < name.len())
+}
+
+#[inline]
+fn write_fingerprints(call: &mut ObjectWriter, hashed: &Hashed) {
     let rules = hashed.hasher.map_or("", |hasher| &hasher.json);
-    let mut call = row.open_copy(out, |key| match key {
-        b"args" => keeps_bodies && !matches!(hashed.tool, Some(Err(_))),
-        b"result" => keeps_bodies,
-        b"tool_fingerprint" | b"rules" | b"hashed_by" => hashed.tool.is_none(),
-        b"result_fingerprint" | b"result_state" => !hashed.has_result,
-        _ => true,
-    });
     match hashed.tool {
         Some(Ok(digest)) => {
             write_digest(call.key("tool_fingerprint"), &digest);
@@ -103,7 +129,6 @@ fn write_call(out: &mut Vec<u8>, row: &Row, hashed: &Hashed, keeps_bodies: bool)
     } else if hashed.has_result {
         call.text("result_state", "unhashed");
     }
-    call.close_line();
 }
 
 fn write_digest(out: &mut Vec<u8>, digest: &Digest) {

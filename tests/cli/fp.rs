@@ -215,3 +215,42 @@ fn a_large_row_that_looks_like_a_dump_stays_one_row() {
     let row = json!({"run_id": "r", "name": "a", "args": {}, "spans": vec!["x".repeat(1000); 40_000]});
     assert_eq!(feed("tg-fp | wc -l", row.to_string()).exits(0).out.trim(), "1");
 }
+
+#[test]
+fn bodies_under_other_keys_do_not_pass() {
+    let secret = json!({"key": "SECRET"});
+    let call = |more| ndjson([&with(json!({"run_id": "r", "name": "t"}), more)]);
+    for more in [
+        json!({"tool_input": secret}),
+        json!({"kind": "tool", "function": secret}),
+        json!({"command": "SECRET"}),
+        json!({"x": secret.to_string()}),
+        json!({"kind": "model", "args": secret}),
+        json!({"kind": "model", "requested": [{"name": "t", "arguments": "SECRET"}]}),
+    ] {
+        let ran = feed("tg-fp", call(more)).exits(3);
+        assert!(!(ran.out + &ran.err).contains("SECRET"));
+    }
+    for more in [
+        json!({"args": {}, "toolOutput": "SECRET", "team": "a"}),
+        json!({"args": {}, "meta": {"kwargs": secret}, "api_key": "SECRET", "team": "a"}),
+        json!({"kind": "model", "messages": ["SECRET"], "team": "a"}),
+    ] {
+        let ran = feed("tg-fp", call(more.clone())).exits(0).says("named like a body");
+        assert!(!ran.out.contains("SECRET") && ran.only()["team"] == "a");
+        assert!(feed("tg-fp --keep-bodies", call(more)).exits(0).out.contains("SECRET"));
+    }
+}
+
+#[test]
+fn columns_pass_whatever_they_are_called() {
+    let ran =
+        feed("tg-reduce --field 'output={a: .name}' | tg-fp", otlp(&[tool(2, 1, "t"), model(3, 1), root(1, "r")]));
+    assert_eq!(column(&ran.exits(0).rows(), "output"), json!([{"a": "span"}, {"a": "span"}, {"a": "span"}]));
+}
+
+#[test]
+fn secrets_in_a_span_name_do_not_pass() {
+    let row = json!({"kind": "run", "run_id": "r", "name": "GET https://ann:SECRET@host/run?api_key=SECRET"});
+    assert_eq!(feed("tg-fp", ndjson([&row])).exits(0).only()["name"], "GET https://host/run");
+}
