@@ -6,8 +6,12 @@ mod span_name;
 mod stray;
 mod stream;
 
+<<<<<<< ours
 pub use rules::{Hasher, Rules};
 pub use span_name::bare_span_name;
+=======
+pub use rules::{Hasher, Rules, without};
+>>>>>>> theirs
 pub use stream::fingerprint_rows;
 
 use crate::error::Result;
@@ -138,6 +142,11 @@ impl Policy {
     /// The same policy, with the rules of a baseline unless some were given.
     pub fn following(self, baseline: Option<&Arc<Hasher>>) -> Self {
         Self { given: self.given.or_else(|| baseline.cloned()), ..self }
+    }
+
+    /// The same policy, with these rules in place of any that were given.
+    pub fn under(self, rules: Arc<Hasher>) -> Self {
+        Self { given: Some(rules), ..self }
     }
 
     /// The rules of a run whose calls were hashed under `own`, if any were.

@@ -53,8 +53,18 @@ impl Hasher {
         if self.json.is_empty() { "the default rules" } else { &self.json }
     }
 
+    /// What `ignore` drops: each path, with its tool unless it is for all. The order is that of `rules.ignore`.
+    pub fn ignored(&self) -> impl Iterator<Item = (Option<&str>, &[Step])> {
+        self.ignored.iter().map(|(tool, path)| (tool.as_deref(), path.as_slice()))
+    }
+
+    /// The paths that are dropped from the arguments of one tool.
+    pub fn dropped_from(&self, name: &str) -> impl Iterator<Item = &[Step]> {
+        self.ignored().filter(move |(tool, _)| tool.is_none_or(|tool| tool == name)).map(|(_, path)| path)
+    }
+
     /// The arguments as they are hashed.
-    pub(super) fn prepare<'a>(&self, name: &'a [u8], mut args: Value<'a>, arena: &'a Bump) -> Result<Value<'a>, Fault> {
+    pub fn prepare<'a>(&self, name: &'a [u8], mut args: Value<'a>, arena: &'a Bump) -> Result<Value<'a>, Fault> {
         for (tool, path) in &self.ignored {
             if tool.as_ref().is_none_or(|tool| tool.as_bytes() == name) {
                 args = without(args, path, arena);
@@ -77,13 +87,14 @@ fn parse_ignore(rule: &str) -> Result<(Option<String>, Vec<Step>)> {
         _ => (None, rule),
     };
     let advice = "expected [TOOL:]PATH, such as .request_id, search:.page, .items[].id or '.[\"x-trace\"]'";
-    Ok((tool, parse_path(path).ok_or_else(|| Error::at(format!("--ignore {rule}"), advice))?))
+    let steps = if path == "." { Some(Vec::new()) } else { parse_path(path) };
+    Ok((tool, steps.ok_or_else(|| Error::at(format!("--ignore {rule}"), advice))?))
 }
 
-/// `value` without what `path` leads to. A path that leads nowhere changes nothing.
-fn without<'a>(value: Value<'a>, path: &[Step], arena: &'a Bump) -> Value<'a> {
+/// `value` without what `path` leads to. A path that leads nowhere changes nothing, and `.` leaves `{}`.
+pub fn without<'a>(value: Value<'a>, path: &[Step], arena: &'a Bump) -> Value<'a> {
     let Some((step, rest)) = path.split_first() else {
-        return value;
+        return Value::Object(&[]);
     };
     let keep = |is_on_path: bool, child: Value<'a>| match is_on_path || *step == Step::Every {
         true => (!rest.is_empty()).then(|| without(child, rest, arena)),
