@@ -6,12 +6,8 @@ mod span_name;
 mod stray;
 mod stream;
 
-<<<<<<< ours
-pub use rules::{Hasher, Rules};
-pub use span_name::bare_span_name;
-=======
 pub use rules::{Hasher, Rules, without};
->>>>>>> theirs
+pub use span_name::bare_span_name;
 pub use stream::fingerprint_rows;
 
 use crate::error::Result;
