@@ -5,7 +5,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
@@ -167,13 +167,21 @@ fn unwrap_layers(mut stream: Stream) -> io::Result<(Source, bool)> {
         } else if head.starts_with(&ZSTD_MAGIC) || matches!(head[..], [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..]) {
             Box::new(zstd::Decoder::new(stream)?)
         } else if head.get(4..8) == Some(&ZSTD_MAGIC) {
-            Box::new(zstd::Decoder::new(WithoutLengths(stream.take(0)))?)
+            Box::new(zstd::Decoder::new(WithoutLengths::new(stream, b""))?)
+        } else if is_prefixed_json(&head) {
+            Box::new(WithoutLengths::new(stream, b"\n"))
         } else {
             let (head, stream) = peek(Box::new(as_utf8(stream)));
             return Ok((Source { stream, encoding: Encoding::of(&head), head }, layers > 0));
         };
     }
     Err(io::Error::other(format!("compressed more than {MOST_COMPRESSION_LAYERS} times over")))
+}
+
+/// Whether JSON follows a length in four bytes. Padding of NULs or line breaks spells no likely length.
+fn is_prefixed_json(head: &[u8]) -> bool {
+    const LIKELY_LENGTHS: std::ops::Range<u32> = 16..128 << 20;
+    matches!(head.split_first_chunk(), Some((length, [b'{', ..])) if LIKELY_LENGTHS.contains(&u32::from_be_bytes(*length)))
 }
 
 /// The first bytes of a stream, without waiting for more than a live writer has sent.
@@ -206,23 +214,60 @@ impl Read for Counted {
     }
 }
 
-/// The Collector's zstd frames without the length before each, which makes them an ordinary stream.
-struct WithoutLengths(io::Take<Stream>);
+/// The Collector's frames without the length before each, which makes them an ordinary stream.
+struct WithoutLengths {
+    frame: io::Take<BufReader<Stream>>,
+    /// What is put after each frame.
+    separator: &'static [u8],
+    /// What is left of it for the current frame.
+    unwritten: &'static [u8],
+}
 
-impl Read for WithoutLengths {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.0.limit() == 0 {
-            let mut length = [0; 4];
-            if self.0.get_mut().read(&mut length[..1])? == 0 {
+impl WithoutLengths {
+    fn new(stream: Stream, separator: &'static [u8]) -> Self {
+        Self { frame: BufReader::with_capacity(BLOCK_BYTES, stream).take(0), separator, unwritten: b"" }
+    }
+
+    /// Reads from one frame, or from the separator after it.
+    fn read_part(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.frame.limit() == 0 {
+            if !self.unwritten.is_empty() {
+                return self.unwritten.read(buffer);
+            }
+            if self.frame.get_mut().fill_buf()?.is_empty() {
                 return Ok(0);
             }
-            self.0.get_mut().read_exact(&mut length[1..])?;
-            self.0.set_limit(u32::from_be_bytes(length).into());
+            let mut length = [0; 4];
+            self.frame.get_mut().read_exact(&mut length)?;
+            self.frame.set_limit(u32::from_be_bytes(length).into());
+            self.unwritten = self.separator;
         }
-        match self.0.read(buffer)? {
+        match self.frame.read(buffer)? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
             count => Ok(count),
         }
+    }
+
+    /// Whether another part can be read without waiting for the writer, and so without failing.
+    fn has_part_at_hand(&self) -> bool {
+        let buffered = self.frame.get_ref().buffer();
+        match (self.frame.limit(), buffered) {
+            (0, _) if !self.unwritten.is_empty() => true,
+            (0, [0, 0, 0, 0, ..]) => false,
+            (0, _) => buffered.len() > 4,
+            _ => !buffered.is_empty(),
+        }
+    }
+}
+
+impl Read for WithoutLengths {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut filled = self.read_part(buffer)?;
+        // Each read becomes a chunk, and one for each small frame would be slow.
+        while filled < buffer.len() && self.has_part_at_hand() {
+            filled += self.read_part(&mut buffer[filled..])?;
+        }
+        Ok(filled)
     }
 }
 

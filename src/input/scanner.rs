@@ -3,7 +3,8 @@
 //! A cut inside a document closes its open containers, and the next part reopens them with the
 //! members seen so far. Each part is then a valid document with the same resource and scope.
 
-use super::{Splitting, envelope};
+use super::Splitting;
+use super::envelope::{self, ExportList};
 use crate::json::masks::{self, BLOCK};
 use memchr::memmem;
 use wide::u8x16;
@@ -132,11 +133,13 @@ impl Scanner {
                     true
                 }
                 key if envelope::is_wrapper(key) && level == 0 && bytes[open[1]] == b'{' => true,
-                // Jaeger's list of traces.
-                b"data" if level == 0 && head.trim_ascii_start().starts_with(b"\"data\"") => true,
                 key if (envelope::is_scope_list(key) || envelope::is_log_scope_list(key)) && is_otlp => has("resource"),
                 key if (key == b"spans" || envelope::is_log_list(key)) && is_otlp => {
                     envelope::SCOPE_KEYS.into_iter().any(has)
+                }
+                key if level + 2 == self.depth && open[..level].iter().all(|&at| bytes[at] == b'[') => {
+                    let item = &bytes[*self.open_at.get(self.depth)?..end];
+                    envelope::list_in_export(key, head, item)? == ExportList::Independent
                 }
                 _ => return None,
             };
