@@ -1,7 +1,6 @@
 //! The protobuf requests in a chunk.
 
 use super::Encoding;
-use prost::encoding::decode_varint;
 
 /// Field 1, length-delimited: the only field of a request.
 const RESOURCE_SPANS_TAG: u8 = 0x0A;
@@ -41,9 +40,23 @@ impl<'a> Iterator for Messages<'a> {
             body.split_at_checked(u32::from_be_bytes(*length) as usize)?
         } else {
             let mut body = self.rest.strip_prefix(&[RESOURCE_SPANS_TAG])?;
-            let length = usize::try_from(decode_varint(&mut body).ok()?).ok()?;
+            let length = usize::try_from(take_varint(&mut body)?).ok()?;
             self.rest.split_at_checked(length.checked_add(self.rest.len() - body.len())?)?
         };
         Some(message)
     }
+}
+
+/// Takes a varint off the front of `bytes`.
+#[inline]
+pub fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
+    let mut value = 0;
+    for shift in (0..u64::BITS).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        value |= u64::from(byte & 0x7F) << shift;
+        if byte < 0x80 {
+            return Some(value);
+        }
+    }
+    None
 }

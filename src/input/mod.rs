@@ -14,7 +14,7 @@ mod scanner;
 pub use documents::Documents;
 pub use framer::{Chunk, Encoding, Framer};
 pub use losses::{Losses, Notify};
-pub use messages::Messages;
+pub use messages::{Messages, take_varint};
 pub use open::{Inputs, folder_of, read_text, widen_pipe};
 pub use records::{Record, Records, read_all_records};
 pub use scanner::HEADERLESS;
