@@ -11,11 +11,22 @@ pub type Arguments = Result<(), ArgsState>;
 impl<'a> Reading<'_, 'a> {
     /// Appends the arguments to `out` as JSON, if they are known.
     pub fn write_args(&self, out: &mut Vec<u8>) -> Filtered<'static, Arguments> {
-        if let state @ [_, ..] = self.label(Definition::ArgsState)? {
+        self.write_given_args(out, self.label(Definition::ArgsState)?, || self.value(Definition::Args))
+    }
+
+    /// The same for arguments that are not the span's. A `state` overrules them.
+    #[inline]
+    pub fn write_given_args(
+        &self,
+        out: &mut Vec<u8>,
+        state: &[u8],
+        args: impl FnOnce() -> Filtered<'static, Value<'a>>,
+    ) -> Filtered<'static, Arguments> {
+        if !state.is_empty() {
             let fault = Definition::ArgsState.failed(Fault("gives none of absent, redacted and unparsed"));
             return String::from_utf8_lossy(state).parse().map(Err).map_err(|_| fault);
         }
-        let captured = self.value(Definition::Args)?;
+        let captured = args()?;
         Ok(match self.unwrapped(captured, Definition::UnwrapArgs)? {
             Embedded::Value(Value::Null) => Err(ArgsState::Absent),
             Embedded::Value(Value::String(text)) if text.raw().is_empty() => Err(ArgsState::Absent),
@@ -27,7 +38,11 @@ impl<'a> Reading<'_, 'a> {
 
     /// Appends the result to `out` as JSON, and tells whether there was one.
     pub fn write_result(&self, out: &mut Vec<u8>) -> Filtered<'static, bool> {
-        let captured = self.value(Definition::Result)?;
+        self.write_given_result(out, self.value(Definition::Result)?)
+    }
+
+    /// The same for a result that is not the span's.
+    pub fn write_given_result(&self, out: &mut Vec<u8>, captured: Value<'a>) -> Filtered<'static, bool> {
         // Results are free text more often than not, so one that opens like JSON is kept as it is.
         let result = self.unwrapped(captured, Definition::UnwrapResult)?.or(captured);
         Ok(!result.is_null() && self.write_body(out, result).is_ok())

@@ -17,6 +17,7 @@ pub(super) const CONVENTIONS: Embedded = embedded![
     "strands",
     "claude-code",
     "gemini-cli",
+    "codex",
     "haystack",
     "pydantic-ai",
     "openinference",
@@ -30,11 +31,14 @@ pub(super) const GENERIC: [&str; 2] = ["openinference", "genai"];
 pub(super) const CONTAINERS: Embedded = embedded!["jaeger", "zipkin", "flat"];
 /// Tells whether a store's reply around an OTLP request is partial.
 pub(super) const OTLP_REPLY: &str = "tempo";
+/// Those that define `events`. The first that gives any takes the record.
+pub(super) const SESSIONS: Embedded =
+    embedded!["claude-code-session", "gemini-cli-session", "codex-session", "genai-logs", "messages"];
 const OTHERS: Embedded = embedded!["plain", "helpers"];
 
 /// The name and the text of each built-in adapter.
 pub fn builtins() -> impl Iterator<Item = (&'static str, &'static str)> {
-    [CONVENTIONS, CONTAINERS, OTHERS].concat().into_iter()
+    [CONVENTIONS, CONTAINERS, SESSIONS, OTHERS].concat().into_iter()
 }
 
 /// The text of a built-in adapter.

@@ -1,4 +1,4 @@
-# Claude Code's trace export.
+# Claude Code's trace export. Its logs and session files are in claude-code-session.
 
 def is_tool: .name == "claude_code.tool";
 def is_model: .name == "claude_code.llm_request";
@@ -12,11 +12,22 @@ def fails_parent:
 def name: .attributes["tool_name"];
 def call_id: .attributes["tool_use_id"] // .attributes["gen_ai.tool.call.id"];
 # `file_path` and `full_command` are only some of the arguments, so they cannot stand for them.
-def args: .attributes["tool_input"] | strings | if startswith("[TOOL INPUT") then after("]\n") else . end;
+def args: .attributes["tool_input"] | if type == "string" and startswith("[TOOL INPUT") then after("]\n") else . end;
+def args_state: if .attributes["tool_input_truncated"] | . == true or . == "true" then "unparsed" else null end;
 def result: first(event("tool.output") | .output // .content);
 
 def model: .attributes["model"] // .attributes["gen_ai.request.model"];
 def request_id: .attributes["request_id"] // .attributes["gen_ai.response.id"];
+def input_tokens: .attributes["gen_ai.usage.input_tokens"] // .attributes["input_tokens"];
+def output_tokens: .attributes["gen_ai.usage.output_tokens"] // .attributes["output_tokens"];
+def awaits_tools: .attributes["stop_reason"] == "tool_use" or .attributes["response.has_tool_call"] == true;
+
+def span_events:
+  if .attributes["session.id"] != null then
+    [{kind: "session", id: .attributes["session.id"], source: "traces"},
+     {kind: "number", of: "prompts", number: .attributes["interaction.sequence"], from: 1}]
+  else null end;
 
 def placeholders: ["<REDACTED>"];
-def capture_hint: "set OTEL_LOG_TOOL_DETAILS=1 and OTEL_LOG_TOOL_CONTENT=1; only detailed tracing puts tool_input on spans";
+def capture_hint: 
+  "set OTEL_LOGS_EXPORTER=otlp and OTEL_LOG_TOOL_DETAILS=1, and read the logs or the session file along with the traces";

@@ -1,0 +1,117 @@
+# Codex's log events, its `exec --json`, and its session files.
+
+# A command that fails is a success to Codex. Its exit code is only in the head of the text for the model.
+def exit_status:
+  if type != "string" then null
+  else
+    if startswith("Exit code: ") then after("Exit code: ")
+    elif startswith("Chunk ID: ") or startswith("Wall time: ") then before("\nOutput:") | after("exited with code ")
+    elif startswith("{\"output\":") then decode | if type == "object" then "\(.metadata.exit_code // 0)" else null end
+    else null end
+    | if . == null then null elif startswith("0") then "ok" else "error" end
+  end;
+
+def log_events:
+  .attributes | .["event.timestamp"] as $time | .["event.name"] as $name
+  | {kind: "session", id: .["conversation.id"], source: "logs", name: "codex", marks_end: true},
+    if $name == "codex.user_prompt" then {kind: "prompt", time: $time}
+    elif .["event.kind"] == "response.completed" and .input_token_count != null then
+      {kind: "reply", model, time: $time, input_tokens: .input_token_count, output_tokens: .output_token_count},
+      {kind: "end", time: $time}
+    elif $name == "codex.tool_decision" then {kind: "call", id: .call_id, name: .tool_name, time: $time}
+    elif $name == "codex.tool_result" then
+      {kind: "call", id: .call_id, name: .tool_name, args: .arguments, result: .output, time: $time, duration_ms,
+       status: (if .success == "false" or .success == false then "error" else (.output | exit_status) // "ok" end)},
+      # The agents of one process share the counter.
+      {kind: "number", of: "results", number: .tool_result_seq, from: 1,
+       shared: (.tool_name == "spawn_agent" or (.agent_name // "/root") != "/root")}
+    else empty end;
+
+# Standard output tells of what was done, not of the calls: it has no tool names, and leaves some calls out.
+def item_call:
+  if .type == "command_execution" then {name: .type, args: {command}}
+  elif .type == "file_change" then {name: .type, args: {changes}}
+  elif .type == "web_search" then {name: .type, args: {query}}
+  elif .type == "mcp_tool_call" then {name: .tool, args: .arguments}
+  elif .type == "collab_tool_call" then {name: .tool, args: {prompt}}
+  else empty end;
+
+def stdout_events:
+  {kind: "session", id: .thread_id, source: "stdout", name: "codex", marks_start: true, marks_end: true, sketch: true},
+  if .type == "thread.started" then {kind: "start"}
+  elif .type == "turn.started" then {kind: "prompt"}
+  elif .type == "turn.completed" or .type == "turn.failed" then
+    {kind: "end", failed: (.type == "turn.failed"), input_tokens: .usage.input_tokens, output_tokens: .usage.output_tokens}
+  elif .type == "item.started" or .type == "item.completed" then
+    (.type == "item.completed") as $is_over | .item
+    | {kind: "number", of: "items", number: (.id | after("item_")), from: 0},
+      (item_call as $call
+       | {kind: "call", id, name: $call.name, args: (if $is_over then $call.args else null end), result: .aggregated_output,
+          status: (if $is_over | not then null elif .status == "failed" or .status == "declined" then "error" else "ok" end)})
+  else empty end;
+
+def is_stdout:
+  (.type | startswith("item.")) and .item != null
+  or (.type == "thread.started" and .thread_id != null)
+  or (.type | . == "turn.started" or . == "turn.completed" or . == "turn.failed")
+  or (.type == "error" and only_keys(["type", "message"]));
+
+# A session file has no status for a call, so other failures are known by Codex's own words.
+def is_refusal:
+  type == "string"
+  and (startswith("unsupported call: ") or startswith("unsupported custom tool call: ")
+       or startswith("failed to parse function arguments") or startswith("unable to ") or startswith("aborted")
+       or startswith("apply_patch verification failed") or startswith("patch rejected")
+       or startswith("exec command rejected") or startswith("exec_command failed") or startswith("write_stdin failed"));
+
+def item_events($time):
+  if .type == "function_call" then {kind: "call", id: .call_id, name, args: .arguments, time: $time}
+  elif .type == "custom_tool_call" then {kind: "call", id: .call_id, name, args: (.input | keep_text), time: $time}
+  elif .type == "local_shell_call" then {kind: "call", id: .call_id, name: "local_shell", args: .action, time: $time}
+  elif .type == "tool_search_call" then {kind: "call", id: .call_id, name: "tool_search", args: .arguments, time: $time}
+  elif .type == "web_search_call" then {kind: "call", id, name: "web_search", args: .action, time: $time, status: "unset"}
+  elif .type | endswith("_output") then
+    {kind: "result", id: .call_id, result: .output, time: $time,
+     status: (.output | exit_status // if is_refusal then "error" else "unset" end)}
+  else empty end;
+
+def file_session:
+  # A forked file repeats its parent's header further down.
+  (if .type == "session_meta" and (.ordinal // 0) == 0 then .payload else null end) as $header
+  | ($header.source | if type == "object" then .subagent | if type == "object" then .thread_spawn else null end else null end) as $spawn
+  | {kind: "session", source: "transcript", name: "codex", marks_start: true, marks_end: true,
+     id: (if $spawn != null then $header.session_id // $spawn.parent_thread_id else $header.id end),
+     thread: (if $spawn != null then $header.id else null end),
+     agent: (if $spawn != null then $spawn.agent_role // "default" else null end)};
+
+def file_events:
+  .timestamp as $time
+  | file_session,
+    {kind: "number", of: "lines", number: .ordinal, from: 0},
+    if .type == "response_item" then .payload | item_events($time)
+    elif .type == "session_meta" then {kind: "start"}
+    elif .type == "token_usage_record" then
+      .payload | {kind: "reply", id: .response_id, model, time: $time,
+                  input_tokens: .usage.input_tokens, output_tokens: .usage.output_tokens}
+    elif .type == "event_msg" then
+      .payload
+      | if .type == "task_started" or .type == "user_message" then {kind: "prompt", time: $time}
+        elif .type == "task_complete" then {kind: "end", last: true, time: $time, failed: (.error != null)}
+        elif .type == "turn_aborted" then {kind: "end", time: $time, failed: true}
+        elif .type == "collab_agent_spawn_end" and .new_thread_id != null then
+          {kind: "total", of: "calls", thread: .new_thread_id, count: 0}
+        else empty end
+    else empty end;
+
+def is_file:
+  .timestamp != null and .payload != null and only_keys(["timestamp", "ordinal", "type", "payload", "metadata"])
+  and (.ordinal != null or (.type | . == "response_item" or . == "event_msg" or . == "session_meta"
+                                    or . == "turn_context" or . == "compacted" or . == "world_state"));
+
+def events:
+  if .attributes != null then
+    select(.attributes["conversation.id"] != null and (.attributes["event.name"] // "" | startswith("codex."))) | log_events
+  elif (.type | type) != "string" then empty
+  elif is_file then file_events
+  elif is_stdout then stdout_events
+  else empty end;

@@ -1,0 +1,102 @@
+# Lists of messages, as OpenAI's two APIs, Anthropic, Gemini and Inspect spell them, and Inspect's JSON logs.
+
+def holds_failure: type == "object" and (.isError == true or .is_error == true);
+
+def result_status:
+  if holds_failure or (.error // false) != false and .error != "" or .status == "error" or .status == "failed"
+     or (.content // .output | if type == "string" and mentions("isError") then decode else . end | holds_failure)
+  then "error" else "ok" end;
+
+# A function with no parameters may be sent no arguments, or empty text.
+def given_args: if . == null or . == "" then {} else . end;
+
+def tool_call:
+  if (.function | type) == "object" then {kind: "call", id, name: .function.name, args: (.function.arguments | if . == "" then {} else . end)}
+  elif .custom != null then {kind: "call", id, name: .custom.name, args: (.custom.input | keep_text)}
+  else {kind: "call", id, name: (.function // .name), args: (.arguments // .args)} end;
+
+# A block of Anthropic's, or a part of Gemini's.
+def block_events:
+  (.functionCall // .function_call) as $call | (.functionResponse // .function_response) as $response
+  | if .type == "text" then empty
+    elif .type == "tool_use" and .tool_type == null then {kind: "call", id, name, args: .input}
+    elif .type == "tool_result" then {kind: "result", id: .tool_use_id, result: .content, status: result_status}
+    # The provider ran these itself.
+    elif .type == "server_tool_use" or .type == "mcp_tool_use" then {kind: "call", id, name, args: .input}
+    elif .tool_use_id != null then
+      {kind: "result", id: .tool_use_id, result: .content,
+       status: (if .content | type == "object" and .error_code != null then "error" else result_status end)}
+    elif .type == "tool_use" then {kind: "call", id, name, args: .arguments, result, status: result_status}
+    elif $call != null then $call | {kind: "call", id, name, args: (.args | given_args)}
+    elif $response != null then
+      $response | {kind: "result", id, name, result: .response,
+                   status: (.response | if type == "object" and (.error != null or holds_failure) then "error" else "ok" end)}
+    # A call in a spelling that is not known here must not pass for no call.
+    elif (.toolUse // .toolCallId // .tool_name) != null or .type == "tool_call" or .type == "toolCall" then {kind: "unread"}
+    else empty end;
+
+# An item of OpenAI's Responses API that is no message.
+def item_events:
+  if .type == "function_call" then {kind: "call", id: (.call_id // .id), name, args: (.arguments | if . == "" then {} else . end)}
+  elif .type == "custom_tool_call" then {kind: "call", id: .call_id, name, args: (.input | keep_text)}
+  elif .type | endswith("_call_output") then {kind: "result", id: (.call_id // .id), result: .output, status: result_status}
+  elif .type | endswith("_call") then
+    # Without a call id the provider ran it, and no output follows.
+    {kind: "call", id: (.call_id // .id), name: (.name // (.type | before("_call"))),
+     args: (.arguments // .action // .operation // pick_keys(["queries", "code"])), result: .output,
+     status: (if .call_id == null then result_status else null end)}
+  else empty end;
+
+def is_item: .type | type == "string" and (endswith("_call") or endswith("_call_output") or . == "reasoning"
+                                           or . == "item_reference" or startswith("mcp_"));
+def is_message:
+  type == "object"
+  and if .role == null then is_item and (.id // .call_id // .summary) != null
+      else (.content // .parts // .tool_calls // .function_call // .tool_call_id) != null or .role == "assistant" end;
+
+def message_events:
+  if .role == "tool" or .role == "function" then
+    if .parts != null then .parts[] | objects | block_events
+    else {kind: "result", id: (.tool_call_id // .tool_call_ids[0]), name: (.name // .function // .tool_name),
+          result: .content, status: result_status} end
+  elif .role != null then
+    if .role == "assistant" or .role == "model" then
+      {kind: "reply", model, input_tokens: (.usage | .input_tokens // .prompt_tokens),
+       output_tokens: (.usage | .output_tokens // .completion_tokens)}
+    else {kind: "prompt"} end,
+    (.tool_calls[]? | tool_call),
+    (.function_call | objects | {kind: "call", name, args: .arguments}),
+    (.content // .parts | arrays | .[] | objects | block_events),
+    # Inspect can hand a tool's result to the model as a user message.
+    (.tool_call_id | strings | {kind: "result", id: ., status: "unset"})
+  elif is_item then item_events
+  else {kind: "unread"} end;
+
+def as_oracle:
+  if type == "boolean" then . elif type == "number" then . >= 1
+  elif . == "C" or . == "true" then true elif . == "I" or . == "P" or . == "N" or . == "false" then false
+  else null end;
+
+def list_events:
+  {kind: "session", source: "messages", name: "messages", extent: "whole", digest: ., model: (.model | if type == "string" then . else null end),
+   case: (.case // .task_id), passed: (if .passed != null then .passed else .reward end | as_oracle)},
+  ((.messages // .traj // .contents // .input)[] | message_events);
+
+def has_list: .messages // .traj // .contents // .input | type == "array" and (.[0] | is_message);
+
+# One run for each sample and epoch. It passed if every scorer says so.
+def inspect_events:
+  .eval as $eval | .samples[]?
+  | [.scores[]?.value | as_oracle | select(. != null)] as $scores
+  | {kind: "session", source: "messages", name: $eval.task, extent: "whole", model: $eval.model,
+     digest: [$eval.run_id, $eval.task_id, .id, .epoch], case: "\($eval.task)/\(.id)",
+     passed: (if $scores == [] then null else [$scores[] | select(not)] == [] end)},
+    (.messages[] | message_events),
+    {kind: "end", failed: (.error != null)};
+
+def events:
+  if .attributes != null and .messages == null then empty
+  elif has_list then list_events
+  elif .eval | type == "object" and .task != null then {}, inspect_events
+  elif is_message then {kind: "session", source: "messages", name: "messages", extent: "item", digest: .}, message_events
+  else empty end;
