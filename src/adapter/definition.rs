@@ -62,7 +62,7 @@ definitions! {
     OutputTokens "output_tokens" Span "The tokens of its reply"
     Prompt "prompt" Span "The messages that the model was sent; only the calls that they list are kept"
     Reply "reply" Span "The messages that the model sent back"
-    Requested "requested" Span "Each {name, call_id, kind} that the model asked for, in place of those in the reply"
+    Requested "requested" Span "Each {name, call_id, kind, args} that the model asked for, in place of those in the reply"
     Spans "spans" Value "For a container that is not OTLP: one document in, span views out"
     Reads "reads" Value "Whether a document is for spans; without it, every one is"
     Partial "partial" Value "One document in, whether it says that it is only part of what was asked for"

@@ -4,10 +4,11 @@
 //! and such a list of tools shows no tool to be invented.
 
 use super::kinds::{kind_by_name, kind_in, read_kind};
-use super::messages::{MentionedCall, Turn, last_turn};
+use super::messages::last_turn;
 use super::{Definition, Filtered, Reading};
 use crate::filter::{Embedded, decode_embedded, mentions};
-use crate::json::Value;
+use crate::json::{Text, Value};
+use bumpalo::Bump;
 use crate::row::{Request, RequestKind};
 use bumpalo::collections::Vec as ArenaVec;
 
@@ -17,6 +18,8 @@ pub struct Asked<'a> {
     pub request: Request<'a>,
     /// The arguments that the call's own span leaves out, if the reply shows them.
     pub omitted_args: Value<'a>,
+    /// The reply shows that it has no arguments, for which some producers record nothing on its span.
+    pub has_no_args: bool,
 }
 
 /// A model's reply.
@@ -36,6 +39,21 @@ pub struct History<'a> {
     pub is_whole: bool,
 }
 
+/// Reads prompts apart from their spans.
+#[derive(Clone, Copy)]
+pub struct PromptReader {
+    pub(super) refusals: &'static [Vec<u8>],
+}
+
+impl PromptReader {
+    /// The history in messages, unless they are hidden or cut.
+    pub fn history<'a>(self, messages: Value<'a>, arena: &'a Bump) -> Option<History<'a>> {
+        let turn = last_turn(messages, self.refusals, arena)?;
+        let calls = arena.alloc_slice_fill_iter(turn.calls.iter().map(|call| call.request));
+        Some(History { calls, is_whole: turn.has_opening })
+    }
+}
+
 impl<'a> Reading<'_, 'a> {
     /// The reply of a model span.
     pub fn reply(&self) -> Filtered<'static, Reply<'a>> {
@@ -47,13 +65,17 @@ impl<'a> Reading<'_, 'a> {
                 call_id: call.get("call_id").label(arena),
                 kind: read_kind(call.get("kind").label(arena)),
             };
-            asked.push(Asked { request, omitted_args: call.get("omitted_args") });
+            asked.push(Asked { request, omitted_args: call.get("omitted_args"), has_no_args: is_empty(call.get("args")) });
         })?;
         let mut is_known = !asked.is_empty();
-        if !is_known && let Some((turn, _)) = self.turn_in(Definition::Reply)? {
+        if !is_known && let Some(turn) = self.find_map(Definition::Reply, |reply| last_turn(reply, &[], arena))? {
             is_known = true;
             if !self.is_users_own(Definition::Requested) {
-                asked.extend(turn.calls.iter().map(|call| self.asked_for(call)));
+                asked.extend(turn.calls.iter().map(|call| Asked {
+                    request: call.request,
+                    omitted_args: Value::Null,
+                    has_no_args: is_empty(call.args),
+                }));
             }
         }
         asked.retain(|call| !call.request.name.is_empty() || !call.request.call_id.is_empty());
@@ -64,49 +86,24 @@ impl<'a> Reading<'_, 'a> {
         Ok(Reply { asked: asked.into_bump_slice(), is_known: is_known && !awaits_tools, awaits_tools })
     }
 
-    /// Calls `out` with each call that a model span asked for.
-    pub fn requested(&self, mut out: impl FnMut(Value<'a>)) -> Filtered<'static, ()> {
-        for Asked { request, omitted_args } in self.reply()?.asked {
-            let (name, id) = (Value::text(request.name), Value::text(request.call_id));
-            out(Value::object([("name", name), ("call_id", id), ("omitted_args", *omitted_args)], self.run.arena));
-        }
-        Ok(())
+    /// The prompt of a model span, if it is one text that nothing has decoded.
+    pub fn prompt_text(&self) -> Filtered<'static, Option<Text<'a>>> {
+        Ok(match self.find_map(Definition::Prompt, Some)? {
+            Some(Value::String(text)) => Some(text),
+            _ => None,
+        })
     }
 
-    /// The history in the prompt of a model span. `may_close` asks whether it is whole, which takes a second look.
-    pub fn history(&self, may_close: bool) -> Filtered<'static, History<'a>> {
-        let Some((turn, is_one_attribute)) = self.turn_in(Definition::Prompt)? else {
-            return Ok(History::default());
-        };
+    /// The history in the prompt of a model span.
+    pub fn history(&self) -> Filtered<'static, History<'a>> {
         let has_lost_attributes = self.run.span.dropped_attributes > 0;
-        // The user's last message may be among them, and the calls before it would pass for this turn's.
-        if has_lost_attributes && !is_one_attribute {
-            return Ok(History::default());
-        }
-        let is_whole =
-            may_close && turn.has_opening && !has_lost_attributes && !self.holds(Definition::IsPartialPrompt)?;
-        Ok(History {
-            calls: self.run.arena.alloc_slice_fill_iter(turn.calls.iter().map(|call| call.request)),
-            is_whole,
-        })
-    }
-
-    /// The last turn of the first messages that a definition gives, and whether they came as one text.
-    fn turn_in(&self, definition: Definition) -> Filtered<'static, Option<(Turn<'a>, bool)>> {
-        self.find_map(definition, |messages| {
-            let turn = last_turn(messages, &self.adapter.refusals, self.run.arena)?;
-            Some((turn, matches!(messages, Value::String(_))))
-        })
-    }
-
-    /// Some producers record nothing on the span of a call without arguments.
-    fn asked_for(&self, call: &MentionedCall<'a>) -> Asked<'a> {
-        let has_no_args = match call.args {
-            Value::Object(members) => members.is_empty(),
-            Value::String(text) => text.raw() == b"{}",
-            _ => false,
-        };
-        Asked { request: call.request, omitted_args: if has_no_args { Value::Object(&[]) } else { Value::Null } }
+        let history = self.find_map(Definition::Prompt, |messages| match messages {
+            // The user's last message may be among them, and the calls before it would pass for this turn's.
+            Value::Object(_) if has_lost_attributes => None,
+            _ => self.adapter.prompt_reader.history(messages, self.run.arena),
+        })?;
+        let History { calls, is_whole } = history.unwrap_or_default();
+        Ok(History { calls, is_whole: is_whole && !has_lost_attributes && !self.holds(Definition::IsPartialPrompt)? })
     }
 
     fn find_kinds(&self, asked: &mut [Asked<'a>]) -> Filtered<'static, ()> {
@@ -139,6 +136,14 @@ impl<'a> Reading<'_, 'a> {
             Some(Value::Array(tools)) => tools.iter().all(is_whole_definition),
             _ => false,
         }
+    }
+}
+
+fn is_empty(args: Value) -> bool {
+    match args {
+        Value::Object(members) => members.is_empty(),
+        Value::String(text) => text.raw() == b"{}",
+        _ => false,
     }
 }
 

@@ -14,7 +14,7 @@ mod screen;
 pub use arguments::Arguments;
 pub use builtins::{builtin, builtins};
 pub use definition::Definition;
-pub use exchange::{Asked, History, Reply};
+pub use exchange::{Asked, History, PromptReader, Reply};
 pub use kinds::kind_by_name;
 pub use reading::Reading;
 
@@ -91,7 +91,7 @@ pub struct Adapter {
     /// The added columns.
     pub fields: Vec<(String, Filter)>,
     placeholders: AhoCorasick,
-    refusals: Vec<Vec<u8>>,
+    pub prompt_reader: PromptReader,
     /// One bit for each of [`GENERIC`].
     generic: u32,
 }
@@ -155,7 +155,7 @@ impl Adapter {
                 .match_kind(aho_corasick::MatchKind::LeftmostFirst)
                 .build(strings_of(Definition::Placeholders, &filters)?)
                 .map_err(Error::new)?,
-            refusals: strings_of(Definition::Refusals, &filters)?,
+            prompt_reader: PromptReader { refusals: strings_of(Definition::Refusals, &filters)?.leak() },
             fields: choices.fields.iter().map(field).collect::<Result<_>>()?,
             generic: (0..USER).filter(|&place| GENERIC.contains(&CONVENTIONS[place].0)).map(|place| 1 << place).sum(),
             filters,

@@ -117,6 +117,14 @@ impl<'r, 'a> Reading<'r, 'a> {
         if self.may_have(definition) { self.value_in(definition, &self.run) } else { Ok(Value::Null) }
     }
 
+    /// Whether a call's result reports a failure.
+    pub fn has_failed_result(&self) -> Filtered<'static, bool> {
+        match self.value(Definition::Result)? {
+            Value::Null => Ok(false),
+            result => Ok(self.value_of(Definition::IsFailure, result)?.is_truthy()),
+        }
+    }
+
     /// The value of a definition that takes `input` and not the span.
     pub fn value_of(&self, definition: Definition, input: Value<'a>) -> Filtered<'static, Value<'a>> {
         self.value_in(definition, &Run::on_value(input, self.run.arena))

@@ -30,6 +30,8 @@ pub struct Census {
     pub runs: [u64; 3],
     /// Spans that no adapter read: staged ones, and those that are only viewed.
     pub passed_through: u64,
+    /// Spans that dropped attributes.
+    over_attribute_limit: u64,
 }
 
 impl Census {
@@ -43,6 +45,7 @@ impl Census {
         if let Some(state) = unknown_args {
             self.unknown_args[reading.convention()][state as usize] += 1;
         }
+        self.over_attribute_limit += u64::from(reading.run.span.dropped_attributes > 0);
         if wants_keys && reading.role == Role::Other {
             reading.run.span.attributes.iter().for_each(|(key, _)| self.note_key(key, 1));
         }
@@ -64,6 +67,16 @@ impl Census {
         other.keys.iter().for_each(|(key, count)| self.note_key(key, *count));
         self.other_signals += other.other_signals;
         self.passed_through += other.passed_through;
+        self.over_attribute_limit += other.over_attribute_limit;
+    }
+
+    /// Takes back calls whose arguments were absent from their span, and then found in their request.
+    pub fn forget_absent_args(&mut self, mut found: u64) {
+        for states in &mut self.unknown_args {
+            let forgotten = found.min(states[ArgsState::Absent as usize]);
+            states[ArgsState::Absent as usize] -= forgotten;
+            found -= forgotten;
+        }
     }
 
     /// The spans of a role.
@@ -106,6 +119,12 @@ impl Census {
             if unparsed > 0 {
                 advice.push(format!("{unparsed} call(s) have arguments that are cut or are not JSON; if they are cut, raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"));
             }
+        }
+        if self.over_attribute_limit > 0 {
+            advice.push(format!(
+                "{} span(s) dropped attributes, so what they say of calls is incomplete; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT, which is 128 unless set",
+                self.over_attribute_limit
+            ));
         }
         if self.incomplete_args > 0 {
             advice.push(format!("{} call(s) have absent arguments: their producer leaves some to the model's request, which is missing or hidden", self.incomplete_args));

@@ -1,12 +1,15 @@
 //! The rows of placed spans, put in call order and handed to a sink.
 
 use super::fact::{self, Fact, Part, traits};
+use super::prompts::Kept;
 use super::trace::{Placed, ScopeId, SplitArgs};
+use super::turns::Step;
 use crate::adapter::Role;
 use crate::fingerprint::Hashed;
 use crate::json::ObjectWriter;
-use crate::row::{ArgsState, CallRow, GapRow, Json, Kind, Row, Status};
+use crate::row::{ArgsState, CallRow, GapRow, Json, Kind, Row, RunRow, Status};
 use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
 use std::io;
 
 /// Rows are sorted and written in parts of this size, so that one huge run needs no more memory.
@@ -30,23 +33,29 @@ struct Due {
     is_call: bool,
     offset: usize,
     scope: ScopeId,
+    prompt: Option<Kept>,
 }
 
 /// Rows on their way out.
 pub struct Emitter<'o> {
     due: Vec<Due>,
     facts: Vec<u8>,
+    /// For the rows of one batch.
+    batch_arena: Bump,
+    /// For one row at a time.
     arena: Bump,
     pub sink: &'o mut dyn Sink,
     /// Calls whose arguments stayed incomplete, because the model's request never came.
     pub incomplete_args: u64,
+    /// Calls with no arguments on their span, whose request shows that they have none.
+    pub found_args: u64,
     /// Runs, by the [`Source`](super::trace::Source) of their id.
     pub runs: [u64; 3],
 }
 
 impl<'o> Emitter<'o> {
     pub fn new(sink: &'o mut dyn Sink) -> Self {
-        Self { due: Vec::new(), facts: Vec::new(), arena: Bump::new(), sink, incomplete_args: 0, runs: [0; 3] }
+        Self { due: Vec::new(), facts: Vec::new(), batch_arena: Bump::new(), arena: Bump::new(), sink, incomplete_args: 0, found_args: 0, runs: [0; 3] }
     }
 
     /// A mark for [`Emitter::write_since`].
@@ -61,6 +70,7 @@ impl<'o> Emitter<'o> {
         split_args: Option<&SplitArgs>,
         fact: &Fact,
         scope: ScopeId,
+        prompt: Option<Kept>,
     ) -> io::Result<()> {
         if self.facts.len() > PART_BYTES {
             self.write_since(0, placed, split_args)?;
@@ -72,6 +82,7 @@ impl<'o> Emitter<'o> {
             is_call: fact.is(Role::Tool),
             offset: self.facts.len(),
             scope,
+            prompt,
         });
         self.facts.extend_from_slice(fact.packed);
         Ok(())
@@ -89,38 +100,64 @@ impl<'o> Emitter<'o> {
         if due.iter().all(|row| row.seq.is_some() == row.is_call) && due.iter().any(|row| row.is_call) {
             due.sort_by_key(|row| row.seq);
         }
-        for Due { offset, scope, .. } in self.due.drain(mark..) {
-            let Some(fact) = Fact::first(&self.facts[offset..]) else { continue };
-            self.arena.reset();
-            let mut row = fact.row(&self.arena);
-            if let Kind::Call(call) = &mut row.kind {
-                if !join_args(call, &fact, split_args, &self.arena) {
-                    self.incomplete_args += 1;
+        self.batch_arena.reset();
+        let arena = &self.batch_arena;
+        let mut steps = ArenaVec::with_capacity_in(due.len(), arena);
+        for Due { offset, scope, prompt, .. } in due.iter() {
+            let Some(fact) = Fact::first(&self.facts[*offset..]) else { continue };
+            let mut row = fact.row(arena);
+            match &mut row.kind {
+                Kind::Call(call) => {
+                    self.incomplete_args += u64::from(!join_args(call, &fact, split_args, arena));
+                    if let Some(known) = placed.call(*scope) {
+                        known.is_written = true;
+                        call.status = Some(if known.has_failed { Status::Error } else { fact.status() });
+                    }
                 }
-                if let Some(known) = placed.call(scope) {
-                    known.is_written = true;
-                    call.status = Some(if known.has_failed { Status::Error } else { fact.status() });
+                // One request that two spans tell of costs its tokens once.
+                Kind::Model(model) if placed.scope(*scope).has_counted_tokens => {
+                    model.input_tokens = None;
+                    model.output_tokens = None;
                 }
+                _ => {}
             }
-            placed.locate(&mut row, scope);
             row.columns = fact.part(Part::Fields);
-            self.sink.row(&row, fact.hashed(), &self.arena);
+            steps.push(Step { row, fact, scope: *scope, prompt: prompt.as_ref(), gives_output: placed.scope(*scope).gives_output, is_dropped: false });
         }
+        self.found_args += placed.turns.settle(&mut steps, arena);
+        for step in steps.iter().filter(|step| !step.is_dropped) {
+            if let Kind::Call(_) = step.row.kind {
+                placed.count_call(step.scope);
+            }
+            let mut row = step.row;
+            placed.locate(&mut row, step.scope);
+            self.arena.reset();
+            self.sink.row(&row, step.fact.hashed(), &self.arena);
+        }
+        drop(steps);
+        self.due.truncate(mark);
         self.facts.truncate(start);
         self.sink.flush_if_full()
     }
 
     /// Writes the row of the run around `scope`, if it is due.
     pub fn write_run(&mut self, placed: &mut Placed, scope: ScopeId) {
-        if let Some((packed, source)) = placed.take_run_row(scope) {
-            self.write_packed(&packed);
-            self.runs[source as usize] += 1;
+        let Some(packed) = placed.take_run_row(scope) else {
+            return;
+        };
+        self.arena.reset();
+        let mut row = Row::unpack(&mut &packed[..], &self.arena);
+        placed.complete_run_row(&mut row, scope);
+        self.sink.row(&row, None, &self.arena);
+        if !matches!(row.kind, Kind::Run(RunRow { status: Some(Status::Error), .. })) {
+            placed.mark_as_sound(scope);
         }
+        self.runs[placed.run_source(scope) as usize] += 1;
     }
 
     /// Writes a gap for the run around `scope`.
-    pub fn write_gap(&mut self, placed: &mut Placed, scope: ScopeId, fact: &Fact, gap: GapRow) {
-        self.write(&placed.gap_row(scope, fact, gap));
+    pub fn write_gap(&mut self, placed: &mut Placed, scope: ScopeId, gap: GapRow) {
+        self.write(&placed.gap_row(scope, gap));
     }
 
     /// Writes a row that is complete.

@@ -1,12 +1,21 @@
 //! A span to a fact: all the work that one span allows, done in parallel.
 
+use super::arguments::ArgsDigest;
 use super::fact::{Draft, Head, Part, traits};
-use crate::adapter::{Adapter, Arguments, Definition, Failure, Filtered, Reading, Role};
+use super::prompts::Prompt;
+use super::turns::ends_turn;
+use super::{Output, Settings};
+use crate::adapter::{Adapter, Arguments, Asked, Definition, Failure, Filtered, Reading, Role};
 use crate::filter::{Fault, decode_embedded};
 use crate::json::{self, ObjectWriter, Value, write_str};
-use crate::row::{CallRow, GapReason, Ids, Json, Kind, ModelRow, Request, Row, SpanLink, Status};
-use crate::span::REMOTE_PARENT;
+use crate::row::{CallRow, GapReason, Ids, Json, Kind, ModelRow, Row, SpanLink, Status};
+use crate::span::{REMOTE_PARENT, Span};
+use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
+
+/// In a span's flags: whether its parent is remote is known.
+const REMOTENESS_IS_KNOWN: u64 = 0x100;
+const SERVER_KIND: u8 = 2;
 
 /// Buffers for the parts of a fact that hold JSON, kept from span to span.
 #[derive(Default)]
@@ -19,9 +28,8 @@ pub struct Buffers {
 /// Fills in the span's fact. For a call, tells whether its arguments are known.
 #[inline]
 pub fn extract<'r, 'f, 'a: 'f>(
-    adapter: &'r Adapter,
+    settings: &Settings<'r>,
     reading: &Reading<'_, 'a>,
-    with_results: bool,
     buffers: &'f mut Buffers,
     draft: &mut Draft<'f>,
 ) -> Filtered<'r, Arguments> {
@@ -40,34 +48,80 @@ pub fn extract<'r, 'f, 'a: 'f>(
         (Part::Case, Definition::Case),
         (Part::DefaultCase, Definition::DefaultCase),
         (Part::Gap, Definition::Gap),
+        (Part::Conversation, Definition::Conversation),
+        (Part::Agent, Definition::Agent),
+        (Part::Seal, Definition::Seal),
     ] {
         draft[part] = reading.label(definition)?;
     }
-    if reading.role == Role::Other
-        && reading.holds(Definition::IsUnnamedCall)?
-        && !reading.holds(Definition::IsIgnored)?
-    {
-        draft[Part::Gap] = GapReason::UnnamedCall.name().as_bytes();
+    if let Some(reason) = gap_of(reading)? {
+        draft[Part::Gap] = reason.name().as_bytes();
     }
+    let rejected = reading.value(Definition::Rejected)?.items().iter();
+    draft[Part::Rejected] = one_a_line(rejected.map(|id| id.label(reading.run.arena)), reading.run.arena);
+    draft.head.traits = read_traits(reading)?;
+    let Buffers { columns, args, result } = buffers;
+    let mut arguments = Ok(());
+    match reading.role {
+        Role::Tool => arguments = call(reading, args, Some(result).filter(|_| settings.with_results), draft)?,
+        Role::Model => request(settings, reading, args, draft)?,
+        Role::Agent | Role::Other => {}
+    }
+    if !settings.adapter.fields.is_empty() {
+        draft[Part::Fields] = write_columns(settings.adapter, reading, columns)?;
+    }
+    Ok(arguments)
+}
+
+/// Why the span shows that something about a call is lost.
+#[inline]
+fn gap_of(reading: &Reading) -> Filtered<'static, Option<GapReason>> {
+    let has_lost_attributes = reading.run.span.dropped_attributes > 0;
+    let reason = match reading.role {
+        // What it lost may be its arguments, or the news of its failure.
+        Role::Tool if has_lost_attributes => GapReason::DroppedAttributes,
+        Role::Other if reading.holds(Definition::IsUnnamedCall)? => GapReason::UnnamedCall,
+        Role::Other if has_lost_attributes && !reading.holds(Definition::IsNoCall)? => GapReason::DroppedAttributes,
+        _ => return Ok(None),
+    };
+    Ok((!reading.holds(Definition::IsIgnored)?).then_some(reason))
+}
+
+#[inline]
+fn read_traits(reading: &Reading) -> Filtered<'static, u16> {
+    let span = reading.run.span;
+    let passed = reading.value(Definition::Passed)?;
+    let mut all = 0;
     for (bit, holds) in [
         (traits::IS_ROOT, reading.holds(Definition::IsRoot)?),
         (traits::FAILS_PARENT, reading.holds(Definition::FailsParent)?),
         (traits::IS_RESEND, reading.holds(Definition::IsResend)?),
+        (traits::IS_PAUSED, reading.holds(Definition::IsPaused)?),
+        (traits::RESUMES, reading.holds(Definition::Resumes)?),
+        (traits::GIVES_OUTPUT, reading.holds(Definition::GivesOutput)?),
         (traits::HAS_REMOTE_PARENT, span.flags & REMOTE_PARENT != 0),
+        (traits::HAS_OUTSIDE_PARENT, serves_a_caller(span) || reading.holds(Definition::HasOutsideParent)?),
+        (traits::PASSED_TEST, matches!(passed, Value::True)),
+        (traits::FAILED_TEST, matches!(passed, Value::False)),
     ] {
-        draft.head.traits |= if holds { bit } else { 0 };
+        all |= if holds { bit } else { 0 };
     }
-    let Buffers { columns, args, result } = buffers;
-    let mut arguments = Ok(());
-    match reading.role {
-        Role::Tool => arguments = call(reading, args, Some(result).filter(|_| with_results), draft)?,
-        Role::Model => request(reading, args, draft)?,
-        Role::Agent | Role::Other => {}
+    Ok(all)
+}
+
+/// A server span's parent is its caller's, unless its flags know better.
+fn serves_a_caller(span: &Span) -> bool {
+    span.kind == SERVER_KIND && span.flags & REMOTENESS_IS_KNOWN == 0
+}
+
+#[inline]
+fn one_a_line<'a>(ids: impl Iterator<Item = &'a [u8]>, arena: &'a Bump) -> &'a [u8] {
+    let mut lines = ArenaVec::new_in(arena);
+    for id in ids.filter(|id| !id.is_empty()) {
+        lines.extend_from_slice(id);
+        lines.push(b'\n');
     }
-    if !adapter.fields.is_empty() {
-        draft[Part::Fields] = write_columns(adapter, reading, columns)?;
-    }
-    Ok(arguments)
+    lines.into_bump_slice()
 }
 
 fn call<'f, 'a: 'f>(
@@ -93,6 +147,11 @@ fn call<'f, 'a: 'f>(
     draft[Part::Name] = call.name;
     draft[Part::CallId] = call.call_id;
     read_status(reading, &mut draft.head)?;
+    call.paused = draft.head.traits & traits::IS_PAUSED != 0;
+    if call.paused {
+        // Some frameworks pause by an exception.
+        draft.head.status = Status::Unset as u8;
+    }
     if let Some(seq) = call.seq {
         draft.head.seq = seq;
         draft.head.traits |= traits::HAS_SEQ;
@@ -100,6 +159,9 @@ fn call<'f, 'a: 'f>(
     let has_fingerprint = !call.tool_fingerprint.is_empty();
     args.clear();
     let arguments = reading.write_args(args)?;
+    if arguments.is_ok() {
+        draft.head.args_digest = ArgsDigest::of(args, span.scope);
+    }
     match arguments {
         Ok(()) if args.starts_with(b"{") && reading.value(Definition::ArgsInRequest)?.is_truthy() => {
             draft[Part::PartialArgs] = args;
@@ -126,51 +188,69 @@ fn call<'f, 'a: 'f>(
 }
 
 fn request<'f, 'a: 'f>(
+    settings: &Settings,
     reading: &Reading<'_, 'a>,
     omitted_args: &'f mut Vec<u8>,
     draft: &mut Draft<'f>,
 ) -> Filtered<'static, ()> {
     let (span, arena) = (reading.run.span, reading.run.arena);
-    let mut requested = ArenaVec::new_in(arena);
-    omitted_args.clear();
-    reading.requested(|call| {
-        let name = call.get("name").or(call).label(arena);
-        let call_id = call.get("call_id").label(arena);
-        if !name.is_empty() || !call_id.is_empty() {
-            requested.push(Request { name, call_id, kind: None });
-        }
-        if let omitted @ Value::Object(_) = call.get("omitted_args")
-            && !call_id.is_empty()
-        {
-            add_omitted_args(reading, omitted_args, call_id, omitted);
-        }
-    })?;
-    if !omitted_args.is_empty() {
-        omitted_args.push(b'}');
-        draft[Part::OmittedArgs] = omitted_args;
-    }
-    let model = ModelRow {
+    let reply = reading.reply()?;
+    let without_args = reply.asked.iter().filter(|call| call.has_no_args);
+    draft[Part::WithoutArgs] = one_a_line(without_args.map(|call| call.request.call_id), arena);
+    draft[Part::OmittedArgs] = write_omitted_args(reading, reply.asked, omitted_args);
+    let mut model = ModelRow {
         model: reading.label(Definition::Model)?,
         request_id: reading.label(Definition::RequestId)?,
         start_ns: known_time(span.start_ns),
-        // The end tells a request that is reported twice from two that reuse a call id.
-        end_ns: known_time(span.end_ns).filter(|_| !requested.is_empty()),
-        requested: requested.into_bump_slice(),
+        end_ns: known_time(span.end_ns),
+        input_tokens: reading.value(Definition::InputTokens)?.to_u64(),
+        output_tokens: reading.value(Definition::OutputTokens)?.to_u64(),
+        requested: arena.alloc_slice_fill_iter(reply.asked.iter().map(|call| call.request)),
+        awaits_tools: reply.awaits_tools,
+        status: Some(span.status),
         ..ModelRow::default()
     };
+    if model.input_tokens.or(model.output_tokens).is_some() {
+        draft.head.traits |= traits::HAS_TOKENS;
+    }
+    let is_answered = reply.is_known && span.status != Status::Error;
+    // A staged record must hold no prompt, and placement finds a kept one by the id of its span.
+    let can_keep_prompt = settings.output != Output::Staged && !span.span_id.is_empty();
+    let text = if can_keep_prompt { reading.prompt_text()? } else { None };
+    let is_left_unread = text.is_some() && !(is_answered && ends_turn(model.requested.iter()));
+    if !is_left_unread {
+        let history = reading.history()?;
+        model.history = history.calls;
+        // Placement takes this back unless the requests, as it comes to know them, end the turn.
+        model.closing = is_answered && history.is_whole;
+    }
+    if let Some(text) = text {
+        draft.prompt = Some(Prompt { text, reader: is_left_unread.then_some(settings.adapter.prompt_reader) });
+        draft.head.traits |= traits::HAS_PROMPT;
+    }
     draft.row = Some(Row::new(read_ids(reading)?, Kind::Model(model)));
     Ok(())
 }
 
-/// Adds a member to an object that is left open, unless the arguments are not known.
-fn add_omitted_args(reading: &Reading, object: &mut Vec<u8>, call_id: &[u8], args: Value) {
-    let start = object.len();
-    object.push(if start == 0 { b'{' } else { b',' });
-    write_str(object, call_id);
-    object.push(b':');
-    if reading.write_body(object, args).is_err() {
-        object.truncate(start);
+/// An object of the known arguments that calls' own spans leave out, by call id. It is empty if there are none.
+fn write_omitted_args<'f>(reading: &Reading, asked: &[Asked], object: &'f mut Vec<u8>) -> &'f [u8] {
+    object.clear();
+    for Asked { request, omitted_args, .. } in asked {
+        if request.call_id.is_empty() || !matches!(omitted_args, Value::Object(_)) {
+            continue;
+        }
+        let start = object.len();
+        object.push(if start == 0 { b'{' } else { b',' });
+        write_str(object, request.call_id);
+        object.push(b':');
+        if reading.write_body(object, *omitted_args).is_err() {
+            object.truncate(start);
+        }
     }
+    if !object.is_empty() {
+        object.push(b'}');
+    }
+    object
 }
 
 fn write_columns<'r, 'f>(adapter: &'r Adapter, reading: &Reading, out: &'f mut Vec<u8>) -> Filtered<'r, &'f [u8]> {
@@ -208,6 +288,9 @@ fn read_status(reading: &Reading, head: &mut Head) -> Filtered<'static, ()> {
     if !matches!(status, Value::Null | Value::Array(_)) {
         let fault = Definition::Status.failed(Fault("gives none of ok, error and unset"));
         head.status = Status::read(status).ok_or(fault)? as u8;
+    }
+    if !reading.is_users_own(Definition::Status) && reading.has_failed_result()? {
+        head.status = Status::Error as u8;
     }
     Ok(())
 }

@@ -5,6 +5,8 @@
 //! A field that only rows need goes in [`Draft::row`]. Text that placement needs is one more
 //! [`Part`], and a yes or no is one more bit of [`traits`]. Staged records follow from each.
 
+use super::arguments::ArgsDigest;
+use super::prompts::Prompt;
 use crate::adapter::Role;
 use crate::fingerprint::Hashed;
 use crate::row::{Json, Kind, Row, Status};
@@ -35,6 +37,13 @@ pub enum Part {
     /// What a model request adds to the arguments of its calls, by call id.
     OmittedArgs,
     CallId,
+    Conversation,
+    Agent,
+    Seal,
+    /// The ids of calls that the span says were rejected, one a line.
+    Rejected,
+    /// The ids of the calls that a model asks for without arguments, one a line.
+    WithoutArgs,
 }
 
 impl Part {
@@ -60,6 +69,16 @@ pub mod traits {
     pub const IS_RESEND: u16 = 8;
     pub const HAS_SEQ: u16 = 16;
     pub const HAS_LINKS: u16 = 32;
+    pub const IS_PAUSED: u16 = 1 << 6;
+    pub const RESUMES: u16 = 1 << 7;
+    pub const GIVES_OUTPUT: u16 = 1 << 8;
+    /// The span is a root unless its parent arrives.
+    pub const HAS_OUTSIDE_PARENT: u16 = 1 << 9;
+    pub const HAS_TOKENS: u16 = 1 << 10;
+    pub const PASSED_TEST: u16 = 1 << 11;
+    pub const FAILED_TEST: u16 = 1 << 12;
+    /// The next of the chunk's prompts is this span's. It is never set in a staged record.
+    pub const HAS_PROMPT: u16 = 1 << 13;
 }
 
 /// The numbers of a fact.
@@ -69,6 +88,7 @@ pub struct Head {
     pub start_ns: u64,
     pub end_ns: u64,
     pub seq: i64,
+    pub args_digest: ArgsDigest,
     pub role: u8,
     pub status: u8,
     pub traits: u16,
@@ -101,6 +121,8 @@ pub struct Draft<'a> {
     parts: [&'a [u8]; PARTS],
     /// The row of a call or a request, without what placement adds.
     pub row: Option<Row<'a>>,
+    /// The prompt of a request, which travels beside the fact.
+    pub prompt: Option<Prompt<'a>>,
 }
 
 impl<'a> Index<Part> for Draft<'a> {
@@ -201,6 +223,12 @@ impl<'a> Fact<'a> {
     #[inline]
     pub fn part(&self, part: Part) -> &'a [u8] {
         self.part_at(part as usize)
+    }
+
+    /// The ids that a part lists.
+    #[inline]
+    pub fn ids(&self, part: Part) -> impl Iterator<Item = &'a [u8]> {
+        self.part(part).split(|byte| *byte == b'\n').filter(|id| !id.is_empty())
     }
 
     /// The row of a call or a request, without what placement adds.

@@ -43,7 +43,7 @@ impl Links {
                 request_id,
                 ..GapRow::new(GapReason::DanglingLink)
             };
-            placed.gap_row(scope, call, gap).pack(rows);
+            placed.gap_row(scope, gap).pack(rows);
             self.bytes += rows.capacity();
             self.unchecked.push(target);
         }

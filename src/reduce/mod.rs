@@ -2,16 +2,21 @@
 //!
 //! Whatever is lost on the way leaves a gap row, so that no later tool passes on missing data.
 
+mod arguments;
 mod census;
 mod emit;
 mod extract;
 mod fact;
 mod links;
 mod placer;
+mod prompts;
+mod runs;
+mod seal;
 mod staged;
 mod stream;
 mod trace;
 mod tree;
+mod turns;
 pub mod waiting;
 mod worker;
 
@@ -24,7 +29,7 @@ pub use worker::{Facts, Scratch, is_known_document, reduce_chunk};
 use crate::adapter::{Adapter, Role};
 use crate::fingerprint::Policy;
 use crate::row::Row;
-use fact::Fact;
+use fact::{Fact, traits};
 use placer::Placer;
 use std::io;
 use worker::Piece;
@@ -73,9 +78,15 @@ impl<'o> Reducer<'o> {
     /// Places the facts of one chunk.
     pub fn add(&mut self, facts: &Facts) -> io::Result<()> {
         self.census.add(&facts.census);
+        let mut prompts = facts.prompts.iter();
         for piece in facts.pieces() {
             match piece {
-                Piece::Bytes(packed) => Fact::all(packed).try_for_each(|fact| self.placer.accept(&fact))?,
+                Piece::Bytes(packed) => {
+                    for fact in Fact::all(packed) {
+                        let prompt = if fact.has(traits::HAS_PROMPT) { prompts.next() } else { None };
+                        self.placer.accept(&fact, prompt)?;
+                    }
+                }
                 Piece::Damage(damage) => self.placer.emitter.write(&Row::unreadable(Some(damage))),
             }
             self.sink().flush_if_full()?;
@@ -102,6 +113,7 @@ impl<'o> Reducer<'o> {
         let Self { placer, mut census } = self;
         census.runs = placer.emitter.runs;
         census.incomplete_args = placer.emitter.incomplete_args;
+        census.forget_absent_args(placer.emitter.found_args);
         census
     }
 }

@@ -6,6 +6,7 @@
 use super::emit::{Emitter, Sink};
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
+use super::prompts::Prompt;
 use super::trace::{Source, Trace};
 use super::tree::Tree;
 use super::waiting::Store;
@@ -59,6 +60,8 @@ pub struct Placer<'o> {
     /// Traces with placed spans, oldest first.
     remembered: VecDeque<u128>,
     remembered_bytes: usize,
+    /// What unread prompts take.
+    prompt_bytes: usize,
     forgotten: Forgotten,
     budget: Budget,
     store: Store,
@@ -74,6 +77,7 @@ impl<'o> Placer<'o> {
             next_rank: 0,
             remembered: VecDeque::new(),
             remembered_bytes: 0,
+            prompt_bytes: 0,
             forgotten: Forgotten::default(),
             budget,
             store: Store::new(budget.waiting),
@@ -85,14 +89,17 @@ impl<'o> Placer<'o> {
 
     /// Takes one span.
     #[inline]
-    pub fn accept(&mut self, fact: &Fact) -> io::Result<()> {
+    pub fn accept(&mut self, fact: &Fact, prompt: Option<Prompt>) -> io::Result<()> {
+        if let Some(prompt) = prompt {
+            self.accept_prompt(fact, prompt);
+        }
         if !fact.part(Part::OmittedArgs).is_empty() {
             self.accept_omitted_args(fact)?;
         }
         let trace = trace_of(&mut self.traces, &mut self.next_rank, fact);
         let parent =
             trace.placed.as_ref().and_then(|placed| placed.seen.get(&fact.parent_key())).map(|seen| seen.scope);
-        if parent.is_none() && fact.parent_key() != 0 {
+        if parent.is_none() && fact.parent_key() != 0 && !stands_alone(fact, trace, &self.store)? {
             // Most traces wait for one parent, and many may wait at once.
             if trace.waiting.capacity() == 0 {
                 trace.waiting.reserve_exact(1);
@@ -106,9 +113,21 @@ impl<'o> Placer<'o> {
         }
         self.in_tree(fact.trace_key(), |tree| {
             tree.place(fact, parent, None)?;
-            parent.map_or(Ok(()), |parent| tree.write(0, parent))
+            parent.map_or(Ok(()), |parent| tree.write_late(parent))
         })?;
         self.keep_to_budget()
+    }
+
+    fn accept_prompt(&mut self, request: &Fact, prompt: Prompt) {
+        let prompts = trace_of(&mut self.traces, &mut self.next_rank, request).prompts.get_or_insert_default();
+        self.prompt_bytes -= prompts.unread_bytes();
+        prompts.add(request.span_key(), prompt);
+        self.prompt_bytes += prompts.unread_bytes();
+        if self.prompt_bytes > self.budget.waiting / 2 {
+            let all = self.traces.values_mut().filter_map(|trace| trace.prompts.as_deref_mut());
+            all.for_each(|prompts| prompts.read_all(&mut self.arena));
+            self.prompt_bytes = 0;
+        }
     }
 
     fn accept_omitted_args(&mut self, request: &Fact) -> io::Result<()> {
@@ -129,7 +148,7 @@ impl<'o> Placer<'o> {
     }
 
     fn in_tree(&mut self, key: u128, work: impl FnOnce(&mut Tree) -> io::Result<()>) -> io::Result<()> {
-        let Some(Trace { waiting, placed, split_args, .. }) = self.traces.get_mut(&key) else {
+        let Some(Trace { waiting, placed, split_args, prompts, .. }) = self.traces.get_mut(&key) else {
             return Ok(());
         };
         match placed {
@@ -137,10 +156,12 @@ impl<'o> Placer<'o> {
             None => self.remembered.push_back(key),
         }
         let (placed, most_seen) = (placed.get_or_insert_default(), (self.budget.ids / 32).max(1));
+        self.prompt_bytes -= prompts.as_ref().map_or(0, |prompts| prompts.unread_bytes());
         let outcome = work(&mut Tree {
             placed,
             waiting,
             split_args,
+            prompts: prompts.as_deref_mut(),
             store: &mut self.store,
             links: &mut self.links,
             emitter: &mut self.emitter,
@@ -149,7 +170,9 @@ impl<'o> Placer<'o> {
         self.remembered_bytes += placed.size();
         if waiting.is_empty() {
             waiting.shrink_to_fit();
+            *prompts = None;
         }
+        self.prompt_bytes += prompts.as_ref().map_or(0, |prompts| prompts.unread_bytes());
         let traces = &self.traces;
         let placed = |trace: u128| traces.get(&trace).and_then(|trace| trace.placed.as_deref());
         self.links.check(|(trace, span)| placed(trace).is_some_and(|placed| placed.seen.contains_key(&span)));
@@ -160,7 +183,7 @@ impl<'o> Placer<'o> {
         while self.remembered_bytes > self.budget.ids
             && let Some(&oldest) = self.remembered.front()
         {
-            self.in_tree(oldest, give_up_on_requests)?;
+            self.in_tree(oldest, give_up_waiting)?;
             self.remembered.pop_front();
             self.forgotten.insert(oldest);
             if let Some(trace) = self.traces.get_mut(&oldest) {
@@ -184,13 +207,14 @@ impl<'o> Placer<'o> {
     pub fn finish(&mut self) -> io::Result<()> {
         let is_open = |trace: &Trace| {
             !trace.waiting.is_empty() || trace.split_args.as_ref().is_some_and(|split| !split.deferred.is_empty())
+                || trace.placed.as_ref().is_some_and(|placed| placed.is_short_of_seal())
         };
         let mut open: Vec<_> =
             self.traces.iter().filter(|(_, trace)| is_open(trace)).map(|(key, trace)| (trace.rank, *key)).collect();
         open.sort_unstable();
         for (_, key) in open {
             let is_whole = !self.forgotten.may_contain(key);
-            self.in_tree(key, |tree| place_orphans(tree, is_whole).and_then(|()| give_up_on_requests(tree)))?;
+            self.in_tree(key, |tree| place_orphans(tree, is_whole).and_then(|()| give_up_waiting(tree)))?;
             self.keep_to_budget()?;
         }
         self.give_up_on_links()?;
@@ -206,9 +230,36 @@ fn trace_of<'t>(traces: &'t mut HashMap<u128, Trace>, next_rank: &mut u64, fact:
     })
 }
 
-fn give_up_on_requests(tree: &mut Tree) -> io::Result<()> {
+/// Whether a span is a root as it arrives, although it has a parent in another process.
+///
+/// The caller's spans may still come, and what they could give it is a run. So it must name its own, as
+/// the spans beneath it must not: an id that is on every span was handed down by the caller.
+#[inline]
+fn stands_alone(span: &Fact, trace: &Trace, store: &Store) -> io::Result<bool> {
+    if span.part(Part::RunId).is_empty() || !may_be_root(span) {
+        return Ok(false);
+    }
+    let Some(children) = trace.waiting.get(&span.span_key()) else {
+        return Ok(false);
+    };
+    let mut is_handed_down = false;
+    store.peek(children, |part| {
+        is_handed_down |= Fact::all(part).any(|child| child.part(Part::RunId) == span.part(Part::RunId));
+    })?;
+    Ok(!is_handed_down)
+}
+
+/// Whether it is no loss if the span's parent never comes.
+fn may_be_root(span: &Fact) -> bool {
+    span.has(traits::HAS_REMOTE_PARENT | traits::HAS_OUTSIDE_PARENT) && !span.is(Role::Tool)
+}
+
+/// Writes the rows that wait for a model's request, or for the spans of a seal.
+fn give_up_waiting(tree: &mut Tree) -> io::Result<()> {
     let deferred = tree.split_args.as_mut().map(|split| std::mem::take(&mut split.deferred));
-    tree.write_deferred(deferred.into_iter().flat_map(|deferred| deferred.into_values()).flatten())
+    tree.write_deferred(deferred.into_iter().flat_map(|deferred| deferred.into_values()).flatten())?;
+    tree.give_up_on_seals();
+    Ok(())
 }
 
 /// Places the spans whose parent never came. `is_whole` says that none of the trace was forgotten.
@@ -223,7 +274,7 @@ fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
             && !part.is_empty()
         {
             for orphan in Fact::all(&part) {
-                if is_whole && orphan.has(traits::HAS_REMOTE_PARENT) && !orphan.is(Role::Tool) {
+                if is_whole && may_be_root(&orphan) {
                     tree.place(&orphan, None, None)?;
                 } else {
                     let named = run_id.as_deref().map(|id| (id, Source::Span));

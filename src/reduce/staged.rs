@@ -3,7 +3,8 @@
 //! Each line starts with its trace id and its end, so that a plain sort groups the spans of a trace
 //! in the order that an exporter writes them.
 
-use super::fact::{Draft, Fact, Part};
+use super::arguments::ArgsDigest;
+use super::fact::{Draft, Fact, Part, traits};
 use crate::adapter::Role;
 use crate::error::{Damage, Harm, Position};
 use crate::input::Record;
@@ -28,6 +29,9 @@ pub fn write(out: &mut Vec<u8>, fact: &Fact) {
     let head = &fact.head;
     record.literal("is", format_args!("[{},{},{},{}]", head.role, head.status, head.traits, head.seq));
     record.time("start_ns", head.start_ns);
+    if head.args_digest != ArgsDigest::default() {
+        record.literal("args_digest", format_args!("\"{}\"", head.args_digest.to_bits()));
+    }
     for &part in &Part::VARIANTS[1..] {
         match fact.part(part) {
             json @ [_, ..] if part.is_json() => record.key(part.into()).extend_from_slice(json),
@@ -70,7 +74,8 @@ pub fn read<'a>(document: Value<'a>, arena: &'a Bump) -> Option<Staged<'a>> {
     let draft = arena.alloc(Draft::default());
     draft.head.role = role.to_number()?;
     draft.head.status = status.to_number()?;
-    draft.head.traits = traits.to_number()?;
+    draft.head.traits = traits.to_number::<u16>()? & !traits::HAS_PROMPT;
+    draft.head.args_digest = ArgsDigest::from_bits(document.get("args_digest").to_u64().unwrap_or(0));
     draft.head.seq = seq.to_number()?;
     draft.head.start_ns = document.get("start_ns").to_u64().unwrap_or(0);
     draft.head.end_ns = document.get("end_ns").to_u64().unwrap_or(0);

@@ -1,14 +1,20 @@
 //! What is remembered of one trace: a few bytes for each placed span, enough to treat a late
 //! arrival like a punctual one.
 
+use super::arguments::ArgsDigest;
 use super::extract::known_time;
-use super::fact::{self, Fact, Part};
+use super::fact::{self, Fact, Part, traits};
+use super::prompts::TracePrompts;
+use super::runs::{LastStep, Run, RunIndex, Sealed};
+use super::seal::Seal;
+use super::turns::Turns;
 use super::waiting::Siblings;
 use crate::adapter::Role;
-use crate::row::{GapRow, Ids, Kind, Row, RunRow, Status};
+use crate::row::{GapRow, Ids, Kind, Row, RunRow, Status, WholeBy};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
+use std::collections::BTreeMap;
 
 /// Calls above a span that are searched for one of its name.
 const DEEPEST_CALL_CHAIN: usize = 64;
@@ -17,8 +23,14 @@ const DEEPEST_CALL_CHAIN: usize = 64;
 pub type ScopeId = u32;
 
 /// A range of a trace's texts.
-#[derive(Clone, Copy, Default)]
-struct TextId(u32, u32);
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct TextId(u32, u32);
+
+impl TextId {
+    fn is_empty(self) -> bool {
+        self.0 == self.1
+    }
+}
 
 /// Where a run id or a case came from. A later source wins over an earlier one further down.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,14 +42,28 @@ pub enum Source {
 }
 
 /// What the spans beneath a span inherit.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Scope {
-    run: u32,
+    run: RunIndex,
     run_source: Source,
     case: TextId,
     case_source: Source,
     /// The nearest call above, unless a model span lies between.
     call: Option<u32>,
+    /// That of the outermost span above that has one.
+    conversation: TextId,
+    agent: TextId,
+    /// The nearest run whose seal counts the spans here.
+    sealed_by: Option<RunIndex>,
+    /// Whether any call lies above.
+    is_in_call: bool,
+    /// Whether the parent is the run's own span and no agent's, as a test's or a job's is.
+    is_under_harness: bool,
+    /// Whether an agent above failed, or a step of the harness.
+    has_crashed: bool,
+    /// Whether a model span above has counted the tokens.
+    pub has_counted_tokens: bool,
+    pub gives_output: bool,
 }
 
 /// A call that has a row.
@@ -45,19 +71,10 @@ pub struct Call {
     name: u32,
     id: u32,
     identity: u32,
+    args: ArgsDigest,
     outer: Option<u32>,
     pub has_failed: bool,
     pub is_written: bool,
-}
-
-struct Run {
-    id: TextId,
-    /// The span at which it starts, unless that is lost.
-    span_id: TextId,
-    /// Whether anything shows it to be more than a health check.
-    is_run: bool,
-    /// Packed.
-    unwritten_row: Option<Box<[u8]>>,
 }
 
 /// A placed span.
@@ -75,6 +92,8 @@ pub struct Placed {
     calls: Vec<Call>,
     runs: Vec<Run>,
     texts: Vec<u8>,
+    trace_id: TextId,
+    pub turns: Turns,
 }
 
 /// A placed call whose request has not arrived, packed.
@@ -98,9 +117,17 @@ pub struct Trace {
     pub waiting: IndexMap<u64, Siblings, FixedState>,
     pub placed: Option<Box<Placed>>,
     pub split_args: Option<Box<SplitArgs>>,
+    pub prompts: Option<Box<TracePrompts>>,
 }
 
 impl Placed {
+    /// Notes the id of the trace, from any of its spans.
+    pub fn name_trace(&mut self, span: &Fact) {
+        if self.trace_id.is_empty() {
+            self.trace_id = self.add_text(span.part(Part::TraceId));
+        }
+    }
+
     /// The bytes that this takes, roughly.
     pub fn size(&self) -> usize {
         size_of::<(Self, Trace, [u128; 12])>()
@@ -109,6 +136,7 @@ impl Placed {
             + self.calls.capacity() * size_of::<Call>()
             + self.runs.capacity() * (size_of::<Run>() + 48)
             + self.texts.capacity()
+ + self.turns.size()
     }
 
     fn text(&self, TextId(start, end): TextId) -> &[u8] {
@@ -127,7 +155,7 @@ impl Placed {
     }
 
     fn add_run(&mut self, id: &[u8], span_id: &[u8]) -> u32 {
-        let run = Run { id: self.add_text(id), span_id: self.add_text(span_id), is_run: false, unwritten_row: None };
+        let run = Run { id: self.add_text(id), span_id: self.add_text(span_id), ..Run::default() };
         self.runs.push(run);
         self.runs.len() as u32 - 1
     }
@@ -149,6 +177,10 @@ impl Placed {
         self.runs.iter().filter(|run| run.is_run).map(|run| self.text(run.id))
     }
 
+    pub fn scope(&self, scope: ScopeId) -> &Scope {
+        &self.scopes[scope as usize]
+    }
+
     pub fn call(&mut self, scope: ScopeId) -> Option<&mut Call> {
         self.scopes[scope as usize].call.map(|call| &mut self.calls[call as usize])
     }
@@ -157,18 +189,26 @@ impl Placed {
     #[inline]
     pub fn locate<'a>(&'a self, row: &mut Row<'a>, scope: ScopeId) {
         row.ids.run_id = self.run_id(scope);
-        row.ids.case = self.text(self.scopes[scope as usize].case);
+        let Scope { case, conversation, agent, .. } = *self.scope(scope);
+        row.ids.case = self.text(case);
+        row.ids.conversation = self.text(conversation);
         match &mut row.kind {
-            Kind::Call(call) => call.run_span_id = self.run_span_id(scope),
-            Kind::Model(model) => model.run_span_id = self.run_span_id(scope),
+            Kind::Call(call) => {
+                call.run_span_id = self.run_span_id(scope);
+                call.agent = self.text(agent);
+            }
+            Kind::Model(model) => {
+                model.run_span_id = self.run_span_id(scope);
+                model.agent = self.text(agent);
+            }
             _ => {}
         }
     }
 
     /// A gap for the run around `scope`, which is a run from then on.
-    pub fn gap_row<'a>(&'a mut self, scope: ScopeId, fact: &Fact<'a>, gap: GapRow<'a>) -> Row<'a> {
+    pub fn gap_row<'a>(&'a mut self, scope: ScopeId, gap: GapRow<'a>) -> Row<'a> {
         self.mark_as_run(scope);
-        let mut row = Row::new(Ids { trace_id: fact.part(Part::TraceId), ..Ids::default() }, Kind::Gap(gap));
+        let mut row = Row::new(Ids { trace_id: self.text(self.trace_id), ..Ids::default() }, Kind::Gap(gap));
         self.locate(&mut row, scope);
         row
     }
@@ -179,11 +219,127 @@ impl Placed {
         self.runs[self.scopes[scope as usize].run as usize].is_run = true;
     }
 
-    /// The run's row and the source of its id, if the row is due and not yet written.
-    pub fn take_run_row(&mut self, scope: ScopeId) -> Option<(Box<[u8]>, Source)> {
-        let scope = self.scopes[scope as usize];
+    /// The packed row of the run around `scope`, if it is due and not yet written. One that is short of
+    /// its seal waits for late spans.
+    pub fn take_run_row(&mut self, scope: ScopeId) -> Option<Box<[u8]>> {
+        let run = &mut self.runs[self.scopes[scope as usize].run as usize];
+        let is_due = run.is_run && run.unwritten_row.is_some() && !run.is_short();
+        run.unwritten_row.take_if(|_| is_due)
+    }
+
+    /// Where the id of the run around `scope` came from.
+    pub fn run_source(&self, scope: ScopeId) -> Source {
+        self.scope(scope).run_source
+    }
+
+    /// Gives the row of the run around `scope` what the spans beneath it have shown.
+    pub fn complete_run_row<'a>(&'a self, row: &mut Row<'a>, scope: ScopeId) {
+        let run = self.run_of(scope);
+        row.ids.conversation = run.conversation.map_or(&[], |(text, _)| self.text(text));
+        let Kind::Run(fields) = &mut row.kind else { return };
+        if run.has_crashed() {
+            fields.status = Some(Status::Error);
+        }
+        if run.is_whole() {
+            fields.whole_by = Some(WholeBy::Seal);
+            fields.calls = Some(run.calls);
+        }
+    }
+
+    /// Counts a call row that is written under the run around `scope`.
+    pub fn count_call(&mut self, scope: ScopeId) {
+        self.runs[self.scopes[scope as usize].run as usize].calls += 1;
+    }
+
+    /// Whether some run is short of its seal.
+    pub fn is_short_of_seal(&self) -> bool {
+        self.runs.iter().any(Run::is_short)
+    }
+
+    /// Stops waiting for sealed spans. Returns a scope of each run that one of them may have belonged to.
+    pub fn give_up_on_seals(&mut self) -> Vec<ScopeId> {
+        let mut doubted = BTreeMap::new();
+        for (scope, id) in self.scopes.iter().zip(0..) {
+            let outer = |run: &RunIndex| self.runs[*run as usize].sealed.as_ref()?.outer;
+            let mut sealed_runs = std::iter::successors(scope.sealed_by, outer).map(|run| &self.runs[run as usize]);
+            if !self.runs[scope.run as usize].is_whole() && sealed_runs.any(Run::is_short) {
+                doubted.entry(scope.run).or_insert(id);
+            }
+        }
+        self.runs.iter_mut().filter(|run| run.is_short()).for_each(|run| run.sealed = None);
+        doubted.into_values().collect()
+    }
+
+    /// A scope of each run whose seal counts the spans of `scope`.
+    pub fn sealed_scopes(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        let sealed = |run: Option<RunIndex>| self.runs[run? as usize].sealed.as_deref();
+        std::iter::successors(sealed(self.scope(scope).sealed_by), move |inner| sealed(inner.outer)).map(|it| it.scope)
+    }
+
+    /// The scope of a span once its conversation, agent, failure and seal count.
+    #[inline]
+    pub fn enter_span(&mut self, outer: ScopeId, fact: &Fact, starts_run: bool) -> ScopeId {
+        let above = *self.scope(outer);
+        let mut scope = above;
+        if let own @ [_, ..] = fact.part(Part::Conversation)
+            && scope.conversation.is_empty()
+        {
+            scope.conversation = self.add_text(own);
+        }
+        if let own @ [_, ..] = fact.part(Part::Agent)
+            && own != self.text(scope.agent)
+        {
+            scope.agent = self.add_text(own);
+        }
+        let has_failed = fact.status() == Status::Error && !fact.has(traits::IS_PAUSED);
+        let speaks_for_run = fact.is(Role::Agent) || above.is_under_harness && !fact.is(Role::Tool);
+        scope.has_crashed |= has_failed && speaks_for_run;
+        scope.is_under_harness = starts_run && !fact.is(Role::Agent);
+        scope.gives_output |= fact.has(traits::GIVES_OUTPUT);
+        if fact.has(traits::HAS_REMOTE_PARENT) {
+            scope.sealed_by = None;
+        }
+        if starts_run && let stated @ [_, ..] = fact.part(Part::Seal) {
+            let own_scope = self.scopes.len() as ScopeId;
+            let sealed = Sealed { seal: Seal::new(stated), scope: own_scope, outer: scope.sealed_by, has_uncounted_rows: false };
+            self.runs[scope.run as usize].sealed = Some(Box::new(sealed));
+            scope.sealed_by = Some(scope.run);
+        }
+        self.add_to_run(&scope, fact);
+        if scope == above { outer } else { self.add_scope(scope) }
+    }
+
+    fn add_to_run(&mut self, scope: &Scope, fact: &Fact) {
+        let start_ns = fact.head.start_ns;
+        let has_row = fact.is(Role::Tool) || fact.is(Role::Model);
         let run = &mut self.runs[scope.run as usize];
-        Some((run.unwritten_row.take_if(|_| run.is_run)?, scope.run_source))
+        if !scope.conversation.is_empty() && run.conversation.is_none_or(|(_, earliest)| start_ns < earliest) {
+            run.conversation = Some((scope.conversation, start_ns));
+        }
+        if !scope.is_in_call && (has_row || fact.is(Role::Agent)) {
+            run.last_step = run.last_step.max(Some(LastStep { start_ns, has_crashed: scope.has_crashed }));
+        }
+        // A call that another process tells of again adds no row.
+        let adds_row = fact.is(Role::Model) || fact.is(Role::Tool) && !self.is_seen_again(scope, fact);
+        if let Some(sealed) = &mut self.runs[scope.run as usize].sealed {
+            sealed.has_uncounted_rows |= adds_row && scope.sealed_by != Some(scope.run);
+        }
+        let mut sealed_by = scope.sealed_by;
+        while let Some(sealed) = sealed_by.and_then(|run| self.runs[run as usize].sealed.as_mut()) {
+            sealed.seal.add(fact.part(Part::SpanId));
+            sealed_by = sealed.outer;
+        }
+    }
+
+    /// Whether the run around `scope` has crashed since its row was written without saying so.
+    pub fn take_late_crash(&mut self, scope: ScopeId) -> bool {
+        let run = &mut self.runs[self.scopes[scope as usize].run as usize];
+        run.has_crashed() && std::mem::take(&mut run.is_written_as_sound)
+    }
+
+    /// Notes that the row of the run around `scope` was written, and with no failure.
+    pub fn mark_as_sound(&mut self, scope: ScopeId) {
+        self.runs[self.scopes[scope as usize].run as usize].is_written_as_sound = true;
     }
 
     /// The scope for spans whose parent is lost, under the run `id`.
@@ -235,7 +391,10 @@ impl Placed {
         }
         if starts_run {
             let id = if takes_over { run.0 } else { fact.part(Part::TraceId) };
-            (scope.run, scope.call) = (self.add_run(id, fact.part(Part::SpanId)), None);
+            scope.run = self.add_run(id, fact.part(Part::SpanId));
+            scope.call = None;
+            scope.is_in_call = false;
+            scope.has_crashed = false;
         }
         let id = parent.filter(|_| !is_new && !starts_run).unwrap_or_else(|| self.add_scope(scope));
         if starts_run {
@@ -254,6 +413,7 @@ impl Placed {
             status: Some(fact.status()),
             start_ns: known_time(fact.head.start_ns),
             end_ns: known_time(fact.head.end_ns),
+            passed: fact.has(traits::PASSED_TEST | traits::FAILED_TEST).then(|| fact.has(traits::PASSED_TEST)),
             ..RunRow::default()
         };
         let mut row = Row { columns: fact.part(Part::Fields), ..Row::new(ids, Kind::Run(run)) };
@@ -263,27 +423,49 @@ impl Placed {
         out.into()
     }
 
+    /// Whether a tool span is a call above it seen again, as by an MCP client and its server.
+    #[inline]
+    fn is_seen_again(&self, scope: &Scope, fact: &Fact) -> bool {
+        let call_at = |index: Option<u32>| index.map(|index| &self.calls[index as usize]);
+        let above = std::iter::successors(call_at(scope.call), |call| call_at(call.outer));
+        above.take(DEEPEST_CALL_CHAIN).any(|call| {
+            let id = short_key(fact, Part::CallId);
+            let has_ids = call.id != 0 && id != 0;
+            let is_same = if has_ids { call.id == id } else { !call.args.differs_from(fact.head.args_digest) };
+            call.name == short_key(fact, Part::Name) && is_same
+        })
+    }
+
     /// The scope beneath a tool span, or `None` if the span is a call above it seen again.
     pub fn enter_call(&mut self, scope: ScopeId, fact: &Fact) -> Option<ScopeId> {
-        let (name, id) = (fact::key(fact.part(Part::Name)) as u32, fact::key(fact.part(Part::CallId)) as u32);
-        let outer = self.scopes[scope as usize];
-        let call_at = |index: Option<u32>| index.map(|index| &self.calls[index as usize]);
-        let mut above = std::iter::successors(call_at(outer.call), |call| call_at(call.outer)).take(DEEPEST_CALL_CHAIN);
-        if above.any(|call| call.name == name && (call.id == id || call.id == 0 || id == 0)) {
+        let outer = *self.scope(scope);
+        if self.is_seen_again(&outer, fact) {
             return None;
         }
-        let has_failed = fact.status() == Status::Error;
-        self.calls.push(Call { name, id, identity: fact.identity(), outer: outer.call, has_failed, is_written: false });
-        Some(self.add_scope(Scope { call: Some(self.calls.len() as u32 - 1), ..outer }))
+        self.calls.push(Call {
+            name: short_key(fact, Part::Name),
+            id: short_key(fact, Part::CallId),
+            identity: fact.identity(),
+            args: fact.head.args_digest,
+            outer: outer.call,
+            has_failed: fact.status() == Status::Error,
+            is_written: false,
+        });
+        let call = Some(self.calls.len() as u32 - 1);
+        Some(self.add_scope(Scope { call, is_in_call: true, has_counted_tokens: false, gives_output: false, ..outer }))
     }
 
     /// The scope beneath a model span: what it asks for are new calls.
-    pub fn enter_request(&mut self, scope: ScopeId) -> ScopeId {
-        match self.scopes[scope as usize] {
-            Scope { call: None, .. } => scope,
-            outer => self.add_scope(Scope { call: None, ..outer }),
-        }
+    pub fn enter_request(&mut self, scope: ScopeId, fact: &Fact) -> ScopeId {
+        let outer = *self.scope(scope);
+        let has_counted_tokens = outer.has_counted_tokens || fact.has(traits::HAS_TOKENS);
+        let inner = Scope { call: None, has_counted_tokens, ..outer };
+        if inner == outer { scope } else { self.add_scope(inner) }
     }
+}
+
+fn short_key(fact: &Fact, part: Part) -> u32 {
+    fact::key(fact.part(part)) as u32
 }
 
 /// The run id or the case that a span states itself.

@@ -3,6 +3,7 @@
 use super::emit::Emitter;
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
+use super::prompts::TracePrompts;
 use super::trace::{Deferred, Placed, ScopeId, Seen, SplitArgs};
 use super::waiting::{Siblings, Store};
 use crate::adapter::Role;
@@ -16,6 +17,7 @@ pub struct Tree<'t, 'o> {
     pub placed: &'t mut Placed,
     pub waiting: &'t mut IndexMap<u64, Siblings, FixedState>,
     pub split_args: &'t mut Option<Box<SplitArgs>>,
+    pub prompts: Option<&'t mut TracePrompts>,
     pub store: &'t mut Store,
     pub links: &'t mut Links,
     pub emitter: &'t mut Emitter<'o>,
@@ -40,6 +42,7 @@ impl Tree<'_, '_> {
     /// Places a span under `parent`, or as a root. A span whose real parent is lost comes with
     /// `told`, which its siblings share, so that a run gets one gap for each lost parent.
     pub fn place(&mut self, fact: &Fact, parent: Option<ScopeId>, told: Option<&mut Told>) -> io::Result<()> {
+        self.placed.name_trace(fact);
         let mut stack = Vec::from_iter(self.place_one(fact, parent, told)?);
         while let Some(frame) = stack.last_mut() {
             if let Some(child) = Fact::first(&frame.part[frame.offset..]) {
@@ -66,12 +69,33 @@ impl Tree<'_, '_> {
         self.emitter.sink.flush_if_full()
     }
 
+    /// Writes what a span that came after its parent has made due: its rows, and those of runs that waited for it.
+    pub fn write_late(&mut self, parent: ScopeId) -> io::Result<()> {
+        self.write(0, parent)?;
+        for sealed in Vec::from_iter(self.placed.sealed_scopes(parent)) {
+            self.emitter.write_run(self.placed, sealed);
+        }
+        Ok(())
+    }
+
+    /// Writes the rows of the runs that are short of their seal, each after a gap.
+    pub fn give_up_on_seals(&mut self) {
+        if !self.placed.is_short_of_seal() {
+            return;
+        }
+        for scope in self.placed.give_up_on_seals() {
+            self.emitter.write_gap(self.placed, scope, GapRow::new(GapReason::ShortOfSeal));
+            self.emitter.write_run(self.placed, scope);
+        }
+    }
+
     /// Gives the run around `scope` a gap for an orphan's parent, unless it was the last to get one.
     pub fn tell_of_lost_parent(&mut self, scope: ScopeId, orphan: &Fact, told: &mut Told) {
+        self.placed.name_trace(orphan);
         if told.as_deref() != Some(self.placed.run_id(scope)) {
             *told = Some(self.placed.run_id(scope).into());
             let gap = GapRow { missing_span_id: orphan.part(Part::ParentId), ..GapRow::new(GapReason::MissingParent) };
-            self.emitter.write_gap(self.placed, scope, orphan, gap);
+            self.emitter.write_gap(self.placed, scope, gap);
         }
     }
 
@@ -87,13 +111,15 @@ impl Tree<'_, '_> {
             self.place_again(seen, fact, parent);
             return Ok(None);
         }
-        let (mut scope, starts_run) = self.placed.inherit(parent, fact);
+        let (inherited, starts_run) = self.placed.inherit(parent, fact);
+        let mut scope = self.placed.enter_span(inherited, fact, starts_run);
+        self.placed.turns.note(fact);
         let run_mark = starts_run.then(|| self.emitter.mark());
         if let Some(told) = told {
             self.tell_of_lost_parent(scope, fact, told);
         }
         if let reason @ [_, ..] = fact.part(Part::Gap) {
-            self.emitter.write_gap(self.placed, scope, fact, GapRow { reason, ..GapRow::default() });
+            self.emitter.write_gap(self.placed, scope, GapRow { reason, ..GapRow::default() });
         }
         if fact.has(traits::FAILS_PARENT)
             && let Some(call) = self.placed.call(scope)
@@ -101,15 +127,19 @@ impl Tree<'_, '_> {
             && call.is_written
         {
             let gap = GapRow { call_span_id: fact.part(Part::ParentId), ..GapRow::new(GapReason::LateFailure) };
-            self.emitter.write_gap(self.placed, scope, fact, gap);
+            self.emitter.write_gap(self.placed, scope, gap);
         }
         if fact.is(Role::Tool) {
             scope = self.place_call(fact, scope)?;
         } else if fact.is(Role::Model) {
-            self.emitter.queue(self.placed, self.split_args.as_deref(), fact, scope)?;
-            scope = self.placed.enter_request(scope);
+            let prompt = self.prompts.as_mut().and_then(|prompts| prompts.take(fact.span_key()));
+            self.emitter.queue(self.placed, self.split_args.as_deref(), fact, scope, prompt)?;
+            scope = self.placed.enter_request(scope, fact);
         } else if fact.is(Role::Agent) {
             self.placed.mark_as_run(scope);
+            if self.placed.take_late_crash(scope) {
+                self.emitter.write_gap(self.placed, scope, GapRow::new(GapReason::LateFailure));
+            }
         }
         if fact.span_key() != 0 {
             if self.placed.seen.len() >= self.most_seen {
@@ -144,7 +174,7 @@ impl Tree<'_, '_> {
             // Waiting for the request keeps the row independent of input order.
             split.deferred.entry(call_key).or_default().push((fact.packed.into(), scope));
         } else {
-            self.emitter.queue(self.placed, self.split_args.as_deref(), fact, scope)?;
+            self.emitter.queue(self.placed, self.split_args.as_deref(), fact, scope, None)?;
         }
         Ok(scope)
     }
@@ -153,7 +183,7 @@ impl Tree<'_, '_> {
     pub fn write_deferred(&mut self, calls: impl IntoIterator<Item = Deferred>) -> io::Result<()> {
         for (packed, scope) in calls {
             Fact::all(&packed)
-                .try_for_each(|call| self.emitter.queue(self.placed, self.split_args.as_deref(), &call, scope))?;
+                .try_for_each(|call| self.emitter.queue(self.placed, self.split_args.as_deref(), &call, scope, None))?;
             self.write(0, scope)?;
         }
         Ok(())
@@ -168,11 +198,11 @@ impl Tree<'_, '_> {
             return;
         }
         let gap = GapRow { conflicting_span_id: fact.part(Part::SpanId), ..GapRow::new(GapReason::Conflict) };
-        self.emitter.write_gap(self.placed, seen.scope, fact, gap);
+        self.emitter.write_gap(self.placed, seen.scope, gap);
         self.emitter.write_run(self.placed, seen.scope);
         let (other, _) = self.placed.inherit(parent, fact);
         if self.placed.run_id(other) != self.placed.run_id(seen.scope) {
-            self.emitter.write_gap(self.placed, other, fact, gap);
+            self.emitter.write_gap(self.placed, other, gap);
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::census::Census;
 use super::extract::{Buffers, extract};
 use super::fact::{Draft, Fact};
+use super::prompts::ChunkPrompts;
 use super::staged::{self, Staged};
 use super::{Output, Settings};
 use crate::adapter::{Adapter, Failure, Reading, Role};
@@ -36,6 +37,7 @@ pub struct Facts {
     /// Whether the last damage is a failed filter, after which nothing is read.
     pub has_failed: bool,
     pub(super) census: Census,
+    pub(super) prompts: ChunkPrompts,
 }
 
 /// A stretch of a chunk's output, or the damage between two.
@@ -48,7 +50,7 @@ impl Facts {
     /// Input that could not be cut into chunks.
     pub fn lost(damage: Damage) -> Self {
         let file = damage.position.file.clone();
-        Self { file, bytes: Vec::new(), damage: vec![(0, damage)], has_failed: false, census: Census::default() }
+        Self { file, bytes: Vec::new(), damage: vec![(0, damage)], has_failed: false, census: Census::default(), prompts: ChunkPrompts::default() }
     }
 
     /// Enters the chunk in the account of what could not be read.
@@ -128,6 +130,7 @@ pub fn reduce_chunk(settings: &Settings, scratch: &mut Scratch, chunk: &Chunk, w
         damage: Vec::new(),
         has_failed: false,
         census: Census::default(),
+        prompts: ChunkPrompts::default(),
     };
     let Scratch { arenas, buffers, hashing, view_arena } = scratch;
     let mut worker = Worker { settings, chunk, buffers, hashing, view_arena, wants_keys, facts };
@@ -153,7 +156,7 @@ impl Receiver for Worker<'_> {
 
     #[inline]
     fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, place: usize) {
-        let Settings { adapter, with_results, output, .. } = self.settings;
+        let Settings { adapter, output, .. } = self.settings;
         if self.facts.has_failed {
             return;
         }
@@ -170,9 +173,12 @@ impl Receiver for Worker<'_> {
             return self.fail(failure, place);
         }
         let mut draft = Draft::default();
-        match extract(adapter, &reading, *with_results, self.buffers, &mut draft) {
+        match extract(self.settings, &reading, self.buffers, &mut draft) {
             Ok(arguments) => {
                 add_fact(self.settings, &mut draft, arena, self.hashing, &mut self.facts.bytes);
+                if let Some(prompt) = draft.prompt {
+                    self.facts.prompts.push(prompt, self.chunk.bytes.len());
+                }
                 self.facts.census.note_span(&reading, arguments.err(), self.wants_keys);
                 self.wants_keys &= reading.role != Role::Tool || *output == Output::Explanation;
             }

@@ -40,8 +40,7 @@ def reply: .attributes | unflatten("llm.output_messages.");
 def requested:
   (.dropped_attributes == 0) as $is_whole
   | reply | .[].message.tool_calls[]?.tool_call
-  | {name: .function.name, call_id: .id,
-     omitted_args: (if $is_whole and (.function.arguments | . == null or . == "{}") then {} else null end)};
+  | {name: .function.name, call_id: .id, args: (.function.arguments // if $is_whole then {} else null end)};
 def awaits_tools: .attributes["llm.finish_reason"] | is_tool_use;
 def offered:
   if .attributes["llm.tools.0.tool.json_schema"] != null then [.attributes | unflatten("llm.tools.") | .[].tool.json_schema] else null end;

@@ -1,0 +1,207 @@
+//! What rows of one trace settle among themselves: pauses, rejections, calls without arguments, and
+//! which prompts are worth writing down as witnesses.
+//!
+//! Rows come in call order, usually a whole run at once. Rows that come late are settled with less
+//! to go by, which leaves more for readers to pair and never claims more than is known.
+
+use super::fact::{self, Fact, Part, traits};
+use super::prompts::Kept;
+use super::trace::ScopeId;
+use crate::adapter::kind_by_name;
+use crate::row::{ArgsState, CallRow, Json, Kind, ModelRow, Request, RequestKind, Row, Status};
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
+
+/// How many later prompts are searched for one that repeats a history.
+const SEARCHED_PROMPTS: usize = 16;
+
+/// A row that is due, with what it came from.
+pub struct Step<'a> {
+    pub row: Row<'a>,
+    pub fact: Fact<'a>,
+    pub scope: ScopeId,
+    pub prompt: Option<&'a Kept>,
+    /// A span above says that a lone request is structured output.
+    pub gives_output: bool,
+    /// It only paused a call that a later row tells of.
+    pub is_dropped: bool,
+}
+
+/// What is remembered of a trace's turns.
+#[derive(Default)]
+pub struct Turns {
+    /// The keys of call ids that a span says were rejected.
+    rejected: Vec<u64>,
+    /// The calls whose latest request shows that they have no arguments.
+    without_args: Vec<u64>,
+    /// The earliest start of a span that takes up a turn.
+    resumed_ns: Option<u64>,
+    /// The calls from before the trace, known once its first prompt was due.
+    earlier_calls: Option<Box<[u64]>>,
+}
+
+fn key_of(name: &[u8], call_id: &[u8]) -> u64 {
+    fact::key(name).rotate_left(1) ^ fact::key(call_id)
+}
+
+fn is_same_call(left: &Request, right: &Request) -> bool {
+    left.name == right.name && left.call_id == right.call_id
+}
+
+impl Turns {
+    /// The bytes that this takes beside itself.
+    pub fn size(&self) -> usize {
+        8 * (self.rejected.capacity() + self.without_args.capacity() + self.earlier_calls.as_ref().map_or(0, |calls| calls.len()))
+    }
+
+    /// Notes what a span says of calls other than its own.
+    #[inline]
+    pub fn note(&mut self, span: &Fact) {
+        self.rejected.extend(span.ids(Part::Rejected).map(fact::key));
+        if span.has(traits::RESUMES) {
+            self.resumed_ns = Some(self.resumed_ns.unwrap_or(u64::MAX).min(span.head.start_ns));
+        }
+    }
+
+    /// Completes the rows, and returns how many calls got their arguments from their request.
+    pub fn settle<'a>(&mut self, steps: &mut [Step<'a>], arena: &'a Bump) -> u64 {
+        let mut found_args = 0;
+        for step in steps.iter_mut() {
+            match &mut step.row.kind {
+                Kind::Call(call) => found_args += u64::from(self.settle_call(call)),
+                Kind::Model(model) => {
+                    self.note_requests(model.requested, &step.fact);
+                    self.settle_requests(model, step.gives_output, arena);
+                    self.settle_history(model, step.prompt, arena);
+                }
+                _ => {}
+            }
+        }
+        drop_resumed_pauses(steps, arena);
+        drop_repeated_histories(steps, arena);
+        found_args
+    }
+
+    /// Tells whether the call got its arguments.
+    fn settle_call(&self, call: &mut CallRow) -> bool {
+        if call.paused && self.rejected.contains(&fact::key(call.call_id)) {
+            call.status = Some(Status::Error);
+            call.paused = false;
+        }
+        let has_none =
+            call.args_state == Some(ArgsState::Absent) && self.without_args.contains(&key_of(call.name, call.call_id));
+        if has_none {
+            call.args = Json::Written(b"{}");
+            call.args_state = None;
+        }
+        has_none
+    }
+
+    fn note_requests(&mut self, requested: &[Request], fact: &Fact) {
+        if self.without_args.is_empty() && fact.part(Part::WithoutArgs).is_empty() {
+            return;
+        }
+        for request in requested {
+            // Some providers number the calls of each reply from zero.
+            let key = key_of(request.name, request.call_id);
+            self.without_args.retain(|known| *known != key);
+            if fact.ids(Part::WithoutArgs).any(|id| id == request.call_id) {
+                self.without_args.push(key);
+            }
+        }
+    }
+
+    fn settle_requests<'a>(&self, model: &mut ModelRow<'a>, gives_output: bool, arena: &'a Bump) {
+        if gives_output && let [only] = model.requested {
+            model.requested = arena.alloc([Request { kind: Some(RequestKind::Output), ..*only }]);
+        }
+        model.requested = self.with_rejections(model.requested, arena);
+        model.closing = model.closing && ends_turn(model.requested.iter());
+    }
+
+    fn settle_history<'a>(&mut self, model: &mut ModelRow<'a>, prompt: Option<&'a Kept>, arena: &'a Bump) {
+        let is_resumed = self.resumed_ns.is_some_and(|resumed| resumed <= model.start_ns.unwrap_or(0));
+        let shows_earlier_calls = is_resumed && self.earlier_calls.is_none();
+        if let Some(prompt) = prompt.filter(|prompt| shows_earlier_calls || !prompt.is_repeated()) {
+            model.history = prompt.history(arena);
+        }
+        model.history = self.with_rejections(model.history, arena);
+        // A prompt that is not the trace's first may list calls that the trace has lost.
+        if self.earlier_calls.is_none() && (!is_resumed || !model.history.is_empty()) {
+            // A reader needs to hear of a rejection, to fail the call that paused in another trace.
+            let is_earlier = |call: &&Request| is_resumed && call.kind != Some(RequestKind::Refused);
+            let earlier = model.history.iter().filter(is_earlier);
+            self.earlier_calls = Some(earlier.map(|call| key_of(call.name, call.call_id)).collect());
+        }
+        if let Some(earlier @ [_, ..]) = self.earlier_calls.as_deref() {
+            let own = without(model.history, earlier, arena);
+            // Calls that were lost right after the turn was taken up would pass for earlier ones.
+            model.closing &= own.len() == model.history.len();
+            model.history = own;
+        }
+    }
+
+    fn with_rejections<'a>(&self, calls: &'a [Request<'a>], arena: &'a Bump) -> &'a [Request<'a>] {
+        if self.rejected.is_empty() {
+            return calls;
+        }
+        arena.alloc_slice_fill_iter(calls.iter().map(|call| {
+            let is_rejected = self.rejected.contains(&fact::key(call.call_id));
+            Request { kind: if is_rejected { Some(RequestKind::Refused) } else { call.kind }, ..*call }
+        }))
+    }
+}
+
+/// Whether a reply with these requests is the agent's last word.
+pub fn ends_turn<'r>(mut requested: impl Iterator<Item = &'r Request<'r>>) -> bool {
+    requested.all(|request| request.kind.or_else(|| kind_by_name(request.name)) == Some(RequestKind::Output))
+}
+
+/// The calls without the first of each key. Ids may repeat, so a key stands for one call.
+fn without<'a>(calls: &[Request<'a>], keys: &[u64], arena: &'a Bump) -> &'a [Request<'a>] {
+    let mut keys = keys.to_vec();
+    let mut rest = ArenaVec::new_in(arena);
+    for call in calls {
+        match keys.iter().position(|key| *key == key_of(call.name, call.call_id)) {
+            Some(at) => _ = keys.swap_remove(at),
+            None => rest.push(*call),
+        }
+    }
+    rest.into_bump_slice()
+}
+
+/// A span that paused is no call of its own if a later one tells of the same call.
+fn drop_resumed_pauses<'a>(steps: &mut [Step<'a>], arena: &'a Bump) {
+    // The place, the name and the id of each pause that nothing has resumed yet.
+    let mut open: ArenaVec<(usize, &[u8], &[u8])> = ArenaVec::new_in(arena);
+    for at in 0..steps.len() {
+        let Kind::Call(CallRow { name, call_id, paused, .. }) = steps[at].row.kind else { continue };
+        let resumes = |&(_, paused_name, paused_id): &(usize, &[u8], &[u8])| {
+            // Without ids, two pauses side by side are more likely two calls than one that paused twice.
+            let has_ids = !paused_id.is_empty() && !call_id.is_empty();
+            paused_name == name && if has_ids { paused_id == call_id } else { !paused }
+        };
+        if let Some(found) = open.iter().position(resumes) {
+            steps[open.remove(found).0].is_dropped = true;
+        }
+        if paused {
+            open.push((at, name, call_id));
+        }
+    }
+}
+
+/// A prompt is no witness of its own if a later one lists the same calls and more.
+fn drop_repeated_histories<'a>(steps: &mut [Step<'a>], arena: &'a Bump) {
+    let mut later: ArenaVec<&[Request]> = ArenaVec::new_in(arena);
+    for step in steps.iter_mut().rev() {
+        let Kind::Model(model @ ModelRow { history: [_, ..], .. }) = &mut step.row.kind else { continue };
+        let repeats = |other: &&[Request]| {
+            other.len() >= model.history.len() && model.history.iter().zip(*other).all(|(own, its)| is_same_call(own, its))
+        };
+        if !model.closing && later.iter().rev().take(SEARCHED_PROMPTS).any(repeats) {
+            model.history = &[];
+        } else {
+            later.push(model.history);
+        }
+    }
+}
