@@ -4,7 +4,7 @@
 //! and such a list of tools shows no tool to be invented.
 
 use super::kinds::{kind_by_name, kind_in, read_kind};
-use super::messages::last_turn;
+use super::messages::{MentionedCall, last_turn};
 use super::{Definition, Filtered, Reading};
 use crate::filter::{Embedded, decode_embedded, mentions};
 use crate::json::{Text, Value};
@@ -71,11 +71,10 @@ impl<'a> Reading<'_, 'a> {
         if !is_known && let Some(turn) = self.find_map(Definition::Reply, |reply| last_turn(reply, &[], arena))? {
             is_known = true;
             if !self.is_users_own(Definition::Requested) {
-                asked.extend(turn.calls.iter().map(|call| Asked {
-                    request: call.request,
-                    omitted_args: Value::Null,
-                    has_no_args: is_empty(call.args),
-                }));
+                for MentionedCall { request, args } in turn.calls {
+                    let omitted_args = self.value_of(Definition::OmittedArgs, args)?;
+                    asked.push(Asked { request, omitted_args, has_no_args: is_empty(args) });
+                }
             }
         }
         asked.retain(|call| !call.request.name.is_empty() || !call.request.call_id.is_empty());

@@ -54,6 +54,8 @@ struct Members<'a> {
     content: Value<'a>,
     parts: Value<'a>,
     tool_calls: Value<'a>,
+    /// Calls whose arguments are no JSON, which LangChain does not run.
+    invalid_calls: Value<'a>,
     result: Value<'a>,
     /// The call or the answer, where the part is only a wrapper.
     wrapped_call: Value<'a>,
@@ -77,6 +79,7 @@ impl<'a> Members<'a> {
                 b"content" => members.content = value,
                 b"parts" | b"contents" => members.parts = value,
                 b"tool_calls" => members.tool_calls = value,
+                b"invalid_tool_calls" => members.invalid_calls = value,
                 b"response" | b"result" => members.result = value,
                 b"input" => (members.args, members.enclosed) = (value, value),
                 b"output" => (members.result, members.enclosed) = (value, value),
@@ -200,6 +203,11 @@ impl<'a> Walk<'_, 'a> {
             if !self.turn.calls[start..in_parts].iter().any(repeats) {
                 self.turn.calls.push(call);
             }
+        }
+        for call in listed(message.invalid_calls) {
+            let mut call = self.call(&Members::of(call, self.arena));
+            call.request.kind = Some(RequestKind::Refused);
+            self.turn.calls.push(call);
         }
         match speaker {
             _ if has_answer => {}

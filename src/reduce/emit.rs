@@ -125,9 +125,10 @@ impl<'o> Emitter<'o> {
             steps.push(Step { row, fact, scope: *scope, prompt: prompt.as_ref(), gives_output: placed.scope(*scope).gives_output, is_dropped: false });
         }
         self.found_args += placed.turns.settle(&mut steps, arena);
-        for step in steps.iter().filter(|step| !step.is_dropped) {
-            if let Kind::Call(_) = step.row.kind {
-                placed.count_call(step.scope);
+        for step in &steps {
+            if step.is_dropped {
+                placed.uncount_call(step.scope);
+                continue;
             }
             let mut row = step.row;
             placed.locate(&mut row, step.scope);

@@ -7,6 +7,7 @@ use super::turns::ends_turn;
 use super::{Output, Settings};
 use crate::adapter::{Adapter, Arguments, Asked, Definition, Failure, Filtered, Reading, Role};
 use crate::filter::{Fault, decode_embedded};
+use crate::fingerprint::bare_span_name;
 use crate::json::{self, ObjectWriter, Value, write_str};
 use crate::row::{CallRow, GapReason, Ids, Json, Kind, ModelRow, Row, SpanLink, Status};
 use crate::span::{REMOTE_PARENT, Span};
@@ -41,7 +42,7 @@ pub fn extract<'r, 'f, 'a: 'f>(
     draft[Part::TraceId] = span.trace_id;
     draft[Part::SpanId] = span.span_id;
     draft[Part::ParentId] = span.parent_id;
-    draft[Part::Name] = span.name;
+    draft[Part::Name] = bare_span_name(span.name, reading.run.arena);
     for (part, definition) in [
         (Part::RunId, Definition::RunId),
         (Part::DefaultRunId, Definition::DefaultRunId),
@@ -131,10 +132,14 @@ fn call<'f, 'a: 'f>(
     draft: &mut Draft<'f>,
 ) -> Filtered<'static, Arguments> {
     let (span, arena) = (reading.run.span, reading.run.arena);
-    let name = [reading.label(Definition::Name)?, span.name].into_iter().find(|name| !name.is_empty());
+    let name = match reading.label(Definition::Name)? {
+        // An adapter may name a call after its span, whose name may hold a URL.
+        name if name.is_empty() || name == span.name => draft[Part::Name],
+        name => name,
+    };
     let mut call = CallRow {
         // The name is hashed, so it must be what a written row would say.
-        name: json::as_written(name.unwrap_or(b"(unnamed)"), arena),
+        name: json::as_written(if name.is_empty() { b"(unnamed)" } else { name }, arena),
         call_id: reading.label(Definition::CallId)?,
         start_ns: known_time(span.start_ns),
         end_ns: known_time(span.end_ns),

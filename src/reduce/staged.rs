@@ -7,6 +7,7 @@ use super::arguments::ArgsDigest;
 use super::fact::{Draft, Fact, Part, traits};
 use crate::adapter::Role;
 use crate::error::{Damage, Harm, Position};
+use crate::fingerprint::bare_span_name;
 use crate::input::Record;
 use crate::json::{ObjectWriter, Value, write_str, write_value};
 use crate::row::Row;
@@ -91,6 +92,7 @@ pub fn read<'a>(document: Value<'a>, arena: &'a Bump) -> Option<Staged<'a>> {
             value => value.label(arena),
         };
     }
+    draft[Part::Name] = bare_span_name(draft[Part::Name], arena);
     let row = |kind: &[u8]| Row::read_as(kind, Record { value: document.get("row"), text: &[], offset: 0, arena });
     draft.row = match draft.head.role {
         role if role == Role::Tool as u8 => Some(row(b"tool")),

@@ -246,9 +246,9 @@ impl Placed {
         }
     }
 
-    /// Counts a call row that is written under the run around `scope`.
-    pub fn count_call(&mut self, scope: ScopeId) {
-        self.runs[self.scopes[scope as usize].run as usize].calls += 1;
+    /// Takes back a call of the run around `scope` that turned out to need no row.
+    pub fn uncount_call(&mut self, scope: ScopeId) {
+        self.runs[self.scopes[scope as usize].run as usize].calls -= 1;
     }
 
     /// Whether some run is short of its seal.
@@ -451,6 +451,7 @@ impl Placed {
             has_failed: fact.status() == Status::Error,
             is_written: false,
         });
+        self.runs[outer.run as usize].calls += 1;
         let call = Some(self.calls.len() as u32 - 1);
         Some(self.add_scope(Scope { call, is_in_call: true, has_counted_tokens: false, gives_output: false, ..outer }))
     }

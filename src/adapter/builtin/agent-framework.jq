@@ -11,8 +11,6 @@ def args: .attributes["gen_ai.tool.call.arguments"] | if . == "None" then {} els
 def args_in_request: true;
 
 def stripped: ["options", "tools", "session", "tool_choice", "conversation_id", "chat_options", "response_format"];
-def requested:
-  .attributes["gen_ai.output.messages"] | decode | .[]?.parts[]? | select(.type == "tool_call")
-  | {name, call_id: .id, omitted_args: (.arguments | if . == null or . == "" then {} else decode end | pick_keys(stripped))};
+def omitted_args: if . == null or . == "" then {} else decode end | pick_keys(stripped);
 
 def capture_hint: "set ENABLE_SENSITIVE_DATA=true";

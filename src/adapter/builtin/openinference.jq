@@ -35,11 +35,15 @@ def prompt:
   then [.attributes | unflatten("llm.input_messages.") | .[].message
         | if .role == "tool-call" then {role, tool_calls: [calls_in_text]} else . end]
   else .attributes | unflatten("llm.input_messages.") end;
-def reply: .attributes | unflatten("llm.output_messages.");
+def output_messages: .attributes | unflatten("llm.output_messages.");
+# The messages leave out a call whose arguments LangChain could not parse.
+def reply:
+  if .attributes["metadata"] != null and (.attributes["output.value"] | mentions("\"invalid_tool_call\""))
+  then .attributes["output.value"] else output_messages end;
 # Empty arguments are left out.
 def requested:
   (.dropped_attributes == 0) as $is_whole
-  | reply | .[].message.tool_calls[]?.tool_call
+  | output_messages | .[].message.tool_calls[]?.tool_call
   | {name: .function.name, call_id: .id, args: (.function.arguments // if $is_whole then {} else null end)};
 def awaits_tools: .attributes["llm.finish_reason"] | is_tool_use;
 def offered:

@@ -1,8 +1,8 @@
-# Pydantic AI with instrumentation version 1 or 2. Later versions follow genai.
+# Pydantic AI. Calls and messages are here for instrumentation versions 1 and 2; later ones follow genai.
 
 def is_tool: .attributes["tool_arguments"] != null or .name == "running tool";
 def is_model: (.attributes["events"] // .attributes["model_request_parameters"]) != null and operation == "chat";
-def is_agent: .name == "agent run";
+def is_agent: .name == "agent run" or .attributes["pydantic_ai.new_message_index"] != null;
 
 def name: .attributes["gen_ai.tool.name"];
 def call_id: .attributes["gen_ai.tool.call.id"];
