@@ -77,8 +77,12 @@ pub mod traits {
     pub const HAS_TOKENS: u16 = 1 << 10;
     pub const PASSED_TEST: u16 = 1 << 11;
     pub const FAILED_TEST: u16 = 1 << 12;
-    /// The next of the chunk's prompts is this span's. It is never set in a staged record.
+    /// The next of the chunk's prompts is this span's.
     pub const HAS_PROMPT: u16 = 1 << 13;
+    /// The span came in an export request.
+    pub const IS_IN_REQUEST: u16 = 1 << 14;
+    /// These tell how a fact travels, and so do not hold for one that was staged.
+    pub const OF_TRANSPORT: u16 = HAS_PROMPT | IS_IN_REQUEST;
 }
 
 /// The numbers of a fact.

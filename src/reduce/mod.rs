@@ -10,6 +10,7 @@ mod fact;
 mod links;
 mod placer;
 mod prompts;
+mod roots;
 mod runs;
 mod seal;
 mod staged;
@@ -87,6 +88,7 @@ impl<'o> Reducer<'o> {
                         self.placer.accept(&fact, prompt)?;
                     }
                 }
+                Piece::EndOfRequest => self.placer.release_roots()?,
                 Piece::Damage(damage) => self.placer.emitter.write(&Row::unreadable(Some(damage))),
             }
             self.sink().flush_if_full()?;

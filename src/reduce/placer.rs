@@ -7,6 +7,7 @@ use super::emit::{Emitter, Sink};
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
 use super::prompts::Prompt;
+use super::roots::HeldRoots;
 use super::trace::{Source, Trace};
 use super::tree::Tree;
 use super::waiting::Store;
@@ -65,6 +66,7 @@ pub struct Placer<'o> {
     forgotten: Forgotten,
     budget: Budget,
     store: Store,
+    roots: HeldRoots,
     links: Links,
     pub emitter: Emitter<'o>,
     arena: Bump,
@@ -81,6 +83,7 @@ impl<'o> Placer<'o> {
             forgotten: Forgotten::default(),
             budget,
             store: Store::new(budget.waiting),
+            roots: HeldRoots::default(),
             links: Links::default(),
             emitter: Emitter::new(sink),
             arena: Bump::new(),
@@ -96,6 +99,27 @@ impl<'o> Placer<'o> {
         if !fact.part(Part::OmittedArgs).is_empty() {
             self.accept_omitted_args(fact)?;
         }
+        if fact.parent_key() == 0 || names_own_run(fact) {
+            let trace = trace_of(&mut self.traces, &mut self.next_rank, fact);
+            // A span without an id has no children to wait for.
+            if fact.span_key() != 0 && HeldRoots::wants(fact, trace.waiting.contains_key(&fact.span_key())) {
+                let oldest = self.roots.hold(fact).unwrap_or_default();
+                return Fact::all(&oldest).try_for_each(|root| self.place_or_store(&root));
+            }
+        }
+        self.place_or_store(fact)
+    }
+
+    /// Places the roots that waited for the spans beneath them.
+    pub fn release_roots(&mut self) -> io::Result<()> {
+        while let Some(packed) = self.roots.release() {
+            Fact::all(&packed).try_for_each(|root| self.place_or_store(&root))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn place_or_store(&mut self, fact: &Fact) -> io::Result<()> {
         let trace = trace_of(&mut self.traces, &mut self.next_rank, fact);
         let parent =
             trace.placed.as_ref().and_then(|placed| placed.seen.get(&fact.parent_key())).map(|seen| seen.scope);
@@ -205,6 +229,7 @@ impl<'o> Placer<'o> {
 
     /// Writes all that still waits, at the end of input.
     pub fn finish(&mut self) -> io::Result<()> {
+        self.release_roots()?;
         let is_open = |trace: &Trace| {
             !trace.waiting.is_empty() || trace.split_args.as_ref().is_some_and(|split| !split.deferred.is_empty())
                 || trace.placed.as_ref().is_some_and(|placed| placed.is_short_of_seal())
@@ -236,7 +261,7 @@ fn trace_of<'t>(traces: &'t mut HashMap<u128, Trace>, next_rank: &mut u64, fact:
 /// the spans beneath it must not: an id that is on every span was handed down by the caller.
 #[inline]
 fn stands_alone(span: &Fact, trace: &Trace, store: &Store) -> io::Result<bool> {
-    if span.part(Part::RunId).is_empty() || !may_be_root(span) {
+    if !names_own_run(span) {
         return Ok(false);
     }
     let Some(children) = trace.waiting.get(&span.span_key()) else {
@@ -247,6 +272,11 @@ fn stands_alone(span: &Fact, trace: &Trace, store: &Store) -> io::Result<bool> {
         is_handed_down |= Fact::all(part).any(|child| child.part(Part::RunId) == span.part(Part::RunId));
     })?;
     Ok(!is_handed_down)
+}
+
+#[inline]
+fn names_own_run(span: &Fact) -> bool {
+    may_be_root(span) && !span.part(Part::RunId).is_empty()
 }
 
 /// Whether it is no loss if the span's parent never comes.

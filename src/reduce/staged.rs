@@ -75,7 +75,7 @@ pub fn read<'a>(document: Value<'a>, arena: &'a Bump) -> Option<Staged<'a>> {
     let draft = arena.alloc(Draft::default());
     draft.head.role = role.to_number()?;
     draft.head.status = status.to_number()?;
-    draft.head.traits = traits.to_number::<u16>()? & !traits::HAS_PROMPT;
+    draft.head.traits = traits.to_number::<u16>()? & !traits::OF_TRANSPORT;
     draft.head.args_digest = ArgsDigest::from_bits(document.get("args_digest").to_u64().unwrap_or(0));
     draft.head.seq = seq.to_number()?;
     draft.head.start_ns = document.get("start_ns").to_u64().unwrap_or(0);

@@ -90,7 +90,7 @@ fn write_spans(inputs: Inputs, settings: &Settings, mut lines: Lines, notify: No
                 Piece::Damage(damage) if settings.output == Output::Staged => {
                     staged::write_damage(&mut lines.pending, damage);
                 }
-                Piece::Damage(_) => {}
+                Piece::Damage(_) | Piece::EndOfRequest => {}
             }
         }
         lines.flush()

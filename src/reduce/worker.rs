@@ -2,7 +2,7 @@
 
 use super::census::Census;
 use super::extract::{Buffers, extract};
-use super::fact::{Draft, Fact};
+use super::fact::{Draft, Fact, traits};
 use super::prompts::ChunkPrompts;
 use super::staged::{self, Staged};
 use super::{Output, Settings};
@@ -33,24 +33,31 @@ pub struct Facts {
     /// Packed facts, or finished lines for the outputs that need no placement.
     bytes: Vec<u8>,
     /// Each with the length of `bytes` at the time, so that output does not depend on chunking.
-    damage: Vec<(usize, Damage)>,
+    marks: Vec<(usize, Mark)>,
     /// Whether the last damage is a failed filter, after which nothing is read.
     pub has_failed: bool,
     pub(super) census: Census,
     pub(super) prompts: ChunkPrompts,
 }
 
-/// A stretch of a chunk's output, or the damage between two.
+/// What may lie between two spans.
+enum Mark {
+    Damage(Damage),
+    EndOfRequest,
+}
+
+/// A stretch of a chunk's output, or what lies between two.
 pub(super) enum Piece<'f> {
     Bytes(&'f [u8]),
     Damage(&'f Damage),
+    EndOfRequest,
 }
 
 impl Facts {
     /// Input that could not be cut into chunks.
     pub fn lost(damage: Damage) -> Self {
         let file = damage.position.file.clone();
-        Self { file, bytes: Vec::new(), damage: vec![(0, damage)], has_failed: false, census: Census::default(), prompts: ChunkPrompts::default() }
+        Self { file, bytes: Vec::new(), marks: vec![(0, Mark::Damage(damage))], has_failed: false, census: Census::default(), prompts: ChunkPrompts::default() }
     }
 
     /// Enters the chunk in the account of what could not be read.
@@ -58,15 +65,23 @@ impl Facts {
         if !self.census.formats.is_empty() || self.census.other_signals > 0 {
             losses.note_known(&self.file);
         }
-        self.damage.iter().for_each(|(_, damage)| losses.note(damage, notify));
+        for (_, mark) in &self.marks {
+ if let Mark::Damage(damage) = mark {
+ losses.note(damage, notify);
+ }
+ }
     }
 
-    /// The output and the damage, in input order.
+    /// The output and what lies between, in input order.
     pub(super) fn pieces(&self) -> Vec<Piece<'_>> {
         let mut pieces = Vec::new();
         let mut start = 0;
-        for (end, damage) in &self.damage {
-            pieces.extend([Piece::Bytes(&self.bytes[start..*end]), Piece::Damage(damage)]);
+        for (end, mark) in &self.marks {
+            pieces.push(Piece::Bytes(&self.bytes[start..*end]));
+            pieces.push(match mark {
+                Mark::Damage(damage) => Piece::Damage(damage),
+                Mark::EndOfRequest => Piece::EndOfRequest,
+            });
             start = *end;
         }
         pieces.push(Piece::Bytes(&self.bytes[start..]));
@@ -118,6 +133,7 @@ struct Worker<'w> {
     hashing: &'w mut fingerprint::Scratch,
     view_arena: &'w mut Bump,
     wants_keys: bool,
+    is_in_request: bool,
     facts: Facts,
 }
 
@@ -127,20 +143,27 @@ pub fn reduce_chunk(settings: &Settings, scratch: &mut Scratch, chunk: &Chunk, w
     let facts = Facts {
         file: chunk.start.file.clone(),
         bytes,
-        damage: Vec::new(),
+        marks: Vec::new(),
         has_failed: false,
         census: Census::default(),
         prompts: ChunkPrompts::default(),
     };
     let Scratch { arenas, buffers, hashing, view_arena } = scratch;
-    let mut worker = Worker { settings, chunk, buffers, hashing, view_arena, wants_keys, facts };
+    let mut worker = Worker { settings, chunk, buffers, hashing, view_arena, wants_keys, is_in_request: false, facts };
     decode::decode(chunk, arenas, &mut worker);
+    worker.end_request();
     worker.facts
 }
 
 impl Worker<'_> {
     fn note(&mut self, cause: String, harm: Harm, place: usize) {
         self.damage(Damage { position: decode::position(self.chunk, place), cause, harm });
+    }
+
+    fn end_request(&mut self) {
+        if std::mem::take(&mut self.is_in_request) {
+            self.facts.marks.push((self.facts.bytes.len(), Mark::EndOfRequest));
+        }
     }
 
     fn fail(&mut self, failure: Failure, place: usize) {
@@ -175,6 +198,7 @@ impl Receiver for Worker<'_> {
         let mut draft = Draft::default();
         match extract(self.settings, &reading, self.buffers, &mut draft) {
             Ok(arguments) => {
+                draft.head.traits |= if self.is_in_request { traits::IS_IN_REQUEST } else { 0 };
                 add_fact(self.settings, &mut draft, arena, self.hashing, &mut self.facts.bytes);
                 if let Some(prompt) = draft.prompt {
                     self.facts.prompts.push(prompt, self.chunk.bytes.len());
@@ -187,6 +211,8 @@ impl Receiver for Worker<'_> {
     }
 
     fn request(&mut self) {
+        self.end_request();
+        self.is_in_request = true;
         self.facts.census.note_format(match self.chunk.encoding {
             Encoding::Json => "OTLP/JSON",
             Encoding::Protobuf => "OTLP protobuf",
@@ -195,6 +221,7 @@ impl Receiver for Worker<'_> {
     }
 
     fn document<'a>(&mut self, document: Value<'a>, arena: &'a Bump, place: usize) {
+        self.end_request();
         let settings = self.settings;
         if settings.output != Output::Views
             && let Some(record) = staged::read(document, arena)
@@ -238,7 +265,7 @@ impl Receiver for Worker<'_> {
 
     fn damage(&mut self, damage: Damage) {
         if !self.facts.has_failed {
-            self.facts.damage.push((self.facts.bytes.len(), damage));
+            self.facts.marks.push((self.facts.bytes.len(), Mark::Damage(damage)));
         }
     }
 }
