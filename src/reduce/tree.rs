@@ -84,7 +84,7 @@ impl Tree<'_, '_> {
             return;
         }
         for scope in self.placed.give_up_on_seals() {
-            self.emitter.write_gap(self.placed, scope, GapRow::new(GapReason::ShortOfSeal));
+            self.emitter.write_gap(self.placed, scope, GapRow { reason: b"short_of_seal", ..GapRow::default() });
             self.emitter.write_run(self.placed, scope);
         }
     }
