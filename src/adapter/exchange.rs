@@ -8,8 +8,8 @@ use super::messages::{MentionedCall, last_turn};
 use super::{Definition, Filtered, Reading};
 use crate::filter::{Embedded, decode_embedded, mentions};
 use crate::json::{Text, Value};
-use bumpalo::Bump;
 use crate::row::{Request, RequestKind};
+use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
 /// A call that a reply asks for.
@@ -65,7 +65,11 @@ impl<'a> Reading<'_, 'a> {
                 call_id: call.get("call_id").label(arena),
                 kind: read_kind(call.get("kind").label(arena)),
             };
-            asked.push(Asked { request, omitted_args: call.get("omitted_args"), has_no_args: is_empty(call.get("args")) });
+            asked.push(Asked {
+                request,
+                omitted_args: call.get("omitted_args"),
+                has_no_args: is_empty(call.get("args")),
+            });
         })?;
         let mut is_known = !asked.is_empty();
         if !is_known && let Some(turn) = self.find_map(Definition::Reply, |reply| last_turn(reply, &[], arena))? {

@@ -14,7 +14,7 @@ mod screen;
 pub use arguments::Arguments;
 pub use builtins::{builtin, builtins};
 pub use definition::Definition;
-pub use exchange::{Asked, History, PromptReader, Reply};
+pub use exchange::{Asked, PromptReader};
 pub use kinds::kind_by_name;
 pub use reading::Reading;
 

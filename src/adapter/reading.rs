@@ -128,8 +128,8 @@ impl<'r, 'a> Reading<'r, 'a> {
     /// The value of a definition that takes `input` and not the span.
     pub fn value_of(&self, definition: Definition, input: Value<'a>) -> Filtered<'static, Value<'a>> {
         if !self.may_have(definition) {
- return Ok(Value::Null);
- }
+            return Ok(Value::Null);
+        }
         self.value_in(definition, &Run::on_value(input, self.run.arena))
     }
 

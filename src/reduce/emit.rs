@@ -55,7 +55,16 @@ pub struct Emitter<'o> {
 
 impl<'o> Emitter<'o> {
     pub fn new(sink: &'o mut dyn Sink) -> Self {
-        Self { due: Vec::new(), facts: Vec::new(), batch_arena: Bump::new(), arena: Bump::new(), sink, incomplete_args: 0, found_args: 0, runs: [0; 3] }
+        Self {
+            due: Vec::new(),
+            facts: Vec::new(),
+            batch_arena: Bump::new(),
+            arena: Bump::new(),
+            sink,
+            incomplete_args: 0,
+            found_args: 0,
+            runs: [0; 3],
+        }
     }
 
     /// A mark for [`Emitter::write_since`].
@@ -122,7 +131,14 @@ impl<'o> Emitter<'o> {
                 _ => {}
             }
             row.columns = fact.part(Part::Fields);
-            steps.push(Step { row, fact, scope: *scope, prompt: prompt.as_ref(), gives_output: placed.scope(*scope).gives_output, is_dropped: false });
+            steps.push(Step {
+                row,
+                fact,
+                scope: *scope,
+                prompt: prompt.as_ref(),
+                gives_output: placed.scope(*scope).gives_output,
+                is_dropped: false,
+            });
         }
         self.found_args += placed.turns.settle(&mut steps, arena);
         for step in &steps {

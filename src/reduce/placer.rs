@@ -231,7 +231,8 @@ impl<'o> Placer<'o> {
     pub fn finish(&mut self) -> io::Result<()> {
         self.release_roots()?;
         let is_open = |trace: &Trace| {
-            !trace.waiting.is_empty() || trace.split_args.as_ref().is_some_and(|split| !split.deferred.is_empty())
+            !trace.waiting.is_empty()
+                || trace.split_args.as_ref().is_some_and(|split| !split.deferred.is_empty())
                 || trace.placed.as_ref().is_some_and(|placed| placed.is_short_of_seal())
         };
         let mut open: Vec<_> =

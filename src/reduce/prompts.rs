@@ -125,7 +125,8 @@ impl TracePrompts {
     /// Drops the prompt that `new` extends. Returns its buffer, and how much of that starts `new` too.
     fn take_extended(&mut self, new: &[u8]) -> Option<(Vec<u8>, usize)> {
         for at in (0..self.kept.len()).rev().take(COMPARED) {
-            let (&span, Kept::Unread { text, is_repeated: is_repeated @ false, .. }) = self.kept.get_index_mut(at)? else {
+            let (&span, Kept::Unread { text, is_repeated: is_repeated @ false, .. }) = self.kept.get_index_mut(at)?
+            else {
                 continue;
             };
             let Some(shared) = start_of_insertion(text, new) else { continue };
@@ -168,7 +169,8 @@ fn start_of_insertion(old: &[u8], new: &[u8]) -> Option<usize> {
     let compared = old.len().min(equal_blocks * BLOCK);
     // Most prompts differ from the next only in their closing brackets.
     let before_brackets = old.len().saturating_sub(4).max(compared);
-    let from = if old[compared..before_brackets] == new[compared..before_brackets] { before_brackets } else { compared };
+    let from =
+        if old[compared..before_brackets] == new[compared..before_brackets] { before_brackets } else { compared };
     let shared = from + old[from..].iter().zip(&new[from..]).take_while(|(left, right)| left == right).count();
     new.ends_with(&old[shared..]).then_some(shared)
 }

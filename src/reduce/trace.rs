@@ -136,7 +136,7 @@ impl Placed {
             + self.calls.capacity() * size_of::<Call>()
             + self.runs.capacity() * (size_of::<Run>() + 48)
             + self.texts.capacity()
- + self.turns.size()
+            + self.turns.size()
     }
 
     fn text(&self, TextId(start, end): TextId) -> &[u8] {
@@ -301,7 +301,8 @@ impl Placed {
         }
         if starts_run && let stated @ [_, ..] = fact.part(Part::Seal) {
             let own_scope = self.scopes.len() as ScopeId;
-            let sealed = Sealed { seal: Seal::new(stated), scope: own_scope, outer: scope.sealed_by, has_uncounted_rows: false };
+            let sealed =
+                Sealed { seal: Seal::new(stated), scope: own_scope, outer: scope.sealed_by, has_uncounted_rows: false };
             self.runs[scope.run as usize].sealed = Some(Box::new(sealed));
             scope.sealed_by = Some(scope.run);
         }

@@ -51,7 +51,9 @@ fn is_same_call(left: &Request, right: &Request) -> bool {
 impl Turns {
     /// The bytes that this takes beside itself.
     pub fn size(&self) -> usize {
-        8 * (self.rejected.capacity() + self.without_args.capacity() + self.earlier_calls.as_ref().map_or(0, |calls| calls.len()))
+        8 * (self.rejected.capacity()
+            + self.without_args.capacity()
+            + self.earlier_calls.as_ref().map_or(0, |calls| calls.len()))
     }
 
     /// Notes what a span says of calls other than its own.
@@ -196,7 +198,8 @@ fn drop_repeated_histories<'a>(steps: &mut [Step<'a>], arena: &'a Bump) {
     for step in steps.iter_mut().rev() {
         let Kind::Model(model @ ModelRow { history: [_, ..], .. }) = &mut step.row.kind else { continue };
         let repeats = |other: &&[Request]| {
-            other.len() >= model.history.len() && model.history.iter().zip(*other).all(|(own, its)| is_same_call(own, its))
+            other.len() >= model.history.len()
+                && model.history.iter().zip(*other).all(|(own, its)| is_same_call(own, its))
         };
         if !model.closing && later.iter().rev().take(SEARCHED_PROMPTS).any(repeats) {
             model.history = &[];

@@ -57,7 +57,14 @@ impl Facts {
     /// Input that could not be cut into chunks.
     pub fn lost(damage: Damage) -> Self {
         let file = damage.position.file.clone();
-        Self { file, bytes: Vec::new(), marks: vec![(0, Mark::Damage(damage))], has_failed: false, census: Census::default(), prompts: ChunkPrompts::default() }
+        Self {
+            file,
+            bytes: Vec::new(),
+            marks: vec![(0, Mark::Damage(damage))],
+            has_failed: false,
+            census: Census::default(),
+            prompts: ChunkPrompts::default(),
+        }
     }
 
     /// Enters the chunk in the account of what could not be read.
@@ -66,10 +73,10 @@ impl Facts {
             losses.note_known(&self.file);
         }
         for (_, mark) in &self.marks {
- if let Mark::Damage(damage) = mark {
- losses.note(damage, notify);
- }
- }
+            if let Mark::Damage(damage) = mark {
+                losses.note(damage, notify);
+            }
+        }
     }
 
     /// The output and what lies between, in input order.

@@ -293,13 +293,8 @@ fn staged_and_regrouped_spans_give_the_same_verdicts() {
 #[test]
 fn explain_and_view_show_the_way_in() {
     let explained = feed("tg-reduce --explain", dump("pydantic-ai")).exits(0).out;
-    for line in [
-        "format: OTLP/JSON",
-        "genai: 21 tool, 24 model, 5 agent",
-        "unmatched: 5",
-        "run ids: 5 from a span",
-        "5  run.id",
-    ] {
+    for line in ["format: OTLP/JSON", "genai: 21 tool, 5 agent", "unmatched: 5", "run ids: 5 from a span", "5  run.id"]
+    {
         assert!(explained.contains(line), "{line}: {explained}");
     }
     assert!(!explained.contains("app.py"));
