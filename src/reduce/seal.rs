@@ -4,6 +4,8 @@
 
 use std::cmp::Ordering;
 
+const SUM_DIGITS: usize = 16;
+
 /// A number of spans, and the sum of their ids.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Tally {
@@ -24,8 +26,7 @@ pub enum Outcome {
 
 /// A seal that spans are counted against.
 pub struct Seal {
-    /// `None` if it is malformed, as when it was cut. Nothing meets that.
-    stated: Option<Tally>,
+    stated: Tally,
     arrived: Tally,
 }
 
@@ -35,12 +36,16 @@ fn hex(digits: &[u8]) -> Option<u64> {
 
 fn parse(seal: &[u8]) -> Option<Tally> {
     let (count, sum) = str::from_utf8(seal).ok()?.split_once(':')?;
+    if sum.len() != SUM_DIGITS {
+        return None;
+    }
     Some(Tally { count: count.parse().ok()?, sum: hex(sum.as_bytes())? })
 }
 
 impl Seal {
-    pub fn new(stated: &[u8]) -> Self {
-        Self { stated: parse(stated), arrived: Tally::default() }
+    /// Text of another shape, such as a seal that a length limit cut, is no evidence either way.
+    pub fn new(stated: &[u8]) -> Option<Self> {
+        Some(Self { stated: parse(stated)?, arrived: Tally::default() })
     }
 
     /// Counts a span.
@@ -50,12 +55,9 @@ impl Seal {
     }
 
     pub fn outcome(&self) -> Outcome {
-        let Some(stated) = self.stated else {
-            return Outcome::Short;
-        };
-        match self.arrived.count.cmp(&stated.count) {
+        match self.arrived.count.cmp(&self.stated.count) {
             Ordering::Greater => Outcome::Exceeded,
-            Ordering::Equal if self.arrived.sum == stated.sum => Outcome::Met,
+            Ordering::Equal if self.arrived.sum == self.stated.sum => Outcome::Met,
             Ordering::Equal | Ordering::Less => Outcome::Short,
         }
     }

@@ -299,10 +299,9 @@ impl Placed {
         if fact.has(traits::HAS_REMOTE_PARENT) {
             scope.sealed_by = None;
         }
-        if starts_run && let stated @ [_, ..] = fact.part(Part::Seal) {
+        if starts_run && let Some(seal) = Seal::new(fact.part(Part::Seal)) {
             let own_scope = self.scopes.len() as ScopeId;
-            let sealed =
-                Sealed { seal: Seal::new(stated), scope: own_scope, outer: scope.sealed_by, has_uncounted_rows: false };
+            let sealed = Sealed { seal, scope: own_scope, outer: scope.sealed_by, has_uncounted_rows: false };
             self.runs[scope.run as usize].sealed = Some(Box::new(sealed));
             scope.sealed_by = Some(scope.run);
         }
