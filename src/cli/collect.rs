@@ -3,7 +3,7 @@
 use super::console::Console;
 use super::flags::{Common, mebibytes};
 use super::{Tool, output};
-use crate::collect::{DEFAULT_MAX_REQUEST_MIB, Destination, Settings, collect};
+use crate::collect::{Collector, DEFAULT_MAX_REQUEST_MIB, Destination, Settings};
 use crate::error::{Error, Result};
 use crate::input::read_text;
 use clap::Parser;
@@ -11,31 +11,37 @@ use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::Duration;
 
 const OTLP_HTTP_PORT: u16 = 4318;
+const OTLP_GRPC_PORT: u16 = 4317;
+const ANY_FREE_PORT: u16 = 0;
 
 const EXAMPLES: &str = "\
 Endpoints:
   POST /v1/traces  OTLP/HTTP, as JSON or protobuf; on disk before the reply
+  POST /v1/logs    the same for log records
+  gRPC             OTLP traces and logs, on the same port
   POST /v1/ack     a manifest in, {\"accepted_ids\":[…]} out
 
 Examples:
   tg-collect --out dump.jsonl
-  tg-collect -- python agent.py | tg-reduce | tg-fp | tg-gate --plan plan.json
+  tg-collect -- python agent.py > night.jsonl
 
 Exit status:
   0  stopped by a signal, or the command succeeded
-  3  bad usage, or the dump or the address cannot be used
+  3  bad usage, the dump or the address cannot be used, or a command's export was not stored
   A command that fails gives its own status.";
 
-/// Receive OTLP/HTTP spans into a dump, and acknowledge their ids
+/// Receive OTLP spans and logs into a dump, and acknowledge their ids
 #[derive(Parser)]
 #[command(name = "tg-collect", version, after_help = EXAMPLES, max_term_width = 110)]
 pub struct Collect {
     /// The dump to append to [default, with a command: standard output]
     #[arg(long, value_name = "FILE", required_unless_present_any = ["command", "completions", "man"])]
     out: Option<PathBuf>,
-    /// Where to listen; port 0 picks one [default: 127.0.0.1:4318, or any free port with a command]
+    /// Where to listen; port 0 picks one [default: 127.0.0.1:4318 and :4317, or any free port with a command]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     listen: Option<SocketAddr>,
     /// A file with the bearer token that clients must send; needed beyond loopback
@@ -44,6 +50,9 @@ pub struct Collect {
     /// The largest request, before and after decompression
     #[arg(long, value_name = "MIB", value_parser = mebibytes, default_value = DEFAULT_MAX_REQUEST_MIB.to_string())]
     max_request: usize,
+    /// How long to wait for processes that the command leaves running
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, default_value = "10s")]
+    linger: Duration,
     /// A command to run with its OTEL_EXPORTER_OTLP_* settings pointed here
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -65,29 +74,43 @@ fn read_token(path: PathBuf) -> Result<String> {
     }
 }
 
+fn loopback(port: u16) -> SocketAddr {
+    (Ipv4Addr::LOCALHOST, port).into()
+}
+
+/// The status that a shell would give for a command.
+fn shell_status(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.map_or(u8::MAX, |code| code as u8)
+}
+
 impl Tool for Collect {
     fn common(&self) -> &Common {
         &self.common
     }
 
     fn run(self, console: &'static Console) -> Result<u8> {
-        let port = if self.command.is_empty() { OTLP_HTTP_PORT } else { 0 };
-        let settings = Settings {
-            destination: self
-                .out
-                .map_or_else(|| output::stdout().map(Destination::Stream), |path| Ok(Destination::Dump(path)))?,
-            address: self.listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into()),
-            token: self.token_file.map(read_token).transpose()?,
-            max_request_bytes: self.max_request,
-            command: self.command,
+        let (address, spare_address) = match self.listen {
+            Some(address) => (address, None),
+            None if self.command.is_empty() => (loopback(OTLP_HTTP_PORT), Some(loopback(OTLP_GRPC_PORT))),
+            // On a well-known port, the spans of other jobs on this machine would mix with the command's.
+            None => (loopback(ANY_FREE_PORT), None),
         };
+        let destination = match self.out {
+            Some(path) => Destination::Dump(path),
+            None => Destination::Stream(output::stdout()?),
+        };
+        let token = self.token_file.map(read_token).transpose()?;
+        let settings = Settings { destination, address, spare_address, token, max_request_bytes: self.max_request };
         let warn = Box::leak(Box::new(|message: &str| console.warn(message)));
-        let Some(status) = collect(settings, warn, |url| console.line(&format!("listening on {url}")))?
-            .filter(|status| !status.success())
-        else {
+        let collector = Collector::start(settings, warn)?;
+        for address in collector.addresses() {
+            console.line(&format!("listening on http://{address}"));
+        }
+        let Some((program, arguments)) = self.command.split_first() else {
+            collector.serve();
             return Ok(0);
         };
-        console.warn(&format!("the command failed ({status})"));
-        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).map_or(u8::MAX, |code| code as u8))
+        collector.record(program, arguments, self.linger).map(shell_status)
     }
 }

@@ -3,6 +3,8 @@
 mod json;
 mod logs;
 mod protobuf;
+#[cfg(test)]
+mod tests;
 
 pub use logs::LogRecord;
 pub use protobuf::{Signal, to_json as protobuf_to_json};

@@ -2,6 +2,8 @@
 //!
 //! `None` always means that the bytes are malformed. Nothing here knows OTLP.
 
+use crate::input::take_varint;
+
 /// The value of a field, by its wire type.
 #[derive(Clone, Copy)]
 pub enum Field<'a> {
@@ -16,20 +18,6 @@ const VARINT: u8 = 0;
 const FIXED_64: u8 = 1;
 const LENGTH_DELIMITED: u8 = 2;
 const FIXED_32: u8 = 5;
-
-/// Takes a varint off the front of `bytes`.
-#[inline]
-fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut value = 0;
-    for shift in (0..u64::BITS).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        value |= u64::from(byte & 0x7F) << shift;
-        if byte < 0x80 {
-            return Some(value);
-        }
-    }
-    None
-}
 
 /// Takes one field off the front of `message`, with its number.
 #[inline(always)]
