@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/python-env.sh
-python_env exporters opentelemetry-distro opentelemetry-exporter-otlp-proto-{grpc,http}
+python_env exporters "opentelemetry-api>=1.46" opentelemetry-distro opentelemetry-exporter-otlp-proto-{grpc,http}
 cargo build --locked --quiet
 PATH="$PWD/target/debug:$PATH"
 agent="$PWD/scripts/exporters/agent.py"

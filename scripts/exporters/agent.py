@@ -2,7 +2,7 @@
 
 import sys
 
-from opentelemetry import _logs, metrics, trace
+from opentelemetry import logs, metrics, trace
 
 
 def main() -> None:
@@ -15,7 +15,7 @@ def main() -> None:
                 "gen_ai.tool.call.arguments": f'{{"page": {number}}}',
             }
             tracer.start_span("execute_tool search", attributes=attributes).end()
-        _logs.get_logger("agent").emit(event_name="agent.finished")
+        logs.get_logger("agent").emit(event_name="agent.finished")
     metrics.get_meter("agent").create_counter("runs").add(1)
 
 

@@ -3,7 +3,7 @@
 use super::ack::{self, Key};
 use crate::adapter::Adapter;
 use crate::decode::{self, Arenas, LogRecord, Receiver};
-use crate::error::Damage;
+use crate::error::{Damage, Harm};
 use crate::input::Chunk;
 use crate::json::Value;
 use crate::span::Span;
@@ -72,6 +72,7 @@ impl Receiver for Reader<'_> {
     }
 
     fn damage(&mut self, damage: Damage) {
-        self.contents.fault.get_or_insert(damage.cause);
+        let first = if damage.harm == Harm::Foreign { &mut self.contents.foreign } else { &mut self.contents.fault };
+        first.get_or_insert(damage.cause);
     }
 }

@@ -105,7 +105,8 @@ impl Protocol {
             Self::Protobuf => self.reply(""),
             Self::Grpc => {
                 let trailers = HeaderMap::from_iter([(GRPC_STATUS, HeaderValue::from(0))]);
-                let message = Full::new(Bytes::from_static(GRPC_EMPTY_MESSAGE));
+                // Mapping hides the length, at which some clients would stop before the trailers.
+                let message = Full::new(Bytes::from_static(GRPC_EMPTY_MESSAGE)).map_frame(|frame| frame);
                 self.labelled(message.with_trailers(std::future::ready(Some(Ok(trailers)))).boxed())
             }
         }
