@@ -88,6 +88,8 @@ pub enum Harm {
     Torn,
     /// Something is no record at all, such as a log line. A file of nothing else is unusable.
     Foreign,
+    /// The record is whole, but says that it is only part of what was asked for.
+    Partial,
     /// The input is unusable, and no resend would mend it.
     Refused,
 }

@@ -5,10 +5,11 @@ use super::flags::{Common, Hashing, Judging};
 use super::{Tool, inputs, output};
 use crate::diff::{ArgsMatch, Match, Settings, diff, read_oracle};
 use crate::error::{Outcome, Result};
+use crate::evidence::Shortfall;
 use crate::fingerprint::Policy;
 use crate::input::Inputs;
-use crate::report::{DiffReport, Format, shortfall};
-use crate::run::{Keep, Loader};
+use crate::report::{DiffReport, Format};
+use crate::run::Keep;
 use clap::Parser;
 use std::path::PathBuf;
 
@@ -87,14 +88,15 @@ impl Tool for Diff {
             shows_values: self.show_values,
             wants_excerpts: format != Format::Ndjson,
             oracle: self.oracle.map(|oracle| read_oracle(Inputs::new(&[oracle]))).transpose()?,
-            leniency: self.judging.leniency()?,
+            waivers: self.judging.waivers()?,
         };
         let load = |inputs: Inputs, policy: &Policy, args: bool| {
-            let _progress = console.progress(&inputs, false);
-            let all = Loader::load(inputs, policy, Keep { args, receipts: true, ..Keep::default() }, &|message| {
-                console.warn(message)
-            });
-            (all.outcome != Outcome::Unusable).then_some(all)
+            inputs::load(
+                inputs,
+                policy,
+                Keep { args, results: settings.with_results, receipts: true, ..Keep::default() },
+                console,
+            )
         };
         let policy = self.hashing.policy()?;
         let Some(mut baselines) = load(Inputs::new(self.baseline.as_slice()), &policy, true) else {
@@ -110,7 +112,8 @@ impl Tool for Diff {
         if runs > 0 && verdicts[..runs].iter().all(|verdict| verdict.base_run_id.is_empty()) {
             console.note(if baselines.real().next().is_some() { NOTHING_PAIRS } else { "the baseline holds no run" });
         }
-        let shortfall = shortfall(runs, self.judging.min_runs).or_else(|| candidates.loss_without_runs(runs));
+        let shortfall =
+            Shortfall::of(&candidates, runs, self.judging.min_runs, &settings.waivers).map(|it| it.to_string());
         let status = output::report(&DiffReport { verdicts: &verdicts, shortfall }, format, console);
         // Freeing millions of records one by one takes longer than comparing them.
         std::mem::forget((baselines, candidates, verdicts));

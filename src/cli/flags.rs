@@ -2,12 +2,13 @@
 
 use crate::diff::{ArgsMatch, Match};
 use crate::error::Result;
+use crate::evidence::Waivers;
+use crate::finding::Reason;
 use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Hasher, Policy, Rules};
 use crate::json::Canon;
 use crate::report::Format;
-use crate::row::spelling;
-use crate::run::{Attempts, Leniency, Reason};
-use clap::builder::PossibleValue;
+use crate::run::Attempts;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
 /// Gives enums of the library their spellings here, so that it need not know clap.
@@ -33,14 +34,8 @@ spelt! {
     ArgsMatch { Exact "exact", Ignore "ignore", Subset "subset", Superset "superset" }
 }
 
-impl ValueEnum for Reason {
-    fn value_variants<'a>() -> &'a [Self] {
-        &Self::STRUCTURAL
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(spelling(self)))
-    }
+fn waivable_reason() -> impl TypedValueParser<Value = Reason> {
+    PossibleValuesParser::new(Reason::waivable().map(Reason::name)).try_map(|name| name.parse::<Reason>())
 }
 
 /// The flags of every tool.
@@ -90,7 +85,7 @@ impl Hashing {
 #[command(next_help_heading = "Judging")]
 pub struct Judging {
     /// Waive one kind of structural finding
-    #[arg(long, value_name = "REASON", value_delimiter = ',')]
+    #[arg(long, value_name = "REASON", value_delimiter = ',', value_parser = waivable_reason())]
     allow: Vec<Reason>,
     /// Leave out the tools whose name matches
     #[arg(long, value_name = "GLOB")]
@@ -107,8 +102,8 @@ pub struct Judging {
 }
 
 impl Judging {
-    pub fn leniency(&self) -> Result<Leniency> {
-        Leniency::new(self.allow.clone(), self.attempts, &self.ignore_tool)
+    pub fn waivers(&self) -> Result<Waivers> {
+        Waivers::new(self.allow.clone(), self.attempts, &self.ignore_tool)
     }
 }
 

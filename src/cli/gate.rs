@@ -2,25 +2,28 @@
 
 use super::console::Console;
 use super::flags::{Common, Judging};
-use super::{Tool, inputs, output, stale};
+use super::inputs::{self, FileId};
+use super::own_file::OwnFile;
+use super::{Tool, output};
 use crate::error::{Error, Outcome, Result};
+use crate::evidence::Shortfall;
 use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Policy};
-use crate::gate::{self, Intake, Plan, pass_rows};
-use crate::input::Inputs;
-use crate::report::{GateReport, Report, shortfall, write_ndjson};
+use crate::gate::{self, Intake, Patience, Plan, pass_rows};
+use crate::report::{GateReport, Report, write_ndjson};
+use crate::run::Keep;
 use crate::run::manifest::Manifest;
-use crate::run::{Keep, Loader};
 use clap::Parser;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
 Examples:
-  tg-reduce dump.jsonl | tg-gate
-  tg-reduce dump.jsonl | tg-gate --plan plan.json --emitted <(tg-reduce local.jsonl)
+  tg-gate dump.jsonl
+  tg-gate dump.jsonl --plan plan.json --emitted local.jsonl
   tg-gate --expect expected.ndjson --ack ack.json --wait 30s
-  tg-reduce dump.jsonl | tg-gate --emitted local.ndjson --pass | tg-diff golden.ndjson
+  tg-gate dump.jsonl --emitted local.jsonl --pass | tg-diff golden/
 
 Exit status:
   0  every run is ready
@@ -33,7 +36,7 @@ Exit status:
 #[command(group = clap::ArgGroup::new("proof").multiple(true))]
 #[command(name = "tg-gate", version, after_help = EXAMPLES, max_term_width = 110)]
 pub struct Gate {
-    /// Rows from tg-reduce or tg-fp [default: standard input, unless --ack is given]
+    /// Dumps, or rows from tg-reduce or tg-fp [default: standard input, unless --ack is given]
     rows: Vec<PathBuf>,
     /// Judge this run alone
     #[arg(long, value_name = "ID")]
@@ -47,7 +50,7 @@ pub struct Gate {
     /// The tools that exist; a plan that names another is held
     #[arg(long, value_name = "FILE", requires = "plan")]
     catalog: Option<PathBuf>,
-    /// Rows of the local tracer's log; every call in it must have been exported
+    /// The local tracer's log, as a dump or rows; every call in it must have been exported
     #[arg(long, value_name = "FILE", group = "proof")]
     emitted: Option<PathBuf>,
     /// Manifests from tg-fp --manifest; every id in them must be acknowledged
@@ -81,91 +84,121 @@ fn duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "expected a time such as 30s, 500ms or 2m".into())
 }
 
-fn file(path: &PathBuf) -> Inputs {
-    Inputs::new(&[path])
-}
-
 impl Tool for Gate {
     fn common(&self) -> &Common {
         &self.common
     }
 
-    fn prepare() -> Result<()> {
-        stale::remove_outputs(&["--receipts", "--health"])
-    }
-
     fn run(self, console: &'static Console) -> Result<u8> {
-        let has_rows = self.ack.is_none() || !self.rows.is_empty();
-        inputs::check_one_stdin(
-            has_rows.then_some(&self.rows),
-            [&self.plan, &self.catalog, &self.emitted, &self.expect, &self.ack],
-        )?;
-        if !has_rows && (self.pass || self.plan.is_some() || self.emitted.is_some()) {
-            return Err(Error::new(
-                "--pass, --plan and --emitted need rows: with --ack, name them, or - for standard input",
-            ));
-        }
-        if self.receipts.is_some() && self.receipts == self.health {
-            return Err(Error::new("--receipts and --health name the same file"));
-        }
-        let rows = has_rows.then(|| inputs::open(&self.rows, "rows from tg-reduce")).transpose()?;
-        let (policy, warn) =
-            (Arc::new(Policy::new(None, DEFAULT_MAX_RESULT_BYTES)?), &|message: &str| console.warn(message));
-        let gate = self.gate(has_rows, &policy, console)?;
-        let (mut intake, progress) =
-            (Intake::new(&gate, &policy, self.pass, warn), rows.as_ref().map(|rows| console.progress(rows, false)));
-        let judged = match self.wait {
-            Some(patience) => intake.judge_live(rows, self.ack.clone(), patience)?,
-            None => intake.judge(rows, self.ack.clone()),
+        let stored = Stored {
+            receipts: self.receipts.as_deref().map(|path| OwnFile::new("--receipts", path, &["closed", "basis"])),
+            health: self.health.as_deref().map(|path| OwnFile::new("--health", path, &["healthy", "findings"])),
         };
-        drop(progress);
-        if gate.emitted.iter().chain([&judged.all]).any(|rows| rows.outcome == Outcome::Unusable) {
-            return Ok(Outcome::Unusable.exit_status());
+        OwnFile::clear_all(&stored.files(), &self.input_files())?;
+        let status = self.judge(&stored, console);
+        if status.is_err() {
+            stored.files().iter().try_for_each(|file| file.remove())?;
         }
-        let health = if self.health.is_some() { gate.health(&judged, &policy)? } else { Vec::new() };
-        let runs = judged.receipts.len();
-        let shortfall = shortfall(runs, self.judging.min_runs).or_else(|| judged.all.loss_without_runs(runs));
-        let status =
-            self.write(&GateReport { gate: &gate, judged: &judged, health: &health, shortfall }, intake, console);
-        // Freeing millions of records one by one takes longer than judging them.
-        std::mem::forget(judged);
-        status.inspect_err(|_| _ = Self::prepare())
+        status
+    }
+}
+
+/// The files that are written beside the report.
+struct Stored {
+    receipts: Option<OwnFile>,
+    health: Option<OwnFile>,
+}
+
+impl Stored {
+    fn files(&self) -> Vec<&OwnFile> {
+        self.receipts.iter().chain(&self.health).collect()
     }
 }
 
 impl Gate {
-    fn write(&self, report: &GateReport, intake: Intake, console: &Console) -> Result<u8> {
-        self.health
-            .iter()
-            .try_for_each(|path| output::write_whole(path, |out| write_ndjson(out, report.health, |health| health)))?;
-        self.receipts.iter().try_for_each(|path| output::write_whole(path, |out| report.ndjson(out)))?;
-        if !self.pass {
-            return output::report(report, output::format_or_default(self.judging.format), console);
+    fn has_rows(&self) -> bool {
+        self.ack.is_none() || !self.rows.is_empty()
+    }
+
+    fn side_inputs(&self) -> [&Option<PathBuf>; 5] {
+        [&self.plan, &self.catalog, &self.emitted, &self.expect, &self.ack]
+    }
+
+    fn input_files(&self) -> Vec<FileId> {
+        let mut files = inputs::files(&self.rows);
+        for path in self.side_inputs().into_iter().filter(|path| path.is_some()) {
+            files.extend(inputs::files(path.as_slice()));
         }
-        let written =
-            pass_rows(report.judged, intake.into_copy()?, report.shortfall.is_some(), &mut output::stdout()?)?;
+        files
+    }
+
+    fn judge(&self, stored: &Stored, console: &'static Console) -> Result<u8> {
+        inputs::check_one_stdin(self.has_rows().then_some(&self.rows), self.side_inputs())?;
+        if !self.has_rows() && (self.pass || self.plan.is_some() || self.emitted.is_some()) {
+            return Err(Error::new(
+                "--pass, --plan and --emitted need rows: with --ack, name them, or - for standard input",
+            ));
+        }
+        let rows = self.has_rows().then(|| inputs::open(&self.rows, "dumps or rows")).transpose()?;
+        let policy = Arc::new(Policy::new(None, DEFAULT_MAX_RESULT_BYTES)?);
+        let Some(gate) = self.gate(&policy, console)? else {
+            return Ok(Outcome::Unusable.exit_status());
+        };
+        let warn = |message: &str| console.warn(message);
+        let mut intake = Intake::new(&gate, &policy, self.pass, &warn);
+        let progress = rows.as_ref().map(|rows| console.progress(rows, false));
+        let judged = match self.wait {
+            Some(limit) => {
+                let patience = Patience { limit, are_rows_live: inputs::are_live(&self.rows) };
+                intake.judge_live(rows, self.ack.clone(), patience)?
+            }
+            None => intake.judge(rows, self.ack.clone()),
+        };
+        drop(progress);
+        if judged.all.outcome == Outcome::Unusable {
+            return Ok(Outcome::Unusable.exit_status());
+        }
+        // Freeing millions of records one by one takes longer than judging them.
+        let judged = ManuallyDrop::new(judged);
+        judged.all.advice.iter().for_each(|advice| console.note(advice));
+        let health = if self.health.is_some() { gate.health(&judged, &policy)? } else { Vec::new() };
+        let shortfall = Shortfall::of(&judged.all, judged.receipts.len(), self.judging.min_runs, &gate.waivers);
+        let report =
+            GateReport { gate: &gate, judged: &judged, health: &health, shortfall: shortfall.map(|it| it.to_string()) };
+        if let Some(file) = &stored.health {
+            file.write(|out| write_ndjson(out, &health, |health| health))?;
+        }
+        if let Some(file) = &stored.receipts {
+            file.write(|out| report.ndjson(out))?;
+        }
+        if !self.pass {
+            return output::report(&report, output::format_or_default(self.judging.format), console);
+        }
+        let written = pass_rows(&judged, intake.into_copy()?, shortfall, &mut output::stdout()?)?;
         console.note(&report.counts());
         output::status(report.outcome(), written)
     }
 
-    fn gate(&self, has_rows: bool, policy: &Policy, console: &Console) -> Result<gate::Gate> {
-        let leniency = self.judging.leniency()?;
-        let mut emitted = self
-            .emitted
-            .as_ref()
-            .map(|log| Loader::load(file(log), policy, Keep::default(), &|message| console.warn(message)));
-        emitted.iter_mut().for_each(|log| _ = leniency.drop_attempts(log));
-        Ok(gate::Gate {
-            plan: self
-                .plan
-                .as_ref()
-                .map(|plan| Plan::read(file(plan), self.catalog.as_ref().map(file), self.exact_counts))
-                .transpose()?,
-            manifests: self.expect.as_ref().map(|manifests| Manifest::read_all(file(manifests))).transpose()?,
+    /// What the runs are judged against. An unusable log has been told of, and gives no gate.
+    fn gate(&self, policy: &Policy, console: &'static Console) -> Result<Option<gate::Gate>> {
+        let open = |path: &Option<PathBuf>| path.as_deref().map(inputs::open_one).transpose();
+        let mut gate = gate::Gate {
+            waivers: self.judging.waivers()?,
             only: self.run.as_deref().map(Into::into),
-            emitted,
-            leniency,
-            has_rows,
-        })
+            has_rows: self.has_rows(),
+            manifests: open(&self.expect)?.map(Manifest::read_all).transpose()?,
+            ..gate::Gate::default()
+        };
+        if let Some(plan) = open(&self.plan)? {
+            gate.plan = Some(Plan::read(plan, open(&self.catalog)?, self.exact_counts)?);
+        }
+        if let Some(log) = open(&self.emitted)? {
+            let Some(mut log) = inputs::load(log, policy, Keep::default(), console) else {
+                return Ok(None);
+            };
+            gate.waivers.drop_attempts(&mut log);
+            gate.emitted = Some(log);
+        }
+        Ok(Some(gate))
     }
 }

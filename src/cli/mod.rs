@@ -12,9 +12,9 @@ mod gate;
 mod golden;
 mod inputs;
 mod output;
+mod own_file;
 mod reduce;
 mod show;
-mod stale;
 
 use crate::error::{Error, Outcome, Result};
 use crate::parallel::thread_pool;
@@ -49,11 +49,6 @@ trait Tool: Parser {
     /// The flags that every tool has.
     fn common(&self) -> &Common;
 
-    /// Runs before the arguments are parsed, which may fail.
-    fn prepare() -> Result<()> {
-        Ok(())
-    }
-
     /// Does the work, and returns the exit status.
     fn run(self, console: &'static Console) -> Result<u8>;
 }
@@ -61,10 +56,10 @@ trait Tool: Parser {
 /// The `main` of every tool.
 fn main<T: Tool>() -> ExitCode {
     let name = T::command().get_name().to_owned();
-    let (prepared, parsed) = (T::prepare(), T::try_parse());
+    let parsed = T::try_parse();
     let console = Console::new(name, parsed.as_ref().is_ok_and(|tool| tool.common().quiet));
     let status = match parsed {
-        Ok(tool) => prepared.and_then(|()| start(tool, console)),
+        Ok(tool) => start(tool, console),
         Err(usage) => {
             let _closed_pipe = usage.print();
             Ok(if usage.use_stderr() { Outcome::Unusable } else { Outcome::Pass }.exit_status())
@@ -90,7 +85,7 @@ fn start<T: Tool>(tool: T, console: &'static Console) -> Result<u8> {
     std::panic::set_hook(Box::new(|panic| {
         console.warn(&format!("internal error at {}", panic.location().map(ToString::to_string).unwrap_or_default()));
         let mut gap = b"\n".to_vec();
-        crate::row::write_unreadable(&mut gap, None);
+        crate::row::Row::unreadable(None).write_line(&mut gap);
         let _closed_pipe = T::WRITES_ROWS.then(|| std::io::stdout().write_all(&gap));
         std::process::exit(Outcome::Unusable.exit_status().into());
     }));

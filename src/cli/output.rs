@@ -2,14 +2,11 @@
 
 use super::console::Console;
 use crate::error::{Error, Outcome, Result};
-use crate::input::folder_of;
 use crate::report::{Format, Report};
 use anstream::AutoStream;
-use std::fs::{self, File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 /// Standard output without its line buffer, which would split every write.
 pub fn stdout() -> Result<File> {
@@ -57,27 +54,4 @@ pub fn report(report: &dyn Report, format: Format, console: &Console) -> Result<
     let written = written.and_then(|()| out.flush());
     console.note(&report.counts());
     status(report.outcome(), written)
-}
-
-/// Whether a path is a device or a pipe, which is written as it is and never replaced.
-pub fn is_special(path: &Path) -> bool {
-    path.starts_with("/dev") && !path.starts_with("/dev/shm")
-        || path.starts_with("/proc")
-        || path.metadata().is_ok_and(|file| !file.is_file())
-}
-
-/// Writes a file that appears whole or not at all.
-pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let attempt = || {
-        if is_special(path) {
-            return write(&mut File::options().append(true).open(path)?);
-        }
-        let path = fs::read_link(path).map_or(path.to_owned(), |target| path.with_file_name("").join(target));
-        let folder = folder_of(&path);
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        write(&mut file)?;
-        file.as_file().sync_data()?;
-        Ok(_ = file.persist(&path)?)
-    };
-    attempt().map_err(|error: io::Error| Error::at(path.display(), error))
 }

@@ -6,7 +6,7 @@ use super::paths::differences;
 use super::side::{Side, UNKNOWN};
 use super::verdict::{Answer, Change, Doubt, Line, Verdict};
 use super::{ArgsMatch, Match, Settings};
-use crate::run::Run;
+use crate::evidence::Assessment;
 use compact_str::CompactString;
 
 /// Steps shown on each side of the first difference.
@@ -62,14 +62,15 @@ impl Match {
 }
 
 /// Compares two runs that have passed the structure check.
-pub fn compare(base_run: &Run, run: &Run, settings: &Settings) -> Verdict {
+pub fn compare(base: &Assessment, candidate: &Assessment, settings: &Settings) -> Verdict {
+    let (base_run, run) = (base.run, candidate.run);
+    let is_complete = base.run.calls.iter().all(|call| !candidate.completeness.may_have_lost(call, &base.completeness));
     let is_sequence = !base_run.receipts.is_empty() || !run.receipts.is_empty();
     let (base, candidate) = (Side::new(base_run, settings, is_sequence), Side::new(run, settings, is_sequence));
     let certain = Pair::new(&base, &candidate, settings.args, Unknowns::Differ);
     let hopeful = (base.has_unknown() || candidate.has_unknown())
         .then(|| Pair::new(&base, &candidate, settings.args, Unknowns::Match));
     let (mode, pair) = (settings.mode, hopeful.as_ref().unwrap_or(&certain));
-    let is_complete = settings.assumes_complete || run.is_proven() || run.is_typed();
     let verdict =
         |answer| Verdict { compared: is_sequence.then_some("sequence"), ..Verdict::new(run, Some(base_run), answer) };
     let (mut verdict, differs) = if mode.holds(&certain) {

@@ -16,37 +16,33 @@ pub use settings::{ArgsMatch, Match, Settings, read_oracle};
 pub use verdict::{Answer, Change, Doubt, Line, Verdict};
 
 use crate::error::{Error, Result};
-use crate::run::{Finding, Reason, Run, Runs, Surroundings};
+use crate::evidence::{Assessment, assess};
+use crate::run::{Run, Runs};
 use pairing::Pairing;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 
-/// A baseline run with its findings.
-type Baseline<'b> = (&'b Run, Vec<Finding>);
-
 /// The verdict on each candidate, by run id, and then on each baseline that has none.
 pub fn diff(baselines: &mut Runs, candidates: &mut Runs, settings: &Settings) -> Result<Vec<Verdict>> {
-    for (all, side) in [(&mut *baselines, "baseline"), (&mut *candidates, "candidate")] {
-        settings.leniency.drop_attempts(all);
-        settings.leniency.drop_ignored(all);
+    for (all, side) in [(&*baselines, "baseline"), (&*candidates, "candidate")] {
         check_usable(all, settings).map_err(|cause| Error::at(format!("the {side}"), cause))?;
     }
     check_ignored_tools([baselines, candidates], settings)?;
-    let (around_base, around) = (Surroundings::new(baselines), Surroundings::new(candidates));
-    let (base_runs, candidates) = (Vec::from_iter(baselines.real()), Vec::from_iter(candidates.real()));
+    let baselines = assess(baselines, &settings.waivers, settings.assumes_complete);
+    let candidates = assess(candidates, &settings.waivers, settings.assumes_complete);
+    let base_runs: Vec<&Run> = baselines.iter().map(|base| base.run).collect();
     let pairing = Pairing::new(&base_runs, settings.against.as_deref())?;
-    let baselines: Vec<Baseline> = base_runs.par_iter().map(|run| (*run, flaws(run, &around_base, settings))).collect();
     let variants = |run: &Run| pairing.baselines_of(run).iter().map(|&at| &baselines[at]);
     let mut verdicts: Vec<Verdict> =
-        candidates.par_iter().map(|run| judge(run, variants(run), flaws(run, &around, settings), settings)).collect();
-    let unpaired = pairing.unpaired(candidates.into_iter()).map(|at| base_runs[at]);
+        candidates.par_iter().map(|candidate| judge(candidate, variants(candidate.run), settings)).collect();
+    let unpaired = pairing.unpaired(candidates.iter().map(|candidate| candidate.run)).map(|at| base_runs[at]);
     verdicts.extend(unpaired.map(|base| Verdict::new(base, Some(base), Answer::Unpaired).because(Doubt::NoCandidate)));
     Ok(verdicts)
 }
 
 /// A receipt has no names, so no tool can be taken out of it or put back.
 fn check_ignored_tools(sides: [&Runs; 2], settings: &Settings) -> Result<()> {
-    let (groups, given) = (|| sides.into_iter().flat_map(Runs::groups), &settings.leniency.ignored_globs);
+    let (groups, given) = (|| sides.into_iter().flat_map(Runs::groups), &settings.waivers.ignored_globs);
     let mut lists: BTreeSet<_> = groups().flat_map(|run| &run.receipts).map(|receipt| &receipt.ignored_tools).collect();
     lists.extend((!given.is_empty() || groups().any(|run| !run.calls.is_empty())).then_some(given));
     if lists.len() > 1 {
@@ -75,36 +71,23 @@ fn check_usable(all: &Runs, settings: &Settings) -> Result<(), String> {
     Ok(())
 }
 
-/// Why a run cannot be compared.
-fn flaws(run: &Run, surroundings: &Surroundings, settings: &Settings) -> Vec<Finding> {
-    let mut findings = surroundings.check(run, &settings.leniency, run.assurance(), |_| false).findings;
-    if run.receipts.iter().any(|receipt| receipt.sequence.is_none()) {
-        findings.push(Finding::new(Reason::Held));
-    }
-    let has_ended = run.is_proven() || run.has_structure() && !run.is_cut_short();
-    if !has_ended && !run.is_typed() && run.receipts.is_empty() {
-        findings.push(Finding::new(Reason::NoEvidence));
-    }
-    findings
-}
-
 fn judge<'b>(
-    run: &Run,
-    variants: impl Iterator<Item = &'b Baseline<'b>>,
-    findings: Vec<Finding>,
+    candidate: &Assessment,
+    variants: impl Iterator<Item = &'b Assessment<'b>>,
     settings: &Settings,
 ) -> Verdict {
+    let (run, findings) = (candidate.run, candidate.findings.to_vec());
     let mut variants = variants.peekable();
     let incomplete =
         |base, findings, doubt| Verdict { findings, ..Verdict::new(run, base, Answer::Incomplete).because(doubt) };
     if !findings.is_empty() {
-        return incomplete(variants.peek().map(|(base, _)| *base), findings, Doubt::CandidateIncomplete);
+        return incomplete(variants.peek().map(|base| base.run), findings, Doubt::CandidateIncomplete);
     }
     let mut best: Option<Verdict> = None;
-    for (base, findings) in variants {
-        let verdict = match findings[..] {
-            [] => compare::compare(base, run, settings),
-            _ => incomplete(Some(base), findings.clone(), Doubt::BaselineIncomplete),
+    for base in variants {
+        let verdict = match base.findings[..] {
+            [] => compare::compare(base, candidate, settings),
+            _ => incomplete(Some(base.run), base.findings.to_vec(), Doubt::BaselineIncomplete),
         };
         if verdict.verdict == Answer::Unchanged {
             return match settings.oracle.as_ref().map(|oracle| oracle.get(&run.id)) {

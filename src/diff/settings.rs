@@ -1,9 +1,10 @@
 //! What the user asks of a comparison.
 
 use crate::error::Result;
+use crate::evidence::Waivers;
 use crate::input::{Inputs, read_all_records};
 use crate::json::Value;
-use crate::run::{Leniency, text};
+use crate::run::text;
 use compact_str::CompactString;
 use foldhash::HashMap;
 
@@ -56,7 +57,7 @@ pub struct Settings {
     pub wants_excerpts: bool,
     /// Whether each run passed its own test.
     pub oracle: Option<HashMap<CompactString, bool>>,
-    pub leniency: Leniency,
+    pub waivers: Waivers,
 }
 
 /// Reads rows of `run_id` and `passed`. A run that is listed twice must have passed both times.

@@ -57,7 +57,7 @@ impl Members {
 /// The calls of one run, in call order.
 pub struct Side<'r> {
     /// None for a receipt.
-    calls: &'r [Call],
+    calls: Vec<&'r Call>,
     pub keys: Vec<Key>,
     pub members: Vec<Members>,
     /// For each call, the last one that it overlaps. All after that come strictly later.
@@ -85,7 +85,7 @@ impl<'r> Side<'r> {
         if let Some(sequence) = run.receipts.first().and_then(|receipt| receipt.sequence.as_ref()) {
             let keys = sequence.iter().map(bare).collect();
             return Self {
-                calls: &[],
+                calls: Vec::new(),
                 keys,
                 members: Vec::new(),
                 reach: (0..sequence.len()).collect(),
@@ -104,18 +104,19 @@ impl<'r> Side<'r> {
                 has_failed,
             }
         };
-        let (calls, arena) = (&run.calls[..], Bump::new());
+        let calls: Vec<&Call> = run.calls.iter().filter(|call| !settings.waivers.ignores(&call.name)).collect();
+        let arena = Bump::new();
         let members = calls
             .iter()
             .filter(|_| settings.args.needs_bodies())
             .map(|call| Members::of(call.args().unwrap_or_default(), &arena));
-        let reach = reach(calls);
+        let reach = reach(&calls);
         Self {
-            calls,
             keys: calls.iter().map(|call| if is_sequence { bare(&call.fingerprint) } else { key(call) }).collect(),
             members: members.collect(),
             has_overlap: reach.iter().enumerate().any(|(index, &last)| last > index),
             reach,
+            calls,
         }
     }
 
@@ -124,7 +125,7 @@ impl<'r> Side<'r> {
     }
 
     pub fn call(&self, index: Option<usize>) -> Option<&'r Call> {
-        self.calls.get(index?)
+        self.calls.get(index?).copied()
     }
 
     pub fn has_unknown(&self) -> bool {
@@ -138,15 +139,13 @@ impl<'r> Side<'r> {
     }
 }
 
-fn reach(calls: &[Call]) -> Vec<usize> {
-    let overlap = |a: &Call, b: &Call| {
-        let in_time = a.start_ns == b.start_ns
-            || a.start_ns.max(b.start_ns) < a.end_ns.min(b.end_ns)
-            || (a.start_ns..a.end_ns).contains(&b.start_ns);
-        a.has_time && b.has_time && in_time || a.has_seq && b.has_seq && a.seq == b.seq && !(a.has_time && b.has_time)
+fn reach(calls: &[&Call]) -> Vec<usize> {
+    let overlap = |a: &Call, b: &Call| match a.time.zip(b.time) {
+        Some((a, b)) => a.overlaps(b),
+        None => a.seq().is_some() && a.seq() == b.seq(),
     };
-    let is_by_time = calls.iter().all(|call| call.has_time) && calls.is_sorted_by_key(|call| call.start_ns);
-    let last_overlapped = |(index, call): (usize, &Call)| {
+    let is_by_time = calls.iter().all(|call| call.time.is_some()) && calls.is_sorted_by_key(|call| call.time);
+    let last_overlapped = |(index, call): (usize, &&Call)| {
         let later = &calls[index + 1..];
         index
             + if is_by_time {

@@ -2,7 +2,8 @@
 
 use super::paths::Differing;
 use crate::error::Outcome;
-use crate::run::{Finding, Run};
+use crate::finding::Finding;
+use crate::run::Run;
 use compact_str::CompactString;
 use serde::Serialize;
 

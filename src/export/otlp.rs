@@ -1,216 +1,237 @@
-//! Runs as OTLP/JSON requests that `tg-reduce` reads back as the same rows.
+//! Runs as OTLP/JSON requests that `tg-reduce` reads back as the same calls.
 //!
 //! Only the fields named here travel: no body, no error text and no column that a user added.
 
-use super::{Exported, calls_of};
-use crate::fingerprint::digest;
-use crate::row::{Ids, Kind, Request, Row, RunRow, spelling};
-use crate::run::{Run, Surroundings, id_key};
-use crate::span::{SPAN_ID_BYTES, TRACE_ID_BYTES, is_hex_id};
+use super::Exported;
+use super::wire::{self, Attributes, Requests, Span};
+use crate::finding::Reason;
+use crate::fingerprint::bare_span_name;
+use crate::row::{Ids, Kind, ModelRow, Request, Row, RunRow, SpanLink, Status};
+use crate::run::{Interval, Run, SpanKey};
+use crate::span::{SPAN_ID_BYTES, TRACE_ID_BYTES};
 use bumpalo::Bump;
-use serde_json::{Value as Json, json};
-use std::borrow::Cow;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::json;
+use std::collections::BTreeSet;
 
-/// Keeps a request far below the size limits of collectors.
-const SPANS_IN_A_REQUEST: usize = 2048;
+const KIND_INTERNAL: u8 = 1;
+
+/// A trace and a span, as they are on the wire.
+type WireIds = (String, String);
 
 struct Writer<'a> {
     run: &'a Run,
-    spans: Vec<Json>,
-    /// Whether times give the calls their order. If not, a counter must.
-    has_times: bool,
+    out: Requests,
     /// The trace of rows that name none.
     trace_id: String,
+    /// The roots that are still to be written.
+    roots: IndexMap<WireIds, Span>,
+    /// The root of each trace, for rows that do not name theirs.
+    first_roots: foldhash::HashMap<String, String>,
     /// The traces that need a root, because their rows name none.
-    rootless: Vec<String>,
-    /// The first root of each trace.
-    roots: Vec<(String, String)>,
-}
-
-fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(bytes)
-}
-
-/// The id itself if OTLP can carry it, and else one that is made from it.
-fn wire_id(id: &[u8], bytes: usize) -> String {
-    let lower = id.to_ascii_lowercase();
-    if is_hex_id(&lower, bytes) && id_key(id) != 0 {
-        lossy(&lower).into()
-    } else {
-        const_hex::encode(&digest(id)[..bytes])
-    }
-}
-
-fn attributes<'t>(pairs: impl IntoIterator<Item = (&'t str, Cow<'t, str>)>) -> Json {
-    pairs
-        .into_iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(key, text)| json!({"key": key, "value": {"stringValue": text}}))
-        .collect()
+    rootless: IndexSet<String>,
 }
 
 /// A run as requests, one a line.
-pub(super) fn requests(run: &Run, log: &Surroundings, remote_request_id: &str) -> Vec<u8> {
-    let (arena, mut out) = (&Bump::new(), Vec::new());
-    let (calls, made_id) = (calls_of(run, remote_request_id, arena), format!("trace of {}", run.id));
-    let known_id = calls.iter().map(|call| call.ids.trace_id).find(|id| !id.is_empty());
-    let trace_id = wire_id(known_id.unwrap_or(made_id.as_bytes()), TRACE_ID_BYTES);
-    let has_times = run.calls.iter().all(|call| call.start_ns != 0);
-    let mut writer = Writer { run, spans: Vec::new(), has_times, trace_id, rootless: Vec::new(), roots: Vec::new() };
-    let mut others: Vec<&[u8]> = run.other_rows.iter().map(|row| &**row).collect();
-    others.sort_unstable();
-    others.dedup();
-    let (roots, requests): (Vec<Row>, Vec<Row>) =
-        others.into_iter().map(|row| Row::parse(row, arena)).partition(|row| matches!(row.kind, Kind::Run(_)));
-    let roots: Vec<Row> = roots.into_iter().filter(|root| id_key(root.ids.span_id) != 0).collect();
-    writer.roots = roots.iter().map(|root| (writer.trace_of(root), wire_id(root.ids.span_id, SPAN_ID_BYTES))).collect();
-    calls.iter().enumerate().for_each(|(index, call)| writer.call(call, index));
-    requests.iter().enumerate().for_each(|(index, request)| writer.request(request, index));
+pub(super) fn requests(run: &Run, flaws: &BTreeSet<Reason>, remote_request_id: &str) -> Vec<u8> {
+    let mut other_rows: Vec<&[u8]> = run.other_rows.iter().map(|row| &**row).collect();
+    other_rows.sort_unstable();
+    other_rows.dedup();
+    let mut arena = Bump::new();
+    let mut writer = Writer::new(run, &other_rows);
+    let rules = run.rules().unwrap_or(json!({})).to_string();
+    let has_times = run.calls.iter().all(|call| call.time.is_some_and(|time| time.start != 0));
+    for index in 0..run.calls.len() {
+        arena.reset();
+        let call = Exported::new(run, index, remote_request_id, &arena);
+        // Without times, a counter must keep the calls in order.
+        let seq = call.call.seq().or((!has_times).then_some(index as i64));
+        writer.call(&call, seq, &rules);
+    }
+    for (index, row) in other_rows.iter().enumerate() {
+        arena.reset();
+        if let row @ Row { kind: Kind::Model(model), .. } = Row::parse(row, &arena) {
+            writer.request(&row, &model, index);
+        }
+    }
     // What the local log lost must not look whole on the far side.
-    for flaw in log.flaws_of_log(run).into_iter().filter(|_| run.is_run()) {
-        let (id, reason) = (format!("{} of {}", spelling(flaw), run.id), spelling(flaw));
-        writer.span(&Row::default(), id.as_bytes(), "gap", vec![("tracegate.gap", reason.into())]);
+    for flaw in flaws.iter().filter(|_| run.is_run()) {
+        let mut span = writer.child(&Row::default(), format!("{} of {}", flaw.name(), run.id).as_bytes());
+        span.name = "gap".into();
+        span.attributes.add("tracegate.gap", flaw.name());
+        writer.push(span);
     }
-    writer.add_roots(&roots);
-    for spans in writer.spans.chunks(SPANS_IN_A_REQUEST) {
-        let resource = json!({"attributes": attributes([("service.name", "tracegate".into())])});
-        let request = json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": {"name": "tracegate"}, "spans": spans}]}]});
-        out.extend_from_slice(request.to_string().as_bytes());
-        out.push(b'\n');
-    }
-    out
+    writer.finish()
 }
 
 impl<'a> Writer<'a> {
-    fn trace_of(&self, row: &Row) -> String {
-        match row.ids.trace_id {
-            [] => self.roots.first().map_or(&self.trace_id, |(trace_id, _)| trace_id).clone(),
-            id => wire_id(id, TRACE_ID_BYTES),
+    fn new(run: &'a Run, other_rows: &[&[u8]]) -> Self {
+        let mut writer = Self {
+            run,
+            out: Requests::default(),
+            trace_id: default_trace(run, other_rows),
+            roots: IndexMap::new(),
+            first_roots: Default::default(),
+            rootless: IndexSet::new(),
+        };
+        let mut arena = Bump::new();
+        for row in other_rows {
+            arena.reset();
+            if let row @ Row { kind: Kind::Run(root), .. } = Row::parse(row, &arena)
+                && SpanKey::of(row.ids.span_id).is_some()
+            {
+                let mut span = writer.span(&row, row.ids.span_id);
+                span.name = String::from_utf8_lossy(bare_span_name(root.name, &arena)).into();
+                writer.first_roots.entry(span.trace_id.clone()).or_insert_with(|| span.span_id.clone());
+                writer.roots.insert((span.trace_id.clone(), span.span_id.clone()), span);
+            }
         }
+        writer
     }
 
     fn made_root(&self) -> String {
-        wire_id(format!("root of {}", self.run.id).as_bytes(), SPAN_ID_BYTES)
+        wire::id(format!("root of {}", self.run.id).as_bytes(), SPAN_ID_BYTES)
     }
 
-    /// The id of a row's parent. A root has none, and nor has a span that belongs to no run.
-    fn parent_of(&mut self, row: &Row, trace_id: &str) -> Option<String> {
-        if matches!(row.kind, Kind::Run(_))
-            || !self.run.is_run()
-            || row.run_span_id() == row.ids.span_id && !row.ids.span_id.is_empty()
+    /// A span with what every kind of row has.
+    fn span(&self, row: &Row, id: &[u8]) -> Span {
+        let (time, status) = match row.kind {
+            Kind::Call(call) => (Interval::of(call.start_ns, call.end_ns), call.status),
+            Kind::Model(model) => (Interval::of(model.start_ns, model.end_ns), model.status),
+            Kind::Run(run) => (Interval::of(run.start_ns, run.end_ns), run.status),
+            _ => (None, None),
+        };
+        let mut span = Span {
+            trace_id: match row.ids.trace_id {
+                [] => self.trace_id.clone(),
+                id => wire::id(id, TRACE_ID_BYTES),
+            },
+            span_id: wire::id(id, SPAN_ID_BYTES),
+            kind: KIND_INTERNAL,
+            start_time_unix_nano: time.map_or(0, |time| time.start).to_string(),
+            end_time_unix_nano: time.map_or(0, |time| time.end).to_string(),
+            status: wire::Status { code: status.unwrap_or(Status::Unset) as u8 },
+            ..Span::default()
+        };
+        // A run that is named after its trace stays so, or the turns of a conversation would read as reruns.
+        let is_named_by_trace =
+            !self.run.has_own_id && (row.ids.run_id.is_empty() || row.ids.run_id == span.trace_id.as_bytes());
+        if self.run.is_run() && !is_named_by_trace {
+            span.attributes.add("run.id", &self.run.id);
+        }
+        span.attributes.add("test.case.name", &self.run.case).add("gen_ai.conversation.id", row.ids.conversation);
+        if !span.span_id.as_bytes().eq_ignore_ascii_case(id) {
+            span.attributes.add("tracegate.span_id", id);
+        }
+        span
+    }
+
+    /// A span beneath its root. A span that is its own root has no parent, and nor has one that belongs to no run.
+    fn child(&mut self, row: &Row, id: &[u8]) -> Span {
+        let mut span = self.span(row, id);
+        span.parent_span_id = match row.run_span_id() {
+            _ if !self.run.is_run() => String::new(),
+            [] if let Some(root) = self.first_roots.get(&span.trace_id) => root.clone(),
+            [] => {
+                self.rootless.insert(span.trace_id.clone());
+                self.made_root()
+            }
+            root if root == row.ids.span_id => String::new(),
+            root => wire::id(root, SPAN_ID_BYTES),
+        };
+        span
+    }
+
+    /// Writes a span. If it is a root too, it takes that root's place.
+    fn push(&mut self, mut span: Span) {
+        if span.parent_span_id.is_empty()
+            && let Some(root) = self.roots.swap_remove(&(span.trace_id.clone(), span.span_id.clone()))
         {
-            return None;
+            span = Span { name: root.name, end_time_unix_nano: root.end_time_unix_nano, status: root.status, ..span };
         }
-        if !row.run_span_id().is_empty() {
-            return Some(wire_id(row.run_span_id(), SPAN_ID_BYTES));
-        }
-        let known = self.roots.iter().find(|(trace, _)| trace == trace_id).map(|(_, root)| root.clone());
-        if known.is_none() && !self.rootless.iter().any(|trace| trace == trace_id) {
-            self.rootless.push(trace_id.into());
-        }
-        Some(known.unwrap_or_else(|| self.made_root()))
+        self.out.push(&span);
     }
 
-    fn span(&mut self, row: &Row, id: &[u8], name: &str, pairs: Vec<(&str, Cow<str>)>) -> &mut Json {
-        let mut pairs: Vec<(&str, Cow<str>)> = pairs;
-        let (trace_id, span_id) = (self.trace_of(row), wire_id(id, SPAN_ID_BYTES));
-        let parent_id = self.parent_of(row, &trace_id);
-        if self.run.is_run() {
-            pairs.extend([("run.id", self.run.id.as_str().into()), ("test.case.name", self.run.case.as_str().into())]);
-        }
-        pairs.extend((!span_id.as_bytes().eq_ignore_ascii_case(id)).then(|| ("tracegate.span_id", lossy(id))));
-        let (start_ns, end_ns, status) = match row.kind {
-            Kind::Call(call) => (call.start_ns, call.end_ns, call.status),
-            Kind::Model(model) => (model.start_ns, model.end_ns, model.status),
-            Kind::Run(run) => (run.start_ns, run.end_ns, run.status),
-            _ => (None, None, None),
-        };
-        let time = |time: Option<u64>| time.or(start_ns).unwrap_or(0).to_string();
-        self.spans.push(json!({
-            "traceId": trace_id,
-            "spanId": span_id,
-            "parentSpanId": parent_id.unwrap_or_default(),
-            "name": name,
-            "kind": 1,
-            "startTimeUnixNano": time(start_ns),
-            "endTimeUnixNano": time(end_ns),
-            "attributes": attributes(pairs),
-            "status": {"code": status.unwrap_or_default() as u8},
-        }));
-        let last = self.spans.len() - 1;
-        &mut self.spans[last]
-    }
-
-    fn call(&mut self, Exported { call, ids, row, id, link }: &Exported<'a>, index: usize) {
-        let run = self.run;
-        let seq = if call.has_seq { Some(call.seq) } else { (!self.has_times).then_some(index as i64) };
+    fn call(&mut self, Exported { call, row, fields, id, link }: &Exported, seq: Option<i64>, rules: &str) {
+        let spelt = |value: Option<String>| value.unwrap_or_default();
         // No rules at all mark a producer's own hash.
-        let rules = run.rules().unwrap_or(json!({})).to_string();
-        let has_rules = call.fingerprint.is_some() && row.hashed_by.is_empty();
-        let pairs = vec![
-            ("gen_ai.operation.name", "execute_tool".into()),
-            ("gen_ai.tool.name", call.name.as_str().into()),
-            ("gen_ai.tool.call.id", lossy(row.call_id)),
-            ("tool.seq", seq.map(|seq| seq.to_string()).unwrap_or_default().into()),
-            ("tool_fingerprint", call.fingerprint.as_ref().map(ToString::to_string).unwrap_or_default().into()),
-            ("result_fingerprint", call.result().map(ToString::to_string).unwrap_or_default().into()),
-            ("tracegate.rules", if has_rules { rules.into() } else { "".into() }),
-            ("tracegate.args_state", row.args_state.map_or("", |state| state.name()).into()),
-        ];
-        let link_to = |trace_id: &[u8], span_id: &[u8], request_id: Cow<str>| {
-            let wire = |id: &[u8], bytes| if id.is_empty() { String::new() } else { wire_id(id, bytes) };
-            let attributes = attributes([("remote_request_id", request_id)]);
-            json!({"traceId": wire(trace_id, TRACE_ID_BYTES), "spanId": wire(span_id, SPAN_ID_BYTES), "attributes": attributes})
-        };
-        let mut links: Vec<Json> =
-            row.links.iter().map(|link| link_to(link.trace_id, link.span_id, lossy(link.request_id))).collect();
-        if links.is_empty() && !link.remote_request_id.is_empty() {
-            links.push(link_to(b"", b"", link.remote_request_id.as_str().into()));
+        let has_rules = call.fingerprint.is_some() && fields.hashed_by.is_empty();
+        let mut span = self.child(row, id.as_bytes());
+        span.name = format!("execute_tool {}", call.name.as_str());
+        span.attributes
+            .add("gen_ai.operation.name", "execute_tool")
+            .add("gen_ai.tool.name", call.name.as_str())
+            .add("gen_ai.tool.call.id", fields.call_id)
+            .add("gen_ai.agent.name", fields.agent)
+            .add("tool.seq", spelt(seq.map(|seq| seq.to_string())))
+            .add("tool_fingerprint", spelt(call.fingerprint.as_ref().map(ToString::to_string)))
+            .add("result_fingerprint", spelt(call.result().map(ToString::to_string)))
+            .add("tracegate.rules", if has_rules { rules } else { "" })
+            .add("tracegate.paused", if call.is_paused { "true" } else { "" })
+            .add("tracegate.args_state", fields.args_state.map_or("", |state| state.name()));
+        span.links = fields.links.iter().map(wire_link).collect();
+        if span.links.is_empty() && !link.remote_request_id.is_empty() {
+            span.links
+                .push(wire_link(&SpanLink { request_id: link.remote_request_id.as_bytes(), ..SpanLink::default() }));
         }
-        self.span(
-            &Row::new(*ids, Kind::Call(*row)),
-            id.as_bytes(),
-            &format!("execute_tool {}", call.name.as_str()),
-            pairs,
-        )["links"] = links.into();
+        self.push(span);
     }
 
-    fn request(&mut self, row: &Row<'a>, index: usize) {
-        let Kind::Model(model) = row.kind else { return };
-        let part = |call: &Request| json!({"type": "tool_call", "name": lossy(call.name), "id": lossy(call.call_id)});
-        let parts: Vec<Json> = model.requested.iter().map(part).collect();
-        let messages =
-            if parts.is_empty() { String::new() } else { json!([{"role": "assistant", "parts": parts}]).to_string() };
-        let pairs = vec![
-            ("gen_ai.operation.name", "chat".into()),
-            ("gen_ai.request.model", lossy(model.model)),
-            ("gen_ai.response.id", lossy(model.request_id)),
-            ("gen_ai.output.messages", messages.into()),
-        ];
+    fn request(&mut self, row: &Row, model: &ModelRow, index: usize) {
         let made_id = format!("{}-model-{index:03}", self.run.id);
-        self.span(row, if row.ids.span_id.is_empty() { made_id.as_bytes() } else { row.ids.span_id }, "chat", pairs);
+        let mut span = self.child(row, if row.ids.span_id.is_empty() { made_id.as_bytes() } else { row.ids.span_id });
+        span.name = "chat".into();
+        span.attributes
+            .add("gen_ai.operation.name", "chat")
+            .add("gen_ai.request.model", model.model)
+            .add("gen_ai.response.id", model.request_id)
+            .add("gen_ai.agent.name", model.agent)
+            .add("tracegate.requested", requested(model.requested));
+        self.push(span);
     }
 
     /// Adds the roots last, as an exporter would, so that a cut stream leaves a gap.
-    fn add_roots(&mut self, roots: &[Row]) {
-        let id_of = |span: &Json| ["traceId", "spanId"].map(|key| span[key].as_str().unwrap_or_default().to_owned());
-        let written: foldhash::HashMap<_, usize> = self.spans.iter().map(id_of).zip(0..).collect();
-        for root in roots {
-            let Kind::Run(start) = root.kind else { continue };
-            let id = id_of(self.span(root, root.ids.span_id, &lossy(start.name), Vec::new()));
-            // A call or a request that is its own root is there already, and lacks only these.
-            if let Some((&own, root)) = written.get(&id).and_then(|own| Some((own, self.spans.pop()?))) {
-                ["name", "endTimeUnixNano", "status"]
-                    .into_iter()
-                    .for_each(|key| self.spans[own][key] = root[key].clone());
-            }
+    fn finish(mut self) -> Vec<u8> {
+        for root in self.roots.values() {
+            self.out.push(root);
         }
-        let mut traces = std::mem::take(&mut self.rootless);
-        traces.extend((self.spans.is_empty() && self.run.is_run()).then(|| self.trace_id.clone()));
-        for trace_id in traces {
-            let id = self.made_root();
+        if self.out.is_empty() && self.run.is_run() {
+            self.rootless.insert(self.trace_id.clone());
+        }
+        for trace_id in &self.rootless {
             let row = Row::new(Ids { trace_id: trace_id.as_bytes(), ..Ids::default() }, Kind::Run(RunRow::default()));
-            self.span(&row, id.as_bytes(), "run", Vec::new());
+            let span = Span { name: "run".into(), ..self.span(&row, self.made_root().as_bytes()) };
+            self.out.push(&span);
         }
+        self.out.finish()
     }
+}
+
+/// The trace of rows that name none: that of the first row that does, or one made from the run's id.
+fn default_trace(run: &Run, other_rows: &[&[u8]]) -> String {
+    let call_rows = run.calls.iter().filter_map(|call| call.detail.as_ref()?.row.as_deref());
+    let mut arena = Bump::new();
+    let trace_of = |row: &[u8]| {
+        arena.reset();
+        let id = Row::parse(row, &arena).ids.trace_id;
+        (!id.is_empty()).then(|| wire::id(id, TRACE_ID_BYTES))
+    };
+    let known = call_rows.chain(other_rows.iter().copied()).find_map(trace_of);
+    known.unwrap_or_else(|| wire::id(format!("trace of {}", run.id).as_bytes(), TRACE_ID_BYTES))
+}
+
+fn wire_link(link: &SpanLink) -> wire::Link {
+    let id = |id: &[u8], bytes| if id.is_empty() { String::new() } else { wire::id(id, bytes) };
+    let mut attributes = Attributes::default();
+    attributes.add("remote_request_id", link.request_id);
+    wire::Link { trace_id: id(link.trace_id, TRACE_ID_BYTES), span_id: id(link.span_id, SPAN_ID_BYTES), attributes }
+}
+
+/// The requested calls as JSON, or no text for none.
+fn requested(calls: &[Request]) -> String {
+    let entry = |call: &Request| {
+        let kind: Option<&str> = call.kind.map(Into::into);
+        json!({"name": String::from_utf8_lossy(call.name), "call_id": String::from_utf8_lossy(call.call_id), "kind": kind})
+    };
+    if calls.is_empty() { String::new() } else { json!(Vec::from_iter(calls.iter().map(entry))).to_string() }
 }

@@ -1,125 +1,112 @@
 //! The check against the local tracer's log: was every call that was made also exported?
 
-use super::Proof;
-use super::receipt::Receipt;
-use crate::row::spelling;
-use crate::run::{Call, Finding, Label, Leniency, Reason, Run, Runs, Surroundings, id_key, span_in_trace, unmatched};
-use compact_str::CompactString;
+use super::{Audit, unlisted};
+use crate::evidence::{InputIndex, Label, Leftovers, flaws_of_log, pair, unpaired};
+use crate::finding::{Finding, Reason};
+use crate::row::WholeBy;
+use crate::run::{Call, ConversationKey, Run, Runs};
 use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
+use std::collections::BTreeSet;
+use std::hash::Hash;
 
-/// What the log says of a run.
-pub(super) struct Logged<'l> {
-    pub calls: &'l [Call],
-    /// Whether a call that it lacks was never made.
-    pub is_whole: bool,
-    pub proof: Proof,
+/// The local log, with each run under the id that it has in the export.
+pub(super) struct Log<'l> {
+    index: InputIndex<'l>,
+    runs: HashMap<&'l str, &'l Run>,
 }
 
-/// A span id stands for a call only with its name, and with its trace where both sides know theirs.
-fn labels(calls: &[Call], has_traces: bool) -> impl Iterator<Item = Label> {
-    calls.iter().map(move |call| {
-        let (name, trace) = (xxh3_64(call.name.as_bytes()), if has_traces { call.place.trace } else { 0 });
-        Label { id: span_in_trace(trace ^ name, id_key(call.span_id.as_bytes())), name }
-    })
+/// What the log says of one run.
+pub(super) struct LoggedRun<'l> {
+    run: Option<&'l Run>,
+    flaws: BTreeSet<Reason>,
 }
 
-pub(super) fn check<'l>(
-    receipt: &mut Receipt,
-    run: &Run,
-    logged: Option<&'l Run>,
-    log: &Surroundings,
-    leniency: &Leniency,
-) -> Logged<'l> {
-    let flaws = log.flaws_of_log(logged.unwrap_or(&Run::default()));
-    if !flaws.is_empty() {
-        receipt
-            .findings
-            .push(Finding::new(Reason::IncompleteLog).with(flaws.iter().map(spelling).collect::<Vec<_>>().join(", ")));
-    }
-    let Some(Run { calls, .. }) = logged else {
-        // With no rows on either side, the run is absent and that says it all.
-        receipt.findings.extend((!run.id.is_empty()).then(|| Finding::new(Reason::NotInLog)));
-        return Logged { calls: &[], is_whole: flaws.is_empty() && run.calls.is_empty(), proof: Proof::None };
-    };
-    let has_traces = calls.iter().chain(&run.calls).all(|call| call.place.trace != 0);
-    let keys = |calls| labels(calls, has_traces);
-    let lost = unmatched(keys(calls), keys(&run.calls));
-    let counted = lost.iter().map(|&index| &calls[index]).filter(|call| !leniency.ignores(&call.name));
-    let before = receipt.findings.len();
-    receipt.findings.extend(counted.map(|call| Finding::about(Reason::NotExported, &call.name, &call.span_id)));
-    // Another process may add calls, but then this log cannot vouch for the whole run.
-    let unlogged = unmatched(keys(&run.calls), keys(calls)).into_iter().map(|index| &run.calls[index]);
-    let unlogged = unlogged
-        .filter(|call| !leniency.ignores(&call.name))
-        .map(|call| Finding::about(Reason::NotInLog, &call.name, &call.span_id));
-    receipt.notes.extend(unlogged);
-    let has_passed = flaws.is_empty() && receipt.findings.len() == before && receipt.notes.is_empty();
-    let proof = Proof::of(has_passed, !lost.is_empty());
-    Logged { calls, is_whole: flaws.is_empty(), proof }
-}
-
-/// The runs that orphaned rows were given back to.
-#[derive(Default)]
-pub(super) struct Adoptions {
-    /// By the id that a whole group had.
-    groups: HashMap<CompactString, CompactString>,
-    /// By the id that a call's group had, and the key of its span id.
-    calls: HashMap<(CompactString, u64), CompactString>,
-}
-
-impl Adoptions {
-    /// The run that a row belongs to.
-    pub fn run_of<'a>(&'a self, run_id: &'a CompactString, span_id: &[u8]) -> &'a CompactString {
-        self.groups.get(run_id).or_else(|| self.calls.get(&(run_id.clone(), id_key(span_id)))).unwrap_or(run_id)
-    }
-}
-
-/// A run id sits on the root, so spans that lost their root lost their run. The log knows it.
-pub(super) fn adopt_orphans(all: &mut Runs, log: &Runs) -> Adoptions {
-    let is_orphaned = |group: &Run| {
-        group.id.is_empty() || group.is_anonymous && group.starts.is_empty() && log.get(&group.id).is_none()
-    };
-    let mut adoptions = Adoptions::default();
-    if !all
-        .groups()
-        .any(|group| is_orphaned(group) && (!group.calls.is_empty() || !group.id.is_empty() && !group.gaps.is_empty()))
-    {
-        return adoptions;
-    }
-    let (mut by_span, mut by_trace) = (HashMap::default(), HashMap::<u64, Option<&CompactString>>::default());
-    for run in log.real() {
-        by_span.extend(run.calls.iter().map(|call| ((call.place.trace, id_key(call.span_id.as_bytes())), &run.id)));
-        for trace in
-            run.calls.iter().map(|call| call.place.trace).chain(run.starts.iter().map(|start| start.place.trace))
-        {
-            by_trace.entry(trace).and_modify(|only| *only = only.filter(|id| **id == run.id)).or_insert(Some(&run.id));
+impl<'l> Log<'l> {
+    /// A conversation is named after its first trace, which one side may lack, and a transcript after its
+    /// session. So runs whose ids do not pair go by conversation.
+    pub fn new(log: &'l Runs, exported: &'l Runs) -> Self {
+        let mut runs: HashMap<&str, &Run> = HashMap::default();
+        let (same_id, others): (Vec<&Run>, Vec<&Run>) = log.real().partition(|run| exported.get(&run.id).is_some());
+        for run in same_id {
+            let id = exported.id_of(&run.id);
+            runs.insert(if runs.contains_key(id) { &run.id } else { id }, run);
         }
-    }
-    let mut adopted = Vec::new();
-    for group in all.runs.iter_mut().chain([&mut all.stray]).filter(|group| is_orphaned(group)) {
-        if let Some(&Some(id)) = by_trace.get(&id_key(group.id.as_bytes())).filter(|_| !group.id.is_empty()) {
-            adoptions.groups.insert(group.id.clone(), id.clone());
-            adopted.push(group.take_rows(id));
-            continue;
+        let mut by_conversation: HashMap<ConversationKey, Vec<&Run>> = HashMap::default();
+        if !others.is_empty() {
+            for run in exported.real().filter(|run| !runs.contains_key(run.id.as_str())) {
+                if let Some(session) = session_of(run) {
+                    by_conversation.entry(session).or_default().push(run);
+                }
+            }
         }
-        let owner = |call: &Call| {
-            let span = Some(id_key(call.span_id.as_bytes())).filter(|key| *key != 0)?;
-            Some((span, *by_span.get(&(call.place.trace, span)).or(by_span.get(&(0, span)))?))
+        for run in others {
+            let is_named_by_user = |run: &Run| run.has_own_id && ConversationKey::of(&run.id) != session_of(run);
+            let id = match session_of(run).and_then(|session| by_conversation.remove(&session)).as_deref() {
+                Some([only]) if !(is_named_by_user(run) && is_named_by_user(only)) => &only.id,
+                _ => &run.id,
+            };
+            runs.insert(id, run);
+        }
+        Self { index: InputIndex::new(log), runs }
+    }
+
+    pub fn run_ids(&self) -> impl Iterator<Item = &'l str> {
+        self.runs.keys().copied()
+    }
+
+    pub fn of_run(&self, id: &str) -> LoggedRun<'l> {
+        let run = self.runs.get(id).copied();
+        LoggedRun { run, flaws: flaws_of_log(run.unwrap_or(&Run::default()), &self.index) }
+    }
+}
+
+/// The conversation that a run is, or else its own id as the name of one.
+fn session_of(run: &Run) -> Option<ConversationKey> {
+    run.conversation().or(ConversationKey::of(&run.id))
+}
+
+impl LoggedRun<'_> {
+    pub fn calls(&self) -> &[Call] {
+        self.run.map_or(&[], |run| &run.calls)
+    }
+
+    /// Whether a call that the log lacks was never made.
+    pub fn lists_every_call_of(&self, exported: &Run) -> bool {
+        self.flaws.is_empty() && (self.run.is_some() || exported.calls.is_empty())
+    }
+
+    pub fn audit(&self, exported: &Run) -> Audit {
+        let mut findings = Vec::new();
+        if !self.flaws.is_empty() {
+            findings.push(Finding::new(Reason::IncompleteLog).with(Reason::list(self.flaws.iter().copied())));
+        }
+        let Some(logged) = self.run else {
+            findings.push(Finding::new(Reason::NotInLog));
+            return Audit { findings, ..Audit::default() };
         };
-        let mut owners = Vec::new();
-        let calls: Vec<Call> =
-            group.calls.extract_if(.., |call| owner(call).map(|found| owners.push(found)).is_some()).collect();
-        let is_emptied = !calls.is_empty() && group.calls.is_empty();
-        for (call, (span, id)) in calls.into_iter().zip(owners) {
-            adoptions.calls.insert((group.id.clone(), span), id.clone());
-            let gaps = if group.id.is_empty() { Default::default() } else { group.gaps.clone() };
-            adopted.push(group.part_of(id, call, gaps));
-        }
-        if is_emptied && !group.id.is_empty() {
-            group.gaps.clear();
-        }
+        let partners = partners(logged, exported);
+        let lost = unpaired(&logged.calls, &partners);
+        findings.extend(lost.map(|call| Finding::about(Reason::NotExported, &call.name, &call.span_id)));
+        Audit { findings, unlisted: unlisted(&exported.calls, &partners) }
     }
-    all.absorb(adopted);
-    adoptions
+}
+
+/// For each logged call, the place of its exported one.
+fn partners(logged: &Run, exported: &Run) -> Vec<Option<usize>> {
+    let is_transcript = |run: &Run| {
+        let mut claims = run.roots.iter().filter_map(|root| root.claims.as_ref()?.whole);
+        claims.any(|(by, _)| by == WholeBy::Transcript)
+    };
+    // A transcript knows nothing of spans, so the model's call ids are all that the two share.
+    if is_transcript(logged) || is_transcript(exported) {
+        return pair_by(logged, exported, |call| call.call_key);
+    }
+    // A span id stands for a call only with its name, and with its trace where both sides know theirs.
+    let has_traces = logged.calls.iter().chain(&exported.calls).all(|call| call.root.trace.is_some());
+    pair_by(logged, exported, |call| Some((call.span_key()?, call.name, call.root.trace.filter(|_| has_traces))))
+}
+
+fn pair_by<Id: Copy + Eq + Hash>(logged: &Run, exported: &Run, id: impl Fn(&Call) -> Option<Id>) -> Vec<Option<usize>> {
+    let labels = |run: &Run| Vec::from_iter(run.calls.iter().map(|call| Label { id: id(call), name: Some(call.name) }));
+    pair(&labels(logged), &labels(exported), Leftovers::WithoutId)
 }

@@ -1,20 +1,20 @@
 //! The later pass over ready runs, kept apart so that a red status is never mistaken for a lost span.
 
 use super::plan::Planned;
-use super::{Gate, Judged};
+use super::{Gate, Judged, ack};
 use crate::error::{Error, Outcome, Result};
 use crate::fingerprint::{Hasher, Policy, Scratch};
 use crate::json;
-use crate::row::Status;
-use crate::run::manifest::Manifest;
+use crate::run::manifest::{ExpectedSpan, Manifest};
 use crate::run::{Call, Fingerprint, Run};
 use bumpalo::Bump;
 use compact_str::CompactString;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
-/// What is wrong with a call.
+/// What is wrong with a call, or with the whole run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Ailment {
@@ -22,12 +22,14 @@ enum Ailment {
     ArgsDiffer,
     /// Arguments were expected, and the call's are not known.
     UnknownArgs,
+    RunFailed,
 }
 
 /// One call that is not as it should be.
 #[derive(Debug, Clone, Serialize)]
 pub struct Symptom {
     reason: Ailment,
+    #[serde(skip_serializing_if = "str::is_empty")]
     name: CompactString,
     #[serde(skip_serializing_if = "str::is_empty")]
     span_id: CompactString,
@@ -36,6 +38,7 @@ pub struct Symptom {
 impl std::fmt::Display for Symptom {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let what = match self.reason {
+            Ailment::RunFailed => return f.write_str("the run failed"),
             Ailment::Error => "failed",
             Ailment::ArgsDiffer => "has other arguments than expected",
             Ailment::UnknownArgs => "has unknown arguments",
@@ -64,33 +67,34 @@ impl Gate {
     /// The health of each ready run.
     pub fn health(&self, judged: &Judged, policy: &Policy) -> Result<Vec<Health>> {
         let ready = judged.receipts.par_iter().filter(|receipt| receipt.is_ready());
-        ready.map(|receipt| self.examine(&receipt.run_id, judged.all.get(&receipt.run_id), policy)).collect()
+        ready.map(|receipt| self.health_of(&receipt.run_id, judged.all.get(&receipt.run_id), policy)).collect()
     }
 
-    fn examine(&self, id: &str, run: Option<&Run>, policy: &Policy) -> Result<Health> {
+    fn health_of(&self, id: &str, run: Option<&Run>, policy: &Policy) -> Result<Health> {
         let Some(run) = run else {
             return Ok(Health { run_id: id.into(), healthy: None, findings: Vec::new() });
         };
-        let calls: Vec<&Call> = run.calls.iter().filter(|call| !self.leniency.ignores(&call.name)).collect();
-        let mut findings: Vec<_> = calls
-            .iter()
-            .filter(|call| call.status == Status::Error)
-            .map(|call| symptom(Ailment::Error, call))
-            .collect();
+        let failed = run.calls.iter().filter(|call| call.has_failed());
+        let mut findings: Vec<Symptom> = failed.map(|call| symptom(Ailment::Error, call)).collect();
+        if run.has_failed() == Some(true) {
+            findings.push(Symptom { reason: Ailment::RunFailed, name: "".into(), span_id: "".into() });
+        }
         if let Some(plan) = &self.plan {
-            findings.extend(against_plan(&calls, plan.calls_of(id), policy.or_default(run.hasher.as_ref()))?);
+            findings.extend(against_plan(&run.calls, plan.calls_of(id), policy.or_default(run.hasher.as_ref()))?);
         }
         if let Some(manifest) = self.manifest_of(id) {
             if run.hasher.is_some() && run.rules() != manifest.rules {
-                return Err(Error::at(
-                    format!("run {id}"),
-                    "its rows and its manifest were hashed under different rules",
-                ));
+                let cause = "its rows and its manifest were hashed under different rules";
+                return Err(Error::at(format!("run {id}"), cause));
             }
-            findings.extend(against_manifest(&calls, manifest));
+            findings.extend(against_manifest(&run.calls, manifest));
         }
-        let is_sick = findings.iter().any(|symptom| symptom.reason != Ailment::UnknownArgs);
-        Ok(Health { run_id: id.into(), healthy: (is_sick || findings.is_empty()).then_some(!is_sick), findings })
+        findings.retain(|symptom| !self.waivers.ignores(&symptom.name));
+        let healthy = match findings.iter().any(|symptom| symptom.reason != Ailment::UnknownArgs) {
+            true => Some(false),
+            false => findings.is_empty().then_some(true),
+        };
+        Ok(Health { run_id: id.into(), healthy, findings })
     }
 }
 
@@ -98,53 +102,71 @@ fn symptom(reason: Ailment, call: &Call) -> Symptom {
     Symptom { reason, name: call.name.as_str().into(), span_id: call.span_id.clone() }
 }
 
-fn against_manifest(calls: &[&Call], manifest: &Manifest) -> Vec<Symptom> {
-    let expected: HashMap<_, _> = manifest.spans.iter().map(|span| (&span.span_id, span)).collect();
-    let check = |(index, call): (usize, &&Call)| {
-        let span =
-            if call.span_id.is_empty() { manifest.spans.get(index) } else { expected.get(&call.span_id).copied() }?;
-        match (span.tool_fingerprint.as_ref()?, &call.fingerprint) {
-            (_, None) => Some(symptom(Ailment::UnknownArgs, call)),
-            (expected, Some(found)) => (expected != found).then(|| symptom(Ailment::ArgsDiffer, call)),
+fn against_manifest(calls: &[Call], manifest: &Manifest) -> Vec<Symptom> {
+    let rows = ack::rows_of_spans(manifest, calls);
+    let check = |(span, row): (&ExpectedSpan, Option<usize>)| {
+        let (expected, call) = (span.tool_fingerprint.as_ref()?, &calls[row?]);
+        match &call.fingerprint {
+            None => Some(symptom(Ailment::UnknownArgs, call)),
+            Some(found) => (found != expected).then(|| symptom(Ailment::ArgsDiffer, call)),
         }
     };
-    calls.iter().enumerate().filter_map(check).collect()
+    manifest.spans.iter().zip(rows).filter_map(check).collect()
+}
+
+/// The arguments that a plan gives one tool.
+#[derive(Default)]
+struct PlannedArgs {
+    fingerprints: HashSet<Fingerprint>,
+    /// Whether the plan also lists the tool without any.
+    allows_others: bool,
 }
 
 /// Each planned set of arguments must have been used, and no other, unless the plan leaves some open.
 fn against_plan<'p>(
-    calls: &[&Call],
+    calls: &[Call],
     planned: impl Iterator<Item = &'p Planned>,
     hasher: &Hasher,
 ) -> Result<Vec<Symptom>> {
-    let (arena, mut scratch) = (Bump::new(), Scratch::default());
-    let mut expected: std::collections::BTreeMap<&str, Vec<Option<Fingerprint>>> = Default::default();
+    let mut by_tool: HashMap<&str, Vec<&Call>> = HashMap::default();
+    for call in calls {
+        by_tool.entry(&call.name).or_default().push(call);
+    }
+    let mut findings = Vec::new();
+    for (tool, planned) in planned_args(planned, hasher)? {
+        let Some(calls) = by_tool.get(tool).filter(|_| !planned.fingerprints.is_empty()) else { continue };
+        let ailment = |call: &Call| match &call.fingerprint {
+            None => Some(Ailment::UnknownArgs),
+            Some(used) => {
+                (!planned.allows_others && !planned.fingerprints.contains(used)).then_some(Ailment::ArgsDiffer)
+            }
+        };
+        let symptoms: Vec<Symptom> = calls.iter().filter_map(|call| Some(symptom(ailment(call)?, call))).collect();
+        let used: HashSet<&Fingerprint> = calls.iter().filter_map(|call| call.fingerprint.as_ref()).collect();
+        if symptoms.is_empty() && !planned.fingerprints.iter().all(|planned| used.contains(planned)) {
+            findings.push(Symptom { reason: Ailment::ArgsDiffer, name: tool.into(), span_id: "".into() });
+        }
+        findings.extend(symptoms);
+    }
+    Ok(findings)
+}
+
+fn planned_args<'p>(
+    planned: impl Iterator<Item = &'p Planned>,
+    hasher: &Hasher,
+) -> Result<BTreeMap<&'p str, PlannedArgs>> {
+    let (mut arena, mut scratch) = (Bump::new(), Scratch::default());
+    let mut by_tool: BTreeMap<&str, PlannedArgs> = BTreeMap::new();
     for Planned { tool, args } in planned {
+        arena.reset();
         let hash = |args| {
             hasher.call_digest(tool.as_bytes(), json::parse(args, &arena).unwrap_or_default(), &arena, &mut scratch)
         };
-        let digest = args.as_deref().map(hash).transpose().map_err(|cause| Error::at("the plan", cause))?;
-        expected.entry(tool).or_default().push(digest.and_then(|digest| digest.ok()).map(Fingerprint::Sha256));
-    }
-    let mut findings = Vec::new();
-    for (tool, expected) in expected.iter().filter(|(_, expected)| expected.iter().any(Option::is_some)) {
-        let (known, unknown): (Vec<&Call>, Vec<&Call>) =
-            calls.iter().filter(|call| call.name.as_str() == *tool).partition(|call| call.fingerprint.is_some());
-        let before = findings.len();
-        findings.extend(unknown.iter().map(|call| symptom(Ailment::UnknownArgs, call)));
-        if !expected.contains(&None) {
-            findings.extend(
-                known
-                    .iter()
-                    .filter(|call| !expected.contains(&call.fingerprint))
-                    .map(|call| symptom(Ailment::ArgsDiffer, call)),
-            );
-        }
-        let is_unused =
-            |planned: &Option<Fingerprint>| planned.is_some() && known.iter().all(|call| call.fingerprint != *planned);
-        if findings.len() == before && !known.is_empty() && expected.iter().any(is_unused) {
-            findings.push(Symptom { reason: Ailment::ArgsDiffer, name: (*tool).into(), span_id: "".into() });
+        let entry = by_tool.entry(tool).or_default();
+        match args.as_deref().map(hash).transpose().map_err(|cause| Error::at("the plan", cause))? {
+            Some(Ok(digest)) => _ = entry.fingerprints.insert(Fingerprint::Sha256(digest)),
+            _ => entry.allows_others = true,
         }
     }
-    Ok(findings)
+    Ok(by_tool)
 }

@@ -1,24 +1,35 @@
 //! Taking in rows and an ack: to their end, or with `--wait` until every expected id is in.
 
-use super::{Ack, Gate, Judged};
+use super::{Ack, Gate, Judged, Receipt};
 use crate::error::{Error, Outcome, Result};
+use crate::finding::{Cure, Finding};
 use crate::fingerprint::Policy;
 use crate::input::{Inputs, Notify};
 use crate::parallel::thread_pool;
-use crate::run::{Batch, Keep, Loader, Reason};
+use crate::run::{Batch, Keep, Loader, Run};
 use std::io::{self, Seek, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use tempfile::SpooledTempFile;
 
 /// Copied rows that are kept in memory. More go to an unlinked temporary file.
 const COPY_MEMORY: usize = 16 << 20;
-const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const BATCHES_AHEAD: usize = 16;
+/// A stream must be quiet this long before it is judged, so that rows on their way still count.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// The pause after a judgement is this many times as long as it took, so that reading keeps up.
 const PAUSE_FACTOR: u32 = 4;
+
+/// How `--wait` waits.
+#[derive(Debug, Clone, Copy)]
+pub struct Patience {
+    pub limit: Duration,
+    /// Whether the rows come from a pipe, which may never end.
+    pub are_rows_live: bool,
+}
 
 /// The rows that a gate has read so far.
 pub struct Intake<'i> {
@@ -53,52 +64,84 @@ impl<'i> Intake<'i> {
         copy.map_err(|error| Error::new(format!("cannot write a temporary file (set TMPDIR): {error}")))
     }
 
-    /// Reads to the end, and judges once.
-    pub fn judge(&mut self, rows: Option<Inputs>, ack: Option<PathBuf>) -> Judged {
+    fn read_to_end(&mut self, rows: Option<Inputs>) {
         if let Some(rows) = rows {
             Loader::read(rows, &Arc::clone(&self.policy), self.keep, |batch| self.add(batch));
         }
+    }
+
+    /// Reads to the end, and judges once.
+    pub fn judge(&mut self, rows: Option<Inputs>, ack: Option<PathBuf>) -> Judged {
+        self.read_to_end(rows);
         let ack = ack.map(|path| Ack::read(Inputs::new(&[path])));
-        self.gate.judge(std::mem::take(&mut self.loader).finish(self.notify), ack.as_ref())
+        self.gate.judge(std::mem::take(&mut self.loader).finish(), ack.as_ref())
     }
 
     /// Judges the rows as they come, with the ack as it then stands. At the deadline it holds.
-    pub fn judge_live(&mut self, rows: Option<Inputs>, ack: Option<PathBuf>, patience: Duration) -> Result<Judged> {
-        // The reader blocks its workers, and may do so for ever, so it gets its own.
-        let pool = thread_pool(rayon::current_num_threads()).build().map_err(Error::new)?;
-        let ((sender, batches), policy, keep) = (mpsc::sync_channel(16), Arc::clone(&self.policy), self.keep);
-        let send = move |batch| sender.send(batch).map_or(ControlFlow::Break(()), ControlFlow::Continue);
-        std::thread::spawn(move || rows.map(|rows| pool.install(|| Loader::read(rows, &policy, keep, send))));
-        let (source, began, mut pause, mut is_open) = (ack.map(AckSource::new), Instant::now(), SHORTEST_PAUSE, true);
-        loop {
-            let until = Instant::now() + pause.min(patience.saturating_sub(began.elapsed()));
-            while is_open && let Some(left) = until.checked_duration_since(Instant::now()) {
-                match batches.recv_timeout(left) {
-                    Ok(batch) => is_open = self.add(batch).is_continue(),
-                    Err(RecvTimeoutError::Timeout) => break,
-                    Err(RecvTimeoutError::Disconnected) => is_open = false,
-                }
+    pub fn judge_live(&mut self, rows: Option<Inputs>, ack: Option<PathBuf>, patience: Patience) -> Result<Judged> {
+        let began = Instant::now();
+        let time_left = || patience.limit.saturating_sub(began.elapsed());
+        let mut stream = match rows {
+            Some(rows) if patience.are_rows_live => Some(self.follow(rows)?),
+            // Files end, and what they hold counts however long it takes to read.
+            rows => {
+                self.read_to_end(rows);
+                None
             }
-            let (started, (ack, ack_may_change)) = (Instant::now(), source.as_ref().map(AckSource::read).unzip());
-            let judged = self.gate.judge(self.loader.clone().finish(&|_| {}), ack.as_deref());
-            let may_clear = |reason: Reason| match reason {
-                Reason::NoAck | Reason::NotAcknowledged => ack_may_change.unwrap_or(is_open),
-                Reason::NotExported | Reason::NotInRows | Reason::AbsentRun => is_open,
-                _ => false,
+        };
+        let ack_source = ack.map(AckSource::new);
+        let mut pause = SHORTEST_PAUSE;
+        loop {
+            let was_quiet = self.listen(&mut stream, pause.min(time_left()));
+            let started = Instant::now();
+            let (ack, ack_may_change) = ack_source.as_ref().map(AckSource::read).unzip();
+            let judged = self.gate.judge(self.loader.clone().finish(), ack.as_deref());
+            let is_open = stream.is_some();
+            let may_clear = |finding: &Finding| match finding.reason.cure() {
+                Cure::Ack => ack_may_change.unwrap_or(is_open),
+                Cure::Rows => is_open,
+                Cure::None | Cure::Proof | Cure::FreshProof => false,
             };
-            // The rest of a run's rows follow its first ones at once, and may hold a call that no log has.
-            let is_mid_run = |id: &str| is_open && judged.all.get(id).is_some_and(|run| run.is_cut_short());
-            let is_pending = judged.receipts.iter().any(|receipt| {
-                receipt.findings.iter().any(|finding| may_clear(finding.reason)) || is_mid_run(&receipt.run_id)
-            });
-            if !is_pending || began.elapsed() >= patience || !is_open && judged.all.outcome == Outcome::Unusable {
+            // The rest of a run's rows follow its first ones, and may hold a call that no log has.
+            let is_mid_run = |id: &str| is_open && judged.all.get(id).is_some_and(Run::is_cut_short);
+            let is_pending = |receipt: &Receipt| receipt.findings.iter().any(may_clear) || is_mid_run(&receipt.run_id);
+            let is_settled = was_quiet && !judged.receipts.iter().any(is_pending);
+            if is_settled || time_left().is_zero() || !is_open && judged.all.outcome == Outcome::Unusable {
                 return Ok(judged);
             }
             pause = SHORTEST_PAUSE.max(started.elapsed() * PAUSE_FACTOR);
-            if !is_open {
-                std::thread::sleep(pause.min(patience.saturating_sub(began.elapsed())));
+        }
+    }
+
+    /// Reads a stream on threads of its own, since a reader blocks its workers and may do so for ever.
+    fn follow(&self, rows: Inputs) -> Result<Receiver<Batch>> {
+        let pool = thread_pool(rayon::current_num_threads()).build().map_err(Error::new)?;
+        let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
+        let (policy, keep) = (Arc::clone(&self.policy), self.keep);
+        let send = move |batch| sender.send(batch).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+        std::thread::spawn(move || pool.install(|| Loader::read(rows, &policy, keep, send)));
+        Ok(batches)
+    }
+
+    /// Takes in rows for a while, and tells whether none came. A stream that ends is set to `None`.
+    fn listen(&mut self, stream: &mut Option<Receiver<Batch>>, duration: Duration) -> bool {
+        let until = Instant::now() + duration;
+        let mut was_quiet = true;
+        while let Some(left) = until.checked_duration_since(Instant::now()) {
+            let Some(batches) = stream else {
+                std::thread::sleep(left);
+                break;
+            };
+            match batches.recv_timeout(left).map(|batch| self.add(batch)) {
+                Ok(ControlFlow::Continue(())) => was_quiet = false,
+                Err(RecvTimeoutError::Timeout) => break,
+                Ok(ControlFlow::Break(())) | Err(RecvTimeoutError::Disconnected) => {
+                    *stream = None;
+                    return true;
+                }
             }
         }
+        was_quiet
     }
 }
 

@@ -7,35 +7,39 @@ mod ack;
 mod emitted;
 mod health;
 mod intake;
+mod orphans;
 mod pass;
 mod plan;
 mod receipt;
 
 pub use ack::Ack;
 pub use health::Health;
-pub use intake::Intake;
+pub use intake::{Intake, Patience};
 pub use pass::pass_rows;
 pub use plan::Plan;
 pub use receipt::{Basis, FullReceipt, Receipt};
 
+use crate::evidence::{DroppedAttempts, InputIndex, Proof, Waivers, examine};
+use crate::finding::{Finding, Reason};
 use crate::run::manifest::Manifest;
-use crate::run::{Assurance, Finding, Leniency, Place, Reason, Run, Runs, Surroundings};
+use crate::run::{Call, Run, Runs, TraceKey};
 use compact_str::CompactString;
-use emitted::Adoptions;
-use foldhash::{HashMap, HashSet};
+use emitted::Log;
+use orphans::Adoptions;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use thin_vec::ThinVec;
 
 /// What runs are judged against.
 #[derive(Default)]
 pub struct Gate {
     pub plan: Option<Plan>,
-    /// The local tracer's log, without the attempts that the leniency drops.
+    /// The local tracer's log, without the attempts that the waivers drop.
     pub emitted: Option<Runs>,
     pub manifests: Option<BTreeMap<CompactString, Manifest>>,
     /// The only run to judge.
     pub only: Option<CompactString>,
-    pub leniency: Leniency,
+    pub waivers: Waivers,
     /// Whether any rows are read. With an ack file, none need be.
     pub has_rows: bool,
 }
@@ -46,123 +50,151 @@ pub struct Judged {
     pub receipts: Vec<Receipt>,
     pub all: Runs,
     adoptions: Adoptions,
-    /// The attempts that were dropped, by run id.
-    dropped: HashMap<CompactString, HashSet<Place>>,
+    dropped: DroppedAttempts,
 }
 
-/// One judgement's view of all its inputs.
-struct Evidence<'e> {
-    gate: &'e Gate,
-    all: &'e Runs,
-    exported: Surroundings<'e>,
-    log: Option<(&'e Runs, Surroundings<'e>)>,
-    ack: Option<&'e Ack>,
+/// What a check of a run's calls against an outside list of them has found.
+#[derive(Default)]
+struct Audit {
+    /// What the list has and the run lacks, and what is wrong with the list.
+    findings: Vec<Finding>,
+    /// The calls that the list lacks. Another process may add calls, so they hold nothing; but then the
+    /// list cannot vouch for the whole run.
+    unlisted: Vec<Finding>,
+}
+
+/// A finding for each call that is no entry's partner.
+fn unlisted(calls: &[Call], partners: &[Option<usize>]) -> Vec<Finding> {
+    let mut is_listed = vec![false; calls.len()];
+    for &place in partners.iter().flatten() {
+        is_listed[place] = true;
+    }
+    let unlisted = calls.iter().zip(is_listed).filter(|(_, is_listed)| !is_listed);
+    unlisted.map(|(call, _)| Finding::about(Reason::NotInLog, &call.name, &call.span_id)).collect()
+}
+
+/// All that one pass over the runs looks at.
+struct Judgement<'s> {
+    gate: &'s Gate,
+    all: &'s Runs,
+    index: InputIndex<'s>,
+    log: Option<Log<'s>>,
+    ack: Option<&'s Ack>,
 }
 
 impl Gate {
     /// Judges every run. Without `ack`, the rows themselves acknowledge the manifests.
     pub fn judge(&self, mut all: Runs, ack: Option<&Ack>) -> Judged {
-        let adoptions = self.emitted.as_ref().map(|log| emitted::adopt_orphans(&mut all, log)).unwrap_or_default();
-        let dropped = self.leniency.drop_attempts(&mut all);
-        let log = self.emitted.as_ref().map(|log| (log, Surroundings::new(log)));
-        let evidence = Evidence { gate: self, all: &all, exported: Surroundings::new(&all), log, ack };
-        let receipts = self.run_ids(&all).into_par_iter().map(|id| evidence.receipt(id)).collect();
-        drop(evidence);
+        let adoptions = self.emitted.as_ref().map(|log| orphans::adopt(&mut all, log)).unwrap_or_default();
+        let dropped = self.waivers.drop_attempts(&mut all);
+        let log = self.emitted.as_ref().map(|log| Log::new(log, &all));
+        let judgement = Judgement { gate: self, all: &all, index: InputIndex::new(&all), log, ack };
+        let receipts = judgement.run_ids().into_par_iter().map(|id| judgement.receipt(id)).collect();
+        drop(judgement);
         Judged { receipts, all, adoptions, dropped }
     }
 
     /// A receipt as it is written.
     pub fn in_full<'r>(&'r self, receipt: &'r Receipt, judged: &Judged) -> FullReceipt<'r> {
-        let manifest = self.manifest_of(&receipt.run_id);
-        receipt.in_full(judged.all.get(&receipt.run_id).unwrap_or(&Run::default()), manifest, &self.leniency)
+        let run = judged.all.get(&receipt.run_id);
+        receipt.in_full(run.unwrap_or(&Run::default()), self.manifest_of(&receipt.run_id), &self.waivers)
     }
 
     fn manifest_of(&self, run_id: &str) -> Option<&Manifest> {
         self.manifests.as_ref()?.get(run_id)
     }
+}
 
-    fn run_ids<'a>(&'a self, all: &'a Runs) -> Vec<&'a str> {
-        if let Some(only) = &self.only {
+impl Judgement<'_> {
+    fn run_ids(&self) -> Vec<&str> {
+        if let Some(only) = &self.gate.only {
             return vec![only];
         }
         // Collectors are shared, so other runs are none of a manifest's business.
-        if let Some(manifests) = &self.manifests {
+        if let Some(manifests) = &self.gate.manifests {
             return manifests.keys().map(CompactString::as_str).collect();
         }
-        let runs = all.real().chain(self.emitted.iter().flat_map(Runs::real)).map(|run| run.id.as_str());
-        let mut ids: Vec<&str> = runs.chain(self.plan.iter().flat_map(Plan::run_ids)).collect();
+        let mut ids: Vec<&str> = self.all.real().map(|run| run.id.as_str()).collect();
+        ids.extend(self.log.iter().flat_map(Log::run_ids));
+        ids.extend(self.gate.plan.iter().flat_map(Plan::run_ids).map(|id| self.all.id_of(id)));
         ids.par_sort();
         ids.dedup();
         ids
     }
-}
 
-impl Evidence<'_> {
-    fn is_acknowledged(&self, trace: u64, id: &str) -> bool {
-        self.ack.map_or_else(|| self.exported.has_row_for(trace, id), |ack| ack.contains(id))
+    fn is_acknowledged(&self, trace: Option<TraceKey>, id: &str) -> bool {
+        self.ack.map_or_else(|| self.index.has_row_for(trace, id), |ack| ack.contains(id))
     }
 
     fn receipt(&self, id: &str) -> Receipt {
         let (gate, nothing) = (self.gate, Run::default());
         let found = self.all.get(id);
         let run = found.unwrap_or(&nothing);
-        let manifest = gate.manifest_of(id);
-        let mut receipt = Receipt::new(id, run);
+        let (mut findings, mut notes) = (Vec::new(), Vec::new());
         if found.is_none() && gate.has_rows {
-            receipt.findings.push(Finding::new(Reason::AbsentRun));
+            findings.push(Finding::new(Reason::AbsentRun));
         }
-        // The proofs come first, since the structure check is more lenient with a proven run.
-        let logged = self
-            .log
-            .as_ref()
-            .map(|(log, surroundings)| emitted::check(&mut receipt, run, log.get(id), surroundings, &gate.leniency));
-        let acked = gate.manifests.as_ref().map(|_| ack::check(&mut receipt, run, manifest, self));
-        let proofs = [logged.as_ref().map(|logged| logged.proof), acked];
-        let has_proof = proofs.iter().flatten().any(|proof| *proof != Proof::None);
-        let assurance = if has_proof { Assurance::Proven } else { run.assurance() };
+
+        // The audits come first, since proof cures some findings of the structure check.
+        let logged = self.log.as_ref().map(|log| log.of_run(self.all.id_of(id)));
+        let by_log = logged.as_ref().map(|logged| logged.audit(run));
+        let by_ack = gate.manifests.as_ref().map(|_| ack::audit(run, gate.manifest_of(id), self));
+        let mut proof = Proof::None;
+        for audit in [by_log, by_ack].into_iter().flatten() {
+            let lacking = gate.waivers.sift(audit.findings, run);
+            let unlisted = gate.waivers.sift(audit.unlisted, run).findings;
+            if lacking.findings.is_empty() && unlisted.is_empty() {
+                proof = proof.and(if lacking.has_ignored { Proof::Partial } else { Proof::Checked });
+            }
+            findings.extend(lacking.findings);
+            notes.extend(unlisted);
+        }
         if let Some(plan) = &gate.plan {
-            plan.check(&mut receipt, run, logged.as_ref(), &gate.leniency);
+            findings.extend(gate.waivers.sift(plan.check(id, run, logged.as_ref()), run).findings);
         }
-        let checked =
-            self.exported.check(run, &gate.leniency, assurance, |id| self.ack.is_some_and(|ack| ack.contains(id)));
+
+        let examination = examine(run, &self.index, proof, |id| self.ack.is_some_and(|ack| ack.contains(id)));
+        let proof = examination.proof;
+        let basis = self.bases(run, proof, examination.has_whole_history());
+        let structural = gate.waivers.sift(examination.findings, run);
         // The first judge is local, before any network hop.
         let is_local = gate.manifests.is_none() && (gate.plan.is_some() || gate.emitted.is_some());
-        for finding in checked.findings {
+        for finding in structural.findings {
             let is_note = is_local && finding.reason == Reason::DanglingLink;
-            if is_note { &mut receipt.notes } else { &mut receipt.findings }.push(finding);
+            if is_note { &mut notes } else { &mut findings }.push(finding);
         }
-        receipt.allowed = checked.allowed.into();
-        let bases = [
-            (Basis::Structure, run.has_structure()),
-            (Basis::Plan, gate.plan.is_some()),
-            (Basis::Emitted, logged.is_some()),
-            (Basis::Ack, acked.is_some()),
-        ];
-        receipt.basis = bases.into_iter().filter(|(_, applies)| *applies).map(|(basis, _)| basis).collect();
-        if found.is_some() && (receipt.basis.is_empty() || assurance == Assurance::None && run.is_cut_short()) {
-            receipt.findings.push(Finding::new(Reason::NoEvidence));
+        let has_said_so = findings.iter().any(|finding| finding.reason == Reason::NoEvidence);
+        if found.is_some() && basis.is_empty() && !has_said_so {
+            findings.push(Finding::new(Reason::NoEvidence));
         }
-        receipt.proven = run.is_proven() || proofs.contains(&Some(Proof::Whole));
-        receipt.close(run, &gate.leniency);
-        receipt
+        let planned = gate.plan.as_ref().map(|plan| plan.calls_of(id).map(|call| call.tool.as_str()));
+        Receipt {
+            run_id: id.into(),
+            case: run.case.clone(),
+            basis,
+            proof: if findings.is_empty() { proof } else { Proof::None },
+            planned_count: planned.map(|tools| self.count_distinct(tools)),
+            exported_count: self.count_distinct(run.calls.iter().map(|call| call.name.as_str())),
+            findings: receipt::with_isolation_first(findings),
+            notes: notes.into(),
+            allowed: structural.allowed.into_iter().collect(),
+        }
     }
-}
 
-/// What a check by the emitted log or by an ack has shown.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Proof {
-    None,
-    /// All that counts has landed, but an ignored call has not. A later tool must not take that for a change.
-    Partial,
-    Whole,
-}
+    fn bases(&self, run: &Run, proof: Proof, has_whole_history: bool) -> ThinVec<Basis> {
+        let applying = [
+            run.has_structure().then_some(Basis::Structure),
+            (run.has_structure() && has_whole_history).then_some(Basis::History),
+            if let Proof::Producer(by) = proof { Some(by.into()) } else { None },
+            self.gate.plan.as_ref().map(|_| Basis::Plan),
+            self.gate.emitted.as_ref().map(|_| Basis::Emitted),
+            self.gate.manifests.as_ref().map(|_| Basis::Ack),
+        ];
+        applying.into_iter().flatten().collect()
+    }
 
-impl Proof {
-    fn of(has_passed: bool, lacks_ignored: bool) -> Self {
-        match (has_passed, lacks_ignored) {
-            (false, _) => Self::None,
-            (true, true) => Self::Partial,
-            (true, false) => Self::Whole,
-        }
+    fn count_distinct<'n>(&self, tools: impl Iterator<Item = &'n str>) -> u32 {
+        let distinct: foldhash::HashSet<&str> = tools.collect();
+        distinct.into_iter().filter(|tool| !self.gate.waivers.ignores(tool)).count() as u32
     }
 }

@@ -1,11 +1,11 @@
 //! The plan: the tools that each run is meant to call.
 
-use super::emitted::Logged;
-use super::receipt::Receipt;
+use super::emitted::LoggedRun;
 use crate::error::Result;
+use crate::finding::{Finding, Reason};
 use crate::input::{Inputs, read_all_records};
 use crate::json::{Value, write_value};
-use crate::run::{Finding, Leniency, Reason, Run, text};
+use crate::run::{Run, text};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
@@ -79,7 +79,9 @@ impl Plan {
         [id, ""].into_iter().filter_map(|id| self.calls.get(id)).flatten()
     }
 
-    pub(super) fn check(&self, receipt: &mut Receipt, run: &Run, logged: Option<&Logged>, leniency: &Leniency) {
+    /// Compares the counts of a run's tools with the plan's. The log, if there is one, tells whose fault a
+    /// missing call is.
+    pub(super) fn check(&self, id: &str, run: &Run, logged: Option<&LoggedRun>) -> Vec<Finding> {
         #[derive(Default)]
         struct Counts {
             planned: usize,
@@ -87,33 +89,34 @@ impl Plan {
             emitted: usize,
         }
         let mut counts: BTreeMap<&str, Counts> = BTreeMap::new();
-        let id = receipt.run_id.clone();
-        self.calls_of(&id).for_each(|call| counts.entry(&call.tool).or_default().planned += 1);
-        run.calls.iter().for_each(|call| counts.entry(&call.name).or_default().exported += 1);
-        logged
-            .iter()
-            .flat_map(|logged| logged.calls)
-            .for_each(|call| counts.entry(&call.name).or_default().emitted += 1);
-        counts.retain(|name, _| !leniency.ignores(name));
-        receipt.planned_count = Some(counts.values().filter(|counts| counts.planned > 0).count() as u32);
-        if !self.calls.contains_key(&id) && !self.calls.contains_key("") {
-            receipt.findings.push(Finding::new(Reason::UnplannedRun));
+        for call in self.calls_of(id) {
+            counts.entry(&call.tool).or_default().planned += 1;
+        }
+        for call in &run.calls {
+            counts.entry(&call.name).or_default().exported += 1;
+        }
+        for call in logged.iter().flat_map(|logged| logged.calls()) {
+            counts.entry(&call.name).or_default().emitted += 1;
+        }
+        let mut findings = Vec::new();
+        if !self.calls.contains_key(id) && !self.calls.contains_key("") {
+            findings.push(Finding::new(Reason::UnplannedRun));
         }
         for (name, Counts { planned, exported, emitted }) in counts {
-            let tally =
-                |reason| Finding::about(reason, name, "").with(format!("planned {planned}, exported {exported}"));
             if planned > 0 && self.catalog.as_ref().is_some_and(|catalog| !catalog.contains(name)) {
-                receipt.findings.push(Finding::about(Reason::UnknownTool, name, ""));
+                findings.push(Finding::about(Reason::UnknownTool, name, ""));
             }
-            receipt.findings.extend(match logged {
-                _ if exported > planned && (planned == 0 || self.has_exact_counts) => Some(tally(Reason::NotPlanned)),
-                _ if exported >= planned => None,
+            let reason = match logged {
+                _ if exported > planned && (planned == 0 || self.has_exact_counts) => Reason::NotPlanned,
+                _ if exported >= planned => continue,
                 // The log's own check has named the exporter for these.
-                Some(_) if emitted >= planned => None,
-                Some(logged) if logged.is_whole => Some(tally(Reason::NotEmitted)),
-                _ => Some(tally(Reason::MissingCall)),
-            });
+                Some(_) if emitted >= planned => continue,
+                Some(logged) if logged.lists_every_call_of(run) => Reason::NotEmitted,
+                _ => Reason::MissingCall,
+            };
+            findings.push(Finding::about(reason, name, "").with(format!("planned {planned}, exported {exported}")));
         }
+        findings
     }
 }
 

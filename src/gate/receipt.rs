@@ -1,62 +1,83 @@
 //! The verdict on one run.
 
+use crate::evidence::{Proof, Waivers};
+use crate::finding::{Finding, Reason};
+use crate::row::WholeBy;
 use crate::run::manifest::Manifest;
-use crate::run::{Finding, Fingerprint, Leniency, Reason, Run};
+use crate::run::{Fingerprint, Run};
 use compact_str::CompactString;
-use foldhash::HashSet;
 use serde::Serialize;
+use std::collections::BTreeSet;
 use thin_vec::ThinVec;
 
-/// Whether a run may be judged.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Readiness {
-    Ready,
-    Hold,
-}
+/// The findings that tell of a missing call by its tool, and those that tell of it by its id.
+const MISSING_BY_NAME: [Reason; 4] =
+    [Reason::MissingCall, Reason::NotEmitted, Reason::NotExported, Reason::UnansweredCall];
+const MISSING_BY_ID: [Reason; 2] = [Reason::NotAcknowledged, Reason::NotInRows];
 
 /// A check behind a verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     Structure,
+    History,
+    Seal,
+    Transcript,
     Plan,
     Emitted,
     Ack,
 }
 
-/// What `tg-gate` writes for a run.
-#[derive(Debug, Clone, Serialize)]
+impl From<WholeBy> for Basis {
+    fn from(by: WholeBy) -> Self {
+        match by {
+            WholeBy::Seal => Self::Seal,
+            WholeBy::Transcript => Self::Transcript,
+        }
+    }
+}
+
+/// What `tg-gate` has found of a run.
+#[derive(Debug, Clone)]
 pub struct Receipt {
     pub run_id: CompactString,
-    #[serde(skip_serializing_if = "str::is_empty")]
     pub case: CompactString,
-    pub status: Readiness,
-    pub closed: bool,
     pub basis: ThinVec<Basis>,
-    /// Whether it is ready, and known to have every call that was made.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub proven: bool,
+    /// A held run has none.
+    pub proof: Proof,
     /// Distinct names.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub planned_count: Option<u32>,
     /// Distinct names.
     pub exported_count: u32,
-    pub missing: ThinVec<CompactString>,
-    pub extra: ThinVec<CompactString>,
+    /// Any of these holds the run.
     pub findings: ThinVec<Finding>,
     /// Findings that do not hold the run.
-    #[serde(skip_serializing_if = "ThinVec::is_empty")]
     pub notes: ThinVec<Finding>,
-    #[serde(skip_serializing_if = "ThinVec::is_empty")]
     pub allowed: ThinVec<Reason>,
 }
 
-/// A receipt with the fingerprints of a ready run, in call order.
+/// A receipt as it is written.
 #[derive(Serialize)]
 pub struct FullReceipt<'r> {
-    #[serde(flatten)]
-    receipt: &'r Receipt,
+    run_id: &'r str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    case: &'r str,
+    status: &'static str,
+    closed: bool,
+    basis: &'r [Basis],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    proven: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    planned_count: Option<u32>,
+    exported_count: u32,
+    missing: BTreeSet<&'r str>,
+    extra: BTreeSet<&'r str>,
+    findings: &'r [Finding],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'r [Finding],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    allowed: &'r [Reason],
+    /// The fingerprints of a ready run, in call order.
     #[serde(skip_serializing_if = "Option::is_none")]
     sequence: Option<Vec<Option<Fingerprint>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,82 +86,85 @@ pub struct FullReceipt<'r> {
     ignored_tools: &'r [CompactString],
 }
 
-impl Receipt {
-    pub(super) fn new(id: &str, run: &Run) -> Self {
-        Self {
-            run_id: id.into(),
-            case: run.case.clone(),
-            status: Readiness::Hold,
-            closed: false,
-            basis: ThinVec::new(),
-            proven: false,
-            planned_count: None,
-            exported_count: 0,
-            missing: ThinVec::new(),
-            extra: ThinVec::new(),
-            findings: ThinVec::new(),
-            notes: ThinVec::new(),
-            allowed: ThinVec::new(),
-        }
+/// Calls that are both missing and extra point at a run id that two runs share, which is to be mended first.
+pub(super) fn with_isolation_first(mut findings: Vec<Finding>) -> ThinVec<Finding> {
+    let has = |reason: &Reason| findings.iter().any(|finding| finding.reason == *reason);
+    if has(&Reason::NotPlanned) && MISSING_BY_NAME.iter().chain(&MISSING_BY_ID).any(has) {
+        findings.insert(0, Finding::new(Reason::CheckIsolation));
     }
+    findings.into()
+}
 
+impl Receipt {
     /// Whether the run may be judged.
     pub fn is_ready(&self) -> bool {
-        self.status == Readiness::Ready
+        self.findings.is_empty()
     }
 
-    /// Draws the verdict from the findings.
-    pub(super) fn close(&mut self, run: &Run, leniency: &Leniency) {
-        let names: HashSet<_> = run.calls.iter().map(|call| call.name).collect();
-        self.exported_count = names.into_iter().filter(|name| !leniency.ignores(name)).count() as u32;
-        let by_id = [Reason::NotAcknowledged, Reason::NotInRows];
-        let named = |reasons: &[Reason]| {
-            let found = self.findings.iter().filter(|finding| reasons.contains(&finding.reason));
-            let mut names: ThinVec<_> = found
-                .map(|finding| if by_id.contains(&finding.reason) { &finding.id } else { &finding.name })
-                .cloned()
-                .collect();
-            names.sort();
-            names.dedup();
-            names.retain(|name| !name.is_empty());
-            names
-        };
-        let by_name = [Reason::MissingCall, Reason::NotEmitted, Reason::NotExported, Reason::UnansweredCall];
-        self.missing = named(if self.basis.contains(&Basis::Ack) { &by_id } else { &by_name });
-        self.extra = named(&[Reason::NotPlanned]);
-        if !self.missing.is_empty() && !self.extra.is_empty() {
-            self.findings.insert(0, Finding::new(Reason::CheckIsolation));
+    fn subjects(&self, reasons: &[Reason], subject: fn(&Finding) -> &CompactString) -> BTreeSet<&str> {
+        let findings = self.findings.iter().filter(|finding| reasons.contains(&finding.reason));
+        findings.map(|finding| subject(finding).as_str()).filter(|text| !text.is_empty()).collect()
+    }
+
+    /// The tools that are missing, or the ids if the run was checked against a manifest.
+    pub fn missing(&self) -> BTreeSet<&str> {
+        if self.basis.contains(&Basis::Ack) {
+            self.subjects(&MISSING_BY_ID, |finding| &finding.id)
+        } else {
+            self.subjects(&MISSING_BY_NAME, |finding| &finding.name)
         }
-        self.closed = self.findings.is_empty();
-        self.proven &= self.closed;
-        self.status = if self.closed { Readiness::Ready } else { Readiness::Hold };
     }
 
-    /// The receipt as it is written. Its sequence is as large as the run, so it is made only then.
+    /// The tools that the plan does not list.
+    pub fn extra(&self) -> BTreeSet<&str> {
+        self.subjects(&[Reason::NotPlanned], |finding| &finding.name)
+    }
+
+    /// The sequence is as large as the run, so it is made only to be written.
     pub(super) fn in_full<'r>(
         &'r self,
         run: &Run,
         manifest: Option<&Manifest>,
-        leniency: &'r Leniency,
+        waivers: &'r Waivers,
     ) -> FullReceipt<'r> {
-        let ignored_tools = &leniency.ignored_globs;
-        if !self.closed {
-            return FullReceipt { receipt: self, sequence: None, rules: None, ignored_tools };
+        let (sequence, rules) = self.is_ready().then(|| sequence(run, manifest, waivers)).unzip();
+        FullReceipt {
+            run_id: &self.run_id,
+            case: &self.case,
+            status: if self.is_ready() { "ready" } else { "hold" },
+            closed: self.is_ready(),
+            basis: &self.basis,
+            proven: self.proof.is_whole(),
+            planned_count: self.planned_count,
+            exported_count: self.exported_count,
+            missing: self.missing(),
+            extra: self.extra(),
+            findings: &self.findings,
+            notes: &self.notes,
+            allowed: &self.allowed,
+            sequence,
+            rules: rules.flatten(),
+            ignored_tools: &waivers.ignored_globs,
         }
-        let calls: Vec<_> = run.calls.iter().filter(|call| !leniency.ignores(&call.name)).collect();
-        let spans: Vec<_> =
-            manifest.iter().flat_map(|manifest| &manifest.spans).filter(|span| !leniency.ignores(&span.name)).collect();
-        let has_all_rows = calls.len() >= spans.len();
-        let sequence = Some(if has_all_rows {
-            calls.iter().map(|call| call.fingerprint.clone()).collect()
-        } else {
-            spans.iter().map(|span| span.tool_fingerprint.clone()).collect()
-        });
-        let rules = if has_all_rows && run.hasher.is_some() {
-            run.rules()
-        } else {
-            manifest.and_then(|manifest| manifest.rules.clone())
-        };
-        FullReceipt { receipt: self, sequence, rules, ignored_tools }
+    }
+}
+
+/// The fingerprints of a ready run and their rules: from its rows, or from its manifest if none were read.
+fn sequence(
+    run: &Run,
+    manifest: Option<&Manifest>,
+    waivers: &Waivers,
+) -> (Vec<Option<Fingerprint>>, Option<serde_json::Value>) {
+    let counted =
+        |(tool, fingerprint): (&str, &Option<Fingerprint>)| (!waivers.ignores(tool)).then(|| fingerprint.clone());
+    match manifest {
+        Some(manifest) if run.calls.is_empty() => {
+            let calls = manifest.spans.iter().map(|span| (span.name.as_str(), &span.tool_fingerprint));
+            (calls.filter_map(counted).collect(), manifest.rules.clone())
+        }
+        _ => {
+            let calls = run.calls.iter().map(|call| (call.name.as_str(), &call.fingerprint));
+            (calls.filter_map(counted).collect(), run.rules())
+        }
     }
 }

@@ -19,14 +19,17 @@ pub struct GateReport<'r> {
 
 /// What a ready receipt may be taken to mean.
 fn grounds(receipt: &Receipt) -> String {
-    let is_ground = |basis: &&Basis| !receipt.proven || matches!(basis, Basis::Emitted | Basis::Ack);
+    let is_ground = |basis: &&Basis| {
+        !receipt.proof.is_whole() || matches!(basis, Basis::Seal | Basis::Transcript | Basis::Emitted | Basis::Ack)
+    };
     let bases = receipt.basis.iter().filter(is_ground).map(spelling).collect::<Vec<_>>().join(", ");
     let waived = receipt.allowed.iter().map(|reason| format!("; {} allowed", spelling(reason)));
     let noted = tell(&receipt.notes).into_iter().map(|told| format!("; {} noted", told.reason));
     let verdict = match receipt.basis[..] {
         _ if bases.is_empty() => "proven by an earlier gate".into(),
-        _ if receipt.proven => format!("proven by {bases}"),
+        _ if receipt.proof.is_whole() => format!("proven by {bases}"),
         [Basis::Structure] => "structure only: no loss detected, which is no proof".into(),
+        [Basis::Structure, Basis::History] => "complete by history: closing prompts list every call".into(),
         _ => format!("checked by {bases}"),
     };
     [verdict].into_iter().chain(waived).chain(noted).collect()
@@ -69,7 +72,7 @@ impl Report for GateReport<'_> {
         let (hold, pass) = (style(Outcome::Hold), style(Outcome::Pass));
         for receipt in self.held() {
             writeln!(out, "{hold}hold{hold:#}   {}", plain(&receipt.run_id))?;
-            for (label, names) in [("missing", &receipt.missing), ("extra", &receipt.extra)]
+            for (label, names) in [("missing", receipt.missing()), ("extra", receipt.extra())]
                 .into_iter()
                 .filter(|(_, names)| !names.is_empty())
             {

@@ -10,8 +10,8 @@ pub use diff::DiffReport;
 pub use gate::GateReport;
 
 use crate::error::Outcome;
+use crate::finding::Finding;
 use crate::row::spelling;
-use crate::run::Finding;
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -69,11 +69,6 @@ pub fn write_ndjson<'t, T: Sync, R: Serialize>(
             .iter()
             .try_for_each(|lines| out.write_all(lines))
     })
-}
-
-/// What to say if there are fewer runs than must be.
-pub fn shortfall(runs: usize, min_runs: usize) -> Option<String> {
-    (runs < min_runs).then(|| format!("fewer runs than --min-runs {min_runs}: nothing passes on nothing"))
 }
 
 fn counts_line(total: usize, parts: impl IntoIterator<Item = (usize, String)>, shortfall: Option<&str>) -> String {
@@ -147,8 +142,8 @@ fn tell(findings: &[Finding]) -> Vec<Told> {
         .map(|(first, subjects)| Told {
             reason: spelling(first.reason),
             subjects,
-            owner: spelling(first.owner),
-            next: first.next,
+            owner: spelling(first.owner()),
+            next: first.next(),
         })
         .collect()
 }

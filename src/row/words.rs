@@ -98,6 +98,18 @@ pub enum GapReason {
     UnnamedCall,
     /// `tg-gate --pass` held the run.
     Held,
+    /// A trace has fewer spans than its seal counts, or other ones.
+    ShortOfSeal,
+    /// The command that `tg-collect` ran has failed by itself.
+    CommandFailed,
+    /// A log has a hole in its sequence numbers, or fewer events than it states.
+    MissingEvent,
+    /// A log has no end marker, or a call without its result.
+    Unfinished,
+    /// A store says that its reply is partial.
+    PartialReply,
+    /// A span that may be a call lost attributes.
+    DroppedAttributes,
 }
 
 impl GapReason {
@@ -124,7 +136,7 @@ pub enum RequestKind {
 impl Word for RequestKind {}
 
 /// A producer's own evidence that a run lost nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray, IntoStaticStr, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray, IntoStaticStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum WholeBy {
     /// The trace matches the seal on its root.

@@ -1,6 +1,6 @@
 //! A run id with several roots: a rerun, or one run of several traces.
 
-use super::{Call, Place, Run, Start, id_key};
+use super::{Call, RootKey, Run};
 use foldhash::{HashMap, HashSet};
 
 /// What to make of a run id with several roots.
@@ -12,76 +12,82 @@ pub enum Attempts {
     Merge,
 }
 
-/// What is known of one attempt.
+/// What is known of one attempt. A later attempt is greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Attempt {
-    start_ns: u64,
-    /// The place of its last call in call order, which decides if there are no times.
+    start_ns: Option<u64>,
+    /// Without times, a rerun that lost every call must not hide behind one that has some.
+    lacks_calls: bool,
+    /// The place of its last call in call order.
     last_call: usize,
     has_root: bool,
 }
 
 impl Run {
     /// The attempts that have calls, and reruns that lost them all. A call that is its own root is no attempt.
-    fn attempts(&self) -> HashMap<Place, Attempt> {
-        let own_root = |call: &Call| Place { run_span: id_key(call.span_id.as_bytes()) as u32, ..call.place };
-        let own_roots: HashSet<Place> = self.calls.iter().map(own_root).filter(|place| place.run_span != 0).collect();
-        // A row that does not name its root lies under its trace's.
-        let mut by_trace: HashMap<u64, Place> = HashMap::default();
-        for Start { place, .. } in &self.starts {
-            by_trace.entry(place.trace).and_modify(|least| *least = *place.min(least)).or_insert(*place);
-        }
-        let mut attempts = HashMap::default();
-        for (last_call, call) in self.calls.iter().enumerate() {
-            let root =
-                if call.place.run_span == 0 { by_trace.get(&{ call.place.trace }).copied() } else { Some(call.place) };
-            let place = root.unwrap_or(call.place);
-            if !own_roots.contains(&place) {
-                attempts
-                    .entry(place)
-                    .or_insert(Attempt { start_ns: call.start_ns, last_call, has_root: root.is_some() })
-                    .last_call = last_call;
+    fn attempts(&self) -> HashMap<RootKey, Attempt> {
+        let as_root = |call: &Call| Some(RootKey { span: Some(call.span_key()?), ..call.root });
+        let calls_as_roots: HashSet<RootKey> = self.calls.iter().filter_map(as_root).collect();
+        // A row that does not name its root lies under the first of its trace.
+        let first_of_trace: HashMap<_, _> = self.roots.iter().rev().map(|root| (root.key.trace, root.key)).collect();
+        let mut attempts: HashMap<RootKey, Attempt> = HashMap::default();
+        for (index, call) in self.calls.iter().enumerate() {
+            let root = if call.root.span.is_some() { Some(&call.root) } else { first_of_trace.get(&call.root.trace) };
+            let key = *root.unwrap_or(&call.root);
+            if !calls_as_roots.contains(&key) {
+                let start_ns = call.time.map(|time| time.start);
+                let first = Attempt { start_ns, lacks_calls: false, last_call: index, has_root: root.is_some() };
+                attempts.entry(key).or_insert(first).last_call = index;
             }
         }
         // A rerun that lost every call still has a root of the same name.
-        let with_calls = self.starts.iter().filter(|start| start.name_key != 0 && attempts.contains_key(&start.place));
-        let names: HashSet<_> = with_calls.map(|start| start.name_key).collect();
-        for start in &self.starts {
-            if names.contains(&start.name_key) && start.place.run_span != 0 {
-                attempts.entry(start.place).or_insert(Attempt { start_ns: 0, last_call: usize::MAX, has_root: true });
+        let with_calls = self.roots.iter().filter(|root| attempts.contains_key(&root.key));
+        let names: HashSet<_> = with_calls.filter_map(|root| root.name).collect();
+        for root in &self.roots {
+            if root.key.span.is_some() && root.name.is_some_and(|name| names.contains(&name)) {
+                let empty = Attempt { start_ns: None, lacks_calls: true, last_call: 0, has_root: true };
+                attempts.entry(root.key).or_insert(empty);
             }
-            if let Some(attempt) = attempts.get_mut(&start.place).filter(|_| start.start_ns != 0) {
-                attempt.start_ns = start.start_ns;
+            if let (Some(attempt), Some(time)) = (attempts.get_mut(&root.key), root.time) {
+                attempt.start_ns = Some(time.start);
             }
         }
         attempts
     }
 
-    /// The number of roots that the calls lie under.
-    pub fn root_count(&self) -> usize {
-        let only = self.starts.first().map(|start| start.place);
-        if self.starts.len() <= 1 && self.calls.iter().all(|call| Some(call.place) == only || call.place.run_span == 0)
-        {
-            return self.starts.len();
+    /// Whether its traces are the turns of a conversation, and so no reruns of each other.
+    fn is_joined(&self) -> bool {
+        !self.has_own_id && self.roots.windows(2).any(|pair| pair[0].key.trace != pair[1].key.trace)
+    }
+
+    /// The number of times that the run seems to have been made.
+    pub fn attempt_count(&self) -> usize {
+        let only = self.roots.first().map(|root| root.key);
+        let is_under_it = |call: &Call| Some(call.root) == only || call.root.span.is_none();
+        if self.roots.len() <= 1 && self.calls.iter().all(is_under_it) || self.is_joined() {
+            return 1;
         }
         self.attempts().values().filter(|attempt| attempt.has_root).count()
     }
 
-    /// Drops every attempt but the last, and returns the places of those dropped.
-    pub fn keep_last_attempt(&mut self) -> HashSet<Place> {
-        let attempts = self.attempts();
-        let Some((_, last)) = attempts.iter().map(|(place, attempt)| (*attempt, *place)).max() else {
+    /// Drops every attempt but the last, and returns the roots of the rows that were dropped.
+    pub fn keep_last_attempt(&mut self) -> HashSet<RootKey> {
+        let attempts = if self.is_joined() { HashMap::default() } else { self.attempts() };
+        let Some((_, &last)) = attempts.iter().map(|(key, attempt)| (attempt, key)).max() else {
             return HashSet::default();
         };
-        let earlier = || attempts.keys().copied().filter(|place| *place != last);
-        // Rows that do not name their root go with their trace.
-        let traces = earlier().filter(|place| place.trace != last.trace).map(|place| Place { run_span: 0, ..place });
-        let dropped: HashSet<Place> = earlier().chain(traces).collect();
-        self.calls.retain(|call| !dropped.contains(&call.place));
-        self.requested.retain(|request| !dropped.contains(&request.place));
-        self.models.retain(|model| !dropped.contains(&model.place));
-        self.starts.retain(|start| !dropped.contains(&start.place));
-        self.gaps.retain(|gap| gap.trace == 0 || !dropped.contains(&Place { trace: gap.trace, run_span: 0 }));
+        let mut dropped = HashSet::default();
+        for earlier in attempts.into_keys().filter(|key| *key != last) {
+            dropped.insert(earlier);
+            // Rows that do not name their root go with their trace.
+            if earlier.trace != last.trace {
+                dropped.insert(earlier.trace_alone());
+            }
+        }
+        self.calls.retain(|call| !dropped.contains(&call.root));
+        self.models.retain(|model| !dropped.contains(&model.root));
+        self.roots.retain(|root| !dropped.contains(&root.key));
+        self.gaps.retain(|gap| gap.trace.is_none() || !dropped.contains(&RootKey { trace: gap.trace, span: None }));
         dropped
     }
 }

@@ -23,6 +23,8 @@ pub struct Keep {
     pub copies: bool,
     /// The fingerprints of the results in dumps. Rows give theirs anyway.
     pub results: bool,
+    /// The results of calls, as JSON.
+    pub result_bodies: bool,
     /// Whether receipts may stand in for rows.
     pub receipts: bool,
 }
@@ -52,7 +54,7 @@ impl Loader {
     pub fn load(inputs: Inputs, policy: &Policy, keep: Keep, notify: Notify) -> Runs {
         let mut loader = Self::default();
         Self::read(inputs, policy, keep, |batch| loader.add(batch, notify));
-        loader.finish(notify)
+        loader.finish()
     }
 
     /// Parses `inputs` in parallel, and hands on each chunk's rows in order.
@@ -61,7 +63,11 @@ impl Loader {
         let messages = Mutex::new(Vec::new());
         let notify = |message: &str| lock(&messages).push(message.to_owned());
         let mut send = |batch| consume(Batch { messages: std::mem::take(&mut lock(&messages)), ..batch });
-        let wanted = Wanted { results: keep.results, bodies: keep.copies, canonical_args: keep.args };
+        let wanted = Wanted {
+            results: keep.results || keep.result_bodies,
+            bodies: keep.copies || keep.result_bodies,
+            canonical_args: keep.args,
+        };
         let source = Source { inputs, policy, wanted, notify: &notify };
         let ending = source.read(|| Grouper { keep, ..Grouper::default() }, &mut send);
         let _is_last = send(Batch { ending: Some(ending), ..Batch::default() });
@@ -84,7 +90,7 @@ impl Loader {
         let Some(Ending { outcome, advice }) = batch.ending else {
             return ControlFlow::Continue(());
         };
-        advice.iter().for_each(|advice| notify(advice));
+        self.all.advice = advice;
         // A torn record has become a gap, so only unusable input shows in the outcome.
         if outcome == Outcome::Unusable {
             self.all.outcome = outcome;
@@ -93,7 +99,7 @@ impl Loader {
     }
 
     /// The runs.
-    pub fn finish(self, _: Notify) -> Runs {
+    pub fn finish(self) -> Runs {
         let Self { mut all, index } = self;
         drop(index);
         all.settle();
@@ -121,7 +127,7 @@ struct Grouper {
 impl Grouper {
     fn close_group(&mut self) {
         if std::mem::take(&mut self.is_open) {
-            self.batch.groups.push(take_exact(&mut self.group));
+            self.batch.groups.push(self.group.take_exact());
         }
     }
 }
@@ -134,7 +140,6 @@ impl Gatherer for Grouper {
             self.close_group();
             self.is_open = true;
             self.group.id = text(row.ids.run_id);
-            self.group.is_anonymous = true;
         }
         self.reader.add_row(&mut self.group, row, hashed, arena, self.keep)?;
         if let Some(hasher) = hashed.hasher
@@ -153,18 +158,4 @@ impl Gatherer for Grouper {
         self.close_group();
         std::mem::take(&mut self.batch)
     }
-}
-
-fn take_exact(group: &mut Run) -> Run {
-    fn exact<T>(rows: &mut Vec<T>) -> Vec<T> {
-        let mut taken = Vec::with_capacity(rows.len());
-        taken.append(rows);
-        taken
-    }
-    let (calls, models, requested, starts) =
-        (exact(&mut group.calls), exact(&mut group.models), exact(&mut group.requested), exact(&mut group.starts));
-    let taken = std::mem::take(group);
-    (group.calls, group.models, group.requested, group.starts) =
-        (taken.calls, taken.models, taken.requested, taken.starts);
-    Run { calls, models, requested, starts, ..taken }
 }

@@ -1,6 +1,6 @@
 //! The manifest: the ids that a run's export must land, made from the local log before export.
 
-use super::{Fingerprint, id_key, text};
+use super::{Fingerprint, TraceKey, text};
 use crate::error::Result;
 use crate::input::{Inputs, Record, read_all_records};
 use crate::json::{Value, write_value};
@@ -51,9 +51,8 @@ pub struct Link {
 }
 
 impl ExpectedSpan {
-    /// The key of its trace, or zero.
-    pub fn trace(&self) -> u64 {
-        id_key(self.trace_id.as_bytes())
+    pub fn trace(&self) -> Option<TraceKey> {
+        TraceKey::of(&self.trace_id)
     }
 }
 
@@ -80,7 +79,8 @@ impl Manifest {
 
     /// Every id, with repeats. A span's comes with the key of its trace, and zero stands for any.
     pub fn ids(&self) -> impl Iterator<Item = (u64, &str)> {
-        self.spans.iter().map(|span| (span.trace(), span.span_id.as_str())).chain(self.request_ids().map(|id| (0, id)))
+        let spans = self.spans.iter().map(|span| (super::id_key(span.trace_id.as_bytes()), span.span_id.as_str()));
+        spans.chain(self.request_ids().map(|id| (0, id)))
     }
 
     /// Reads manifests, by run id.

@@ -1,31 +1,17 @@
 //! One row to its record.
 
-use super::{Call, Detail, Fingerprint, Gap, Keep, Model, Name, Place, Reason, Receipted, Requested, Run, Start};
-use crate::fingerprint::Hashed;
-use crate::json::masks;
-use crate::row::{CallRow, Kind, ModelRow, Row};
+use super::{
+    Call, CallKey, Claims, ConversationKey, Detail, Fingerprint, Gap, Interval, Keep, Mention, Model, Name, Origin,
+    RequestKey, Root, RootKey, Run, SpanKey, StoredReceipt, TraceKey,
+};
+use crate::finding::{Reason, Waiver};
+use crate::fingerprint::{Hashed, bare_span_name};
+use crate::json::write_value;
+use crate::row::{CallRow, GapRow, Kind, ModelRow, ReceiptRow, Request, Row, RunRow, Status};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
-/// The key of an id, whichever case its hex digits have. No id, or a stand-in for none, gives zero.
-#[inline]
-pub fn id_key(id: &[u8]) -> u64 {
-    let has_upper = !masks::all(id, |lane| !masks::within(lane, b'A', b'F'));
-    match id {
-        [b'0', ..] if id.len() >= 16 && id.iter().all(|&digit| digit == b'0') => 0,
-        [] | b"0" | b"-" | b"n/a" | b"N/A" | b"none" | b"None" | b"null" | b"unknown" => 0,
-        [b'0', b'x', digits @ ..] if digits.iter().all(|&digit| digit == b'0') => 0,
-        _ if has_upper && id.iter().all(u8::is_ascii_hexdigit) => id_key(&id.to_ascii_lowercase()),
-        _ => xxh3_64(id) | 1,
-    }
-}
-
-/// The key of a span within its trace. If either is not known, it is the span's own key.
-pub fn span_in_trace(trace: u64, span: u64) -> u64 {
-    if trace == 0 || span == 0 { span } else { xxh3_64_with_seed(&span.to_le_bytes(), trace) | 1 }
-}
+use thin_vec::ThinVec;
 
 /// Bytes of a row as text.
 #[inline]
@@ -33,16 +19,12 @@ pub fn text(bytes: &[u8]) -> CompactString {
     str::from_utf8(bytes).map_or_else(|_| CompactString::from_utf8_lossy(bytes), CompactString::new)
 }
 
-impl Place {
-    /// Where a row lies.
+impl RootKey {
+    /// The root that a row lies under, or is.
+    #[inline]
     pub fn of(row: &Row) -> Self {
-        Self { trace: id_key(row.ids.trace_id), run_span: id_key(row.run_span_id()) as u32 }
+        Self { trace: TraceKey::of(row.ids.trace_id), span: SpanKey::of(row.run_span_id()) }
     }
-}
-
-/// The key of a call id. Some models count their calls from `0`, which is an id here.
-fn call_key(id: &[u8]) -> u32 {
-    if id.is_empty() { 0 } else { xxh3_64(id) as u32 | 1 }
 }
 
 /// What a worker keeps from row to row.
@@ -52,8 +34,14 @@ pub struct RowReader {
 }
 
 impl RowReader {
+    #[inline]
     fn name(&mut self, name: &[u8]) -> Name {
         self.names.get(name).copied().unwrap_or_else(|| *self.names.entry(name.into()).or_insert(Name::leak(name)))
+    }
+
+    #[inline]
+    fn optional_name(&mut self, name: &[u8]) -> Option<Name> {
+        (!name.is_empty()).then(|| self.name(name))
     }
 
     /// Adds a row to its group.
@@ -65,109 +53,171 @@ impl RowReader {
         arena: &'a Bump,
         keep: Keep,
     ) -> Result<(), String> {
-        let place = Place::of(row);
-        run.is_anonymous &= row.ids.run_id == row.ids.trace_id;
-        if !row.ids.case.is_empty() {
-            run.note_case(text(row.ids.case));
+        run.has_own_id |= row.ids.run_id != row.ids.trace_id;
+        if row.ids.case != run.case.as_bytes() {
+            run.note_case(&text(row.ids.case));
         }
+        let conversation = ConversationKey::of(row.ids.conversation);
+        run.note_conversation(conversation);
         if keep.rows && matches!(row.kind, Kind::Model(_) | Kind::Run(_)) {
             let mut copy = Vec::new();
             row.write_line(&mut copy);
             run.other_rows.push(copy.into());
         }
         match &row.kind {
-            Kind::Call(call) => run.calls.push(self.read_call(row, call, place, hashed, keep)?),
-            Kind::Model(model) => self.add_model(run, row, model, place),
-            Kind::Run(start) => run.starts.push(Start {
-                place,
-                start_ns: start.start_ns.unwrap_or(0),
-                name_key: id_key(start.name) as u32,
-                status: start.status.unwrap_or_default(),
-                is_proven: start.proven,
-                allowed: start.allowed.iter().filter_map(|reason| Reason::lasting(reason)).collect(),
+            Kind::Call(call) => run.calls.push(self.call(row, call, hashed, arena, keep)?),
+            Kind::Model(model) => run.models.push(self.model(row, model)),
+            Kind::Run(root) => run.roots.push(Root {
+                key: RootKey::of(row),
+                name: self.optional_name(bare_span_name(root.name, arena)),
+                time: Interval::of(root.start_ns, root.end_ns),
+                conversation,
+                status: root.status.unwrap_or_default(),
+                passed: root.passed,
+                claims: claims(root),
             }),
-            Kind::Gap(gap) => run.gaps.push(Gap {
-                reason: text(gap.reason),
-                trace: place.trace,
-                target_trace: id_key(gap.missing_trace_id),
-                span_id: text(gap.missing_span_id.max(gap.conflicting_span_id).max(gap.call_span_id)),
-                request_id: text(gap.request_id),
-                name: text(gap.name),
-                detail: match gap.file {
-                    [] => text(gap.detail),
-                    file => format_compact!("{}:{}", text(file), gap.line.unwrap_or(0)),
-                },
-            }),
-            Kind::Receipt(receipt) if keep.receipts => run.receipts.push(Receipted {
-                sequence: receipt
-                    .ready_sequence(arena)
-                    .map(|sequence| sequence.iter().map(|item| Fingerprint::read(item.label(arena))).collect()),
-                ignored_tools: receipt.ignored_tools.iter().map(|glob| text(glob)).collect(),
-                is_proven: receipt.proven,
-            }),
+            Kind::Gap(fields) => run.gaps.push(gap(row, fields)),
+            Kind::Receipt(fields) if keep.receipts => run.receipts.push(receipt(row, fields, arena)),
             Kind::Receipt(_) => return Err("this is a receipt, not a row".into()),
             Kind::Unknown => return Err("the kind of a row must be tool, model, run or gap".into()),
         }
         Ok(())
     }
 
-    fn read_call(
+    fn call<'a>(
         &mut self,
-        row: &Row,
-        fields: &CallRow,
-        place: Place,
+        row: &Row<'a>,
+        fields: &CallRow<'a>,
         hashed: &Hashed,
+        arena: &'a Bump,
         keep: Keep,
     ) -> Result<Call, String> {
         if let Some(misread) = row.misread {
             return Err(misread.to_string());
         }
-        let mut call = Call {
+        Ok(Call {
             name: self.name(fields.name),
+            agent: self.optional_name(fields.agent),
             span_id: text(row.ids.span_id),
-            fingerprint: hashed.tool.map_or_else(
-                || Fingerprint::read(fields.tool_fingerprint),
-                |digest| digest.ok().map(Fingerprint::Sha256),
-            ),
-            place,
-            start_ns: fields.start_ns.unwrap_or(0),
-            end_ns: fields.end_ns.or(fields.start_ns).unwrap_or(0),
-            seq: fields.seq.unwrap_or(0),
-            call_key: call_key(fields.call_id),
+            fingerprint: match hashed.tool {
+                Some(digest) => digest.ok().map(Fingerprint::Sha256),
+                None => Fingerprint::read(fields.tool_fingerprint),
+            },
+            root: RootKey::of(row),
+            time: Interval::of(fields.start_ns, fields.end_ns),
+            call_key: CallKey::of(fields.call_id),
+            turn: None,
             status: fields.status.unwrap_or_default(),
-            has_time: fields.start_ns.is_some(),
-            has_seq: fields.seq.is_some(),
-            is_typed: row.is_handwritten,
-            detail: None,
-        };
-        let result = if hashed.has_result {
-            hashed.result.map(Fingerprint::Sha256)
-        } else {
-            Fingerprint::read(fields.result_fingerprint)
-        };
-        let args = if keep.args { hashed.args } else { &[] };
-        let has_unhashed_result = hashed.has_result && result.is_none() || !fields.result_state.is_empty();
-        if result.is_some() || has_unhashed_result || !args.is_empty() || keep.rows {
-            let mut bare = Vec::new();
-            if keep.rows {
-                let is_stale = |key: &[u8]| hashed.tool.is_some() && key == b"hashed_by";
-                row.open_copy(&mut bare, |key| !matches!(key, b"args" | b"result") && !is_stale(key)).close();
-            }
-            call.detail = Some(Box::new(Detail { result, has_unhashed_result, args: args.into(), row: bare.into() }));
-        }
-        Ok(call)
+            is_paused: fields.paused,
+            origin: if row.is_handwritten { Origin::Written } else { Origin::Span },
+            detail: detail(row, fields, hashed, arena, keep),
+        })
     }
 
-    fn add_model(&mut self, run: &mut Run, row: &Row, model: &ModelRow, place: Place) {
-        let (span_key, request_key) = (id_key(row.ids.span_id), id_key(model.request_id));
-        let mut content = xxh3_64_with_seed(model.model, request_key ^ model.start_ns.unwrap_or(0));
-        let turn = model.start_ns.zip(model.end_ns).unwrap_or((request_key, request_key));
-        for (call, position) in model.requested.iter().zip(1..) {
-            let call_key = call_key(call.call_id);
-            content = xxh3_64_with_seed(call.name, content ^ u64::from(call_key));
-            let origin = if span_key == 0 { 0 } else { (span_key ^ place.trace).wrapping_add(position) };
-            run.requested.push(Requested { name: self.name(call.name), call_key, place, turn, origin });
+    fn model(&mut self, row: &Row, fields: &ModelRow) -> Model {
+        let tokens = |count: Option<u64>| count.and_then(|count| u32::try_from(count).ok());
+        Model {
+            name: self.optional_name(fields.model),
+            agent: self.optional_name(fields.agent),
+            span: SpanKey::of(row.ids.span_id),
+            request: RequestKey::of(fields.request_id),
+            root: RootKey::of(row),
+            time: Interval::of(fields.start_ns, fields.end_ns),
+            input_tokens: tokens(fields.input_tokens),
+            output_tokens: tokens(fields.output_tokens),
+            has_failed: fields.status == Some(Status::Error),
+            is_closing: fields.closing,
+            awaits_tools: fields.awaits_tools,
+            requested: self.mentions(fields.requested),
+            history: self.mentions(fields.history),
         }
-        run.models.push(Model { span_key, request_key, place, content: content as u32 });
+    }
+
+    fn mentions(&mut self, calls: &[Request]) -> ThinVec<Mention> {
+        let mut mentions = ThinVec::with_capacity(calls.len());
+        for call in calls {
+            let name = self.optional_name(call.name);
+            mentions.push(Mention { name, call_key: CallKey::of(call.call_id), kind: call.kind });
+        }
+        mentions
+    }
+}
+
+fn detail<'a>(
+    row: &Row<'a>,
+    fields: &CallRow<'a>,
+    hashed: &Hashed,
+    arena: &'a Bump,
+    keep: Keep,
+) -> Option<Box<Detail>> {
+    let result = match hashed.has_result {
+        true => hashed.result.map(Fingerprint::Sha256),
+        false => Fingerprint::read(fields.result_fingerprint),
+    };
+    let result_body = || {
+        let mut json = Vec::new();
+        write_value(&mut json, fields.result.value(arena)).ok().map(|()| json.into())
+    };
+    let without_bodies = || {
+        let mut bare = Vec::new();
+        let is_stale = |key: &[u8]| hashed.tool.is_some() && key == b"hashed_by";
+        row.open_copy(&mut bare, |key| !matches!(key, b"args" | b"result") && !is_stale(key)).close();
+        bare.into()
+    };
+    let detail = Detail {
+        seq: fields.seq,
+        has_unhashed_result: hashed.has_result && result.is_none() || !fields.result_state.is_empty(),
+        result,
+        args: (keep.args && !hashed.args.is_empty()).then(|| hashed.args.into()),
+        result_body: (keep.result_bodies && !fields.result.is_absent()).then(result_body).flatten(),
+        row: keep.rows.then(without_bodies),
+    };
+    (detail != Detail::default()).then(|| Box::new(detail))
+}
+
+fn claims(root: &RunRow) -> Option<Box<Claims>> {
+    let reasons = root.allowed.iter().filter_map(|reason| text(reason).parse::<Reason>().ok());
+    let mut claims = Claims {
+        stamp: (root.proven && !root.proven_calls.is_empty()).then(|| text(root.proven_calls)),
+        whole: root.whole_by.zip(root.calls),
+        allowed: reasons.filter(|reason| reason.waiver() == Waiver::Carried).collect(),
+    };
+    // A stamp that names no calls cannot show that none was lost since. It still says that the
+    // requests without a span were looked into.
+    if root.proven && claims.stamp.is_none() {
+        claims.allowed.push(Reason::UnansweredCall);
+    }
+    (claims != Claims::default()).then(|| Box::new(claims))
+}
+
+fn gap(row: &Row, fields: &GapRow) -> Gap {
+    let spelling = text(fields.reason);
+    let reason = Reason::of_gap(&spelling);
+    let span_ids = [fields.missing_span_id, fields.conflicting_span_id, fields.call_span_id];
+    Gap {
+        reason,
+        trace: TraceKey::of(row.ids.trace_id),
+        target_trace: TraceKey::of(fields.missing_trace_id),
+        span_id: text(span_ids.into_iter().find(|id| !id.is_empty()).unwrap_or_default()),
+        name: text(fields.name),
+        detail: match reason {
+            Reason::OtherGap => spelling,
+            Reason::DanglingLink => text(fields.request_id),
+            _ if fields.file.is_empty() => text(fields.detail),
+            _ => format_compact!("{}:{}", text(fields.file), fields.line.unwrap_or(0)),
+        },
+    }
+}
+
+fn receipt<'a>(row: &Row<'a>, fields: &ReceiptRow<'a>, arena: &'a Bump) -> StoredReceipt {
+    let fingerprints =
+        |items: &[crate::json::Value<'a>]| items.iter().map(|item| Fingerprint::read(item.label(arena))).collect();
+    let findings = row.member("findings").items().iter();
+    let reasons = findings.filter_map(|finding| text(finding.get("reason").label(arena)).parse().ok());
+    StoredReceipt {
+        sequence: fields.ready_sequence(arena).map(fingerprints),
+        reasons: Reason::list(reasons).into(),
+        ignored_tools: fields.ignored_tools.iter().map(|glob| text(glob)).collect(),
+        is_proven: fields.proven,
     }
 }

@@ -1,26 +1,22 @@
-//! The small record that is kept of each row. Ids that are never shown are kept as hashes.
+//! The small record that is kept of each row.
 
-use super::{Finding, Reason};
+use super::{CallKey, ConversationKey, RequestKey, RootKey, SpanKey, TraceKey};
+use crate::finding::{Finding, Reason};
 use crate::fingerprint::Digest;
-use crate::row::{GapReason, Status};
+use crate::row::{RequestKind, Status, WholeBy};
 use compact_str::CompactString;
 use std::fmt;
+use std::num::NonZeroU32;
 use thin_vec::ThinVec;
 
-/// Where a row lies: the keys of its trace and of the span at which its run starts. Zero is unknown.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[repr(Rust, packed(4))]
-pub struct Place {
-    pub trace: u64,
-    pub run_span: u32,
-}
-
-/// A tool's name in one word. Runs have few names and many calls, so each worker leaks each name once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+/// The name of a tool, an agent or a model, in one word. Runs have few names and many calls, so each
+/// worker leaks each name once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(&'static &'static str);
 
 impl Name {
-    pub(super) fn leak(name: &[u8]) -> Self {
+    /// Keeps a name for the rest of the process. Whoever calls this often must reuse the names.
+    pub fn leak(name: &[u8]) -> Self {
         Self(Box::leak(Box::new(&*String::from_utf8_lossy(name).into_owned().leak())))
     }
 
@@ -38,8 +34,20 @@ impl std::ops::Deref for Name {
     }
 }
 
+impl serde::Serialize for Name {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Name {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        CompactString::deserialize(deserializer).map(|name| Self::leak(name.as_bytes()))
+    }
+}
+
 /// A fingerprint as a row gave it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Fingerprint {
     Sha256(Digest),
     /// Typed by a person, or made by a producer in a way of its own.
@@ -73,45 +81,135 @@ impl serde::Serialize for Fingerprint {
     }
 }
 
+/// When something ran, in nanoseconds. Without an end, it ends as it starts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Interval {
+    pub start: u64,
+    pub end: u64,
+}
+
+impl Interval {
+    /// The interval of a row, if it has a start.
+    pub fn of(start: Option<u64>, end: Option<u64>) -> Option<Self> {
+        start.map(|start| Self { start, end: end.unwrap_or(start) })
+    }
+
+    /// Whether the two ran at once, or started together.
+    #[inline]
+    pub fn overlaps(self, other: Self) -> bool {
+        let (first, second) = (self.min(other), self.max(other));
+        first.start == second.start || second.start < first.end
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+}
+
+/// How a call is known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// From a span, through `tg-reduce`.
+    Span,
+    /// From a row that a person or a script wrote. Such rows are complete by definition.
+    Written,
+    /// From the model's request alone, so it is compared by name.
+    Request(RequestKind),
+}
+
+/// The model turn that asked for several calls at once, counted within the run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Turn(NonZeroU32);
+
+impl Turn {
+    /// The turn at a place, counted from 0.
+    pub fn at(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+}
+
 /// One tool call.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Call {
     pub name: Name,
+    pub agent: Option<Name>,
+    /// As the row spelt it, for reports. It is empty if the row has none.
     pub span_id: CompactString,
     /// None if the arguments are unknown.
     pub fingerprint: Option<Fingerprint>,
-    pub place: Place,
-    pub start_ns: u64,
-    pub end_ns: u64,
-    pub seq: i64,
-    pub call_key: u32,
+    pub root: RootKey,
+    pub time: Option<Interval>,
+    pub call_key: Option<CallKey>,
+    /// Set by `evidence::assess`, and only where the turn has other calls.
+    pub turn: Option<Turn>,
     pub status: Status,
-    pub has_time: bool,
-    pub has_seq: bool,
-    /// Whether a person or a script wrote the row.
-    pub is_typed: bool,
+    /// Whether it waits for approval.
+    pub is_paused: bool,
+    pub origin: Origin,
     pub detail: Option<Box<Detail>>,
 }
 
 /// What few calls have, or few commands need.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Detail {
+    /// The producer's own counter of calls.
+    pub seq: Option<i64>,
     pub result: Option<Fingerprint>,
     /// Whether there was a result that got no fingerprint.
     pub has_unhashed_result: bool,
     /// The canonical arguments, as they were hashed.
-    pub args: Box<[u8]>,
+    pub args: Option<Box<[u8]>>,
+    /// The result as JSON.
+    pub result_body: Option<Box<[u8]>>,
     /// The row without its bodies.
-    pub row: Box<[u8]>,
-}
-
-impl PartialEq for Detail {
-    fn eq(&self, other: &Self) -> bool {
-        self.result == other.result
-    }
+    pub row: Option<Box<[u8]>>,
 }
 
 impl Call {
+    /// A call of which only the name is known so far.
+    pub fn named(name: Name, origin: Origin) -> Self {
+        Self {
+            name,
+            agent: None,
+            span_id: "".into(),
+            fingerprint: None,
+            root: RootKey::default(),
+            time: None,
+            call_key: None,
+            turn: None,
+            status: Status::Unset,
+            is_paused: false,
+            origin,
+            detail: None,
+        }
+    }
+
+    pub fn span_key(&self) -> Option<SpanKey> {
+        SpanKey::of(&self.span_id)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status == Status::Error
+    }
+
+    /// Whether it left no span, so that its name is all there is to compare.
+    pub fn is_name_only(&self) -> bool {
+        matches!(self.origin, Origin::Request(_))
+    }
+
+    /// Whether the order of two calls says nothing: they ran at once, or one model turn asked for both.
+    pub fn may_swap_with(&self, other: &Self) -> bool {
+        let ran_at_once = match self.time.zip(other.time) {
+            Some((own, other)) => own.overlaps(other),
+            None => self.seq().is_some() && self.seq() == other.seq(),
+        };
+        ran_at_once || self.turn.is_some() && self.turn == other.turn
+    }
+
+    pub fn seq(&self) -> Option<i64> {
+        self.detail.as_ref()?.seq
+    }
+
     /// The fingerprint of the result.
     pub fn result(&self) -> Option<&Fingerprint> {
         self.detail.as_ref()?.result.as_ref()
@@ -119,89 +217,116 @@ impl Call {
 
     /// The canonical arguments, if they were kept.
     pub fn args(&self) -> Option<&[u8]> {
-        Some(&*self.detail.as_ref()?.args).filter(|args| !args.is_empty())
+        self.detail.as_ref()?.args.as_deref()
+    }
+
+    /// The result as JSON, if there was one and it was kept.
+    pub fn result_body(&self) -> Option<&[u8]> {
+        self.detail.as_ref()?.result_body.as_deref()
     }
 
     /// Whether two rows of one span say the same, with or without bodies.
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
-        let bare = |call: &Self| Self { detail: None, is_typed: false, ..call.clone() };
-        self.result() == other.result() && bare(self) == bare(other)
+        let facts = |call: &Self| (call.name, call.root, call.time, call.seq(), call.call_key, call.status);
+        facts(self) == facts(other) && self.fingerprint == other.fingerprint && self.result() == other.result()
     }
 }
 
 /// One model request.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Model {
-    pub span_key: u64,
-    pub request_key: u64,
-    pub place: Place,
-    pub(super) content: u32,
+    pub name: Option<Name>,
+    pub agent: Option<Name>,
+    pub span: Option<SpanKey>,
+    pub request: Option<RequestKey>,
+    pub root: RootKey,
+    pub time: Option<Interval>,
+    pub input_tokens: Option<u32>,
+    pub output_tokens: Option<u32>,
+    pub has_failed: bool,
+    /// Whether its reply ended the agent's turn, and `history` is all that its prompt listed.
+    pub is_closing: bool,
+    /// Whether it ended for tool use, without saying which.
+    pub awaits_tools: bool,
+    /// The calls that its reply asked for.
+    pub requested: ThinVec<Mention>,
+    /// The calls of the current user turn that its prompt listed.
+    pub history: ThinVec<Mention>,
 }
 
-/// A call that a model asked for.
-#[derive(Debug, Clone)]
-pub struct Requested {
-    pub name: Name,
-    pub call_key: u32,
-    pub place: Place,
-    /// When the request ran. A row without times has its request id for both, and one without that has zeros.
-    pub(super) turn: (u64, u64),
-    /// Tells a repeat of its row from a second request. It is zero if the row has no id.
-    pub(super) origin: u64,
+impl Model {
+    /// Whether two rows of one span say the same. A prompt is not always read, so history does not count.
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        let facts = |model: &Self| (model.name, model.request, model.time.map(|time| time.start));
+        facts(self) == facts(other) && self.requested == other.requested
+    }
+}
+
+/// A call as a model's reply or prompt tells of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Mention {
+    pub name: Option<Name>,
+    pub call_key: Option<CallKey>,
+    /// Why it needs no span, if it needs none.
+    pub kind: Option<RequestKind>,
 }
 
 /// A span at which the run starts: a `run` row.
 #[derive(Debug, Clone)]
-pub struct Start {
-    pub place: Place,
-    pub start_ns: u64,
-    pub(super) name_key: u32,
-    pub(super) status: Status,
-    pub is_proven: bool,
-    /// The findings that an earlier gate waived.
-    pub(super) allowed: ThinVec<Reason>,
+pub struct Root {
+    pub key: RootKey,
+    pub name: Option<Name>,
+    pub time: Option<Interval>,
+    pub conversation: Option<ConversationKey>,
+    pub status: Status,
+    /// What the source's own oracle says of the run.
+    pub passed: Option<bool>,
+    pub claims: Option<Box<Claims>>,
 }
 
-/// A sign of lost data.
+/// What a `run` row says of its run's completeness. `evidence::proof` decides what that is worth.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Claims {
+    /// An earlier gate's stamp, as it was spelt.
+    pub stamp: Option<CompactString>,
+    /// The producer's own evidence that nothing under the root was lost, and the number of calls there.
+    pub whole: Option<(WholeBy, u64)>,
+    /// The findings that an earlier gate waived.
+    pub allowed: Vec<Reason>,
+}
+
+/// A sign of lost data. Text that does not apply is empty.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {
-    /// As the row spelt it.
-    pub reason: CompactString,
-    pub trace: u64,
-    pub target_trace: u64,
+    pub reason: Reason,
+    pub trace: Option<TraceKey>,
+    /// The trace that a dangling link points into.
+    pub target_trace: Option<TraceKey>,
     /// The span that is missing or in conflict.
     pub span_id: CompactString,
-    pub request_id: CompactString,
     /// The tool whose link dangles.
     pub name: CompactString,
-    /// The file position, or the gate's reasons.
+    /// The request that a dangling link names, a file position, a gate's reasons or an unknown reason.
     pub detail: CompactString,
 }
 
 impl Gap {
-    pub(super) fn reason(&self) -> Reason {
-        self.reason.parse::<GapReason>().ok().into()
+    pub fn new(reason: Reason) -> Self {
+        Self { reason, trace: None, target_trace: None, span_id: "".into(), name: "".into(), detail: "".into() }
     }
 
-    pub(super) fn finding(&self) -> Finding {
-        let detail = match self.reason() {
-            Reason::OtherGap => &self.reason,
-            Reason::DanglingLink => &self.request_id,
-            _ => &self.detail,
-        };
-        Finding::about(self.reason(), &self.name, &self.span_id).with(detail.clone())
-    }
-
-    pub(super) fn conflict(span_id: CompactString) -> Self {
-        Self { reason: GapReason::Conflict.name().into(), span_id, ..Self::default() }
+    pub fn finding(&self) -> Finding {
+        Finding::about(self.reason, &self.name, &self.span_id).with(self.detail.clone())
     }
 }
 
 /// What a receipt says of a run, when it stands in for the rows.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Receipted {
-    /// None for a held run.
+pub struct StoredReceipt {
+    /// The fingerprints of a ready run. A held run has none.
     pub sequence: Option<Vec<Option<Fingerprint>>>,
+    /// The reasons for which it was held, as a `held` gap lists them.
+    pub reasons: CompactString,
     /// The globs of the tools that the sequence leaves out.
     pub ignored_tools: Vec<CompactString>,
     pub is_proven: bool,

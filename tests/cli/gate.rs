@@ -291,23 +291,6 @@ fn health_is_a_separate_pass() {
 }
 
 #[test]
-fn a_failed_run_leaves_no_stale_file() {
-    let shell = Shell::new();
-    for failing in ["--plan none", "--no-such-flag", "none"] {
-        shell
-            .save("receipts", "ready")
-            .save("health", "healthy")
-            .run(&format!("tg-gate {failing} --receipts receipts --health=health"))
-            .exits(3);
-        assert!(!shell.path("receipts").exists() && !shell.path("health").exists(), "{failing}");
-    }
-    for overwriting in ["tg-gate rows --receipts ./rows", "tg-gate --receipts rows < rows"] {
-        shell.save("rows", typed("a")).run(overwriting).exits(3).says("would be overwritten");
-        assert_eq!(shell.read("rows"), typed("a"));
-    }
-}
-
-#[test]
 fn reports_put_held_runs_first_and_keep_a_hold_apart_from_a_failure() {
     let report = |form: &str| sh(&format!("{LOST_FLUSH} | {form} --emitted log --health health")).exits(1).out;
     let text = report("tg-gate --format text");
@@ -326,11 +309,4 @@ fn reports_put_held_runs_first_and_keep_a_hold_apart_from_a_failure() {
         [5, 1, 1]
     );
     assert!(feed("tg-reduce | tg-gate --format text", dump("strands")).out.contains("no loss detected"));
-}
-
-#[test]
-fn a_file_of_rows_named_as_an_output_by_mistake_is_kept() {
-    let shell = Shell::new();
-    shell.save("rows", typed("a")).run("tg-gate --receipts rows < /dev/null").exits(3).says("would be overwritten");
-    assert_eq!(shell.read("rows"), typed("a"));
 }

@@ -1,0 +1,114 @@
+//! Runs made ready to be compared or shown: each with its findings, and with its calls as they happened.
+
+use super::completeness::Extent;
+use super::witness::Testimony;
+use super::{Completeness, InputIndex, Proof, Waivers, examine};
+use crate::finding::{Finding, Reason};
+use crate::row::{Status, WholeBy};
+use crate::run::{Call, Run, Runs, Turn};
+use rayon::prelude::*;
+use thin_vec::ThinVec;
+
+/// A run, and what is known of it.
+pub struct Assessment<'r> {
+    pub run: &'r Run,
+    /// Why it cannot be compared. A run without findings can.
+    pub findings: ThinVec<Finding>,
+    pub completeness: Completeness,
+}
+
+/// What the witnesses add to a run's calls, which are known by their places.
+struct Amendments {
+    shared_turns: Vec<(usize, Turn)>,
+    rejected: Vec<usize>,
+    resumed: Vec<usize>,
+    /// Each with the number of calls before it.
+    spanless: Vec<(usize, Call)>,
+}
+
+struct Assessed {
+    findings: ThinVec<Finding>,
+    completeness: Completeness,
+    amendments: Option<Box<Amendments>>,
+}
+
+/// Assesses each run, in the order of their ids. Afterwards a run's calls include those that left no span,
+/// and a resumed call is there once. The calls of ignored tools are still there.
+///
+/// With `assumes_complete`, every run counts as having lost nothing that left no sign.
+pub fn assess<'r>(all: &'r mut Runs, waivers: &Waivers, assumes_complete: bool) -> Vec<Assessment<'r>> {
+    waivers.drop_attempts(all);
+    let index = InputIndex::new(all);
+    let assess_one = |run: &Run| run.is_run().then(|| assess_run(run, &index, waivers, assumes_complete));
+    let assessed: Vec<Option<Assessed>> = all.runs.par_iter().map(assess_one).collect();
+    drop(index);
+    let amend = |(run, assessed): (&'r mut Run, Option<Assessed>)| {
+        let Assessed { findings, completeness, amendments } = assessed?;
+        if let Some(amendments) = amendments {
+            amendments.apply(&mut run.calls);
+        }
+        Some(Assessment { run, findings, completeness })
+    };
+    all.runs.iter_mut().zip(assessed).filter_map(amend).collect()
+}
+
+fn assess_run(run: &Run, index: &InputIndex, waivers: &Waivers, assumes_complete: bool) -> Assessed {
+    let mut examination = examine(run, index, Proof::None, |_| false);
+    let is_self_evident = run.is_written() || !run.receipts.is_empty();
+    let has_said_so = examination.findings.iter().any(|finding| finding.reason == Reason::NoEvidence);
+    if !run.has_structure() && !is_self_evident && !has_said_so {
+        examination.findings.push(Finding::new(Reason::NoEvidence));
+    }
+    let sifted = waivers.sift(examination.findings, run);
+    let (proof, mut testimony) = (examination.proof, examination.testimony);
+    let may_go_on = run.conversation().is_some() && !run.has_own_id;
+    // What was waived is still a sign of loss, unless it only concerns which rows belong together.
+    let shows_loss = !sifted.findings.is_empty() || sifted.allowed.iter().any(|reason| *reason != Reason::DuplicateRun);
+    let extent = match proof {
+        _ if assumes_complete || run.is_written() => Extent::Run,
+        Proof::Producer(WholeBy::Seal) if may_go_on => Extent::Traces,
+        _ if proof.is_whole() => Extent::Run,
+        _ if shows_loss => Extent::Unknown,
+        _ if testimony.lacks_requests => Extent::CallsOfTurns,
+        _ => Extent::Turns,
+    };
+    Assessed {
+        findings: sifted.findings.into(),
+        completeness: Completeness { extent, turns: std::mem::take(&mut testimony.turns) },
+        amendments: Amendments::from(testimony, run, proof),
+    }
+}
+
+impl Amendments {
+    fn from(testimony: Testimony, run: &Run, proof: Proof) -> Option<Box<Self>> {
+        let Testimony { spanless, shared_turns, resumed, rejected, .. } = testimony;
+        let calls = spanless.iter().filter_map(|call| Some((call.position, call.to_call(run, proof.is_whole())?)));
+        let mut spanless: Vec<(usize, Call)> = calls.collect();
+        spanless.sort_by_key(|(position, call)| (*position, call.time));
+        let is_empty = spanless.is_empty() && shared_turns.is_empty() && resumed.is_empty() && rejected.is_empty();
+        (!is_empty).then(|| Box::new(Self { shared_turns, rejected, resumed, spanless }))
+    }
+
+    fn apply(self, calls: &mut ThinVec<Call>) {
+        for (place, turn) in self.shared_turns {
+            calls[place].turn = Some(turn);
+        }
+        for place in self.rejected {
+            calls[place].is_paused = false;
+            calls[place].status = Status::Error;
+        }
+        if self.resumed.is_empty() && self.spanless.is_empty() {
+            return;
+        }
+        let mut spanless = self.spanless.into_iter().peekable();
+        for (place, call) in std::mem::take(calls).into_iter().enumerate() {
+            while let Some((_, earlier)) = spanless.next_if(|(position, _)| *position <= place) {
+                calls.push(earlier);
+            }
+            if self.resumed.binary_search(&place).is_err() {
+                calls.push(call);
+            }
+        }
+        calls.extend(spanless.map(|(_, call)| call));
+    }
+}

@@ -1,0 +1,148 @@
+//! Whether a call that a run lacks could have been lost.
+//!
+//! A closing prompt vouches for one turn of one agent, and for no turn that left no span. So prompts
+//! make a run complete only beside another run that has no more turns.
+
+use crate::run::{Call, Name};
+use serde::{Deserialize, Serialize};
+use thin_vec::ThinVec;
+
+/// How many turns the agents of a run took.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turns {
+    /// The traces of the run: more than one in a conversation.
+    pub traces: u32,
+    /// By name.
+    pub agents: ThinVec<AgentTurns>,
+}
+
+/// The turns of one agent.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentTurns {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Name>,
+    /// Turns with a closing prompt.
+    pub whole: u32,
+    /// Turns that no prompt vouches for. There is at least one if prompts and rows disagree.
+    pub other: u32,
+}
+
+impl Turns {
+    pub(super) fn new(traces: usize) -> Self {
+        Self { traces: traces as u32, agents: ThinVec::new() }
+    }
+
+    fn entry(&mut self, agent: Option<Name>) -> &mut AgentTurns {
+        let place = self.agents.binary_search_by_key(&agent, |turns| turns.agent).unwrap_or_else(|place| {
+            self.agents.reserve_exact(1);
+            self.agents.insert(place, AgentTurns { agent, ..AgentTurns::default() });
+            place
+        });
+        &mut self.agents[place]
+    }
+
+    pub(super) fn note_whole_turn(&mut self, agent: Option<Name>) {
+        self.entry(agent).whole += 1;
+    }
+
+    pub(super) fn note_other_turn(&mut self, agent: Option<Name>) {
+        self.entry(agent).other += 1;
+    }
+
+    pub(super) fn note_doubt(&mut self, agent: Option<Name>) {
+        let turns = self.entry(agent);
+        turns.other = turns.other.max(1);
+    }
+
+    fn of(&self, agent: Name) -> Option<AgentTurns> {
+        self.agents.iter().copied().find(|turns| turns.agent == Some(agent))
+    }
+
+    fn of_all(&self) -> AgentTurns {
+        let sum = |count: fn(&AgentTurns) -> u32| self.agents.iter().map(count).fold(0, u32::saturating_add);
+        AgentTurns { agent: None, whole: sum(|turns| turns.whole), other: sum(|turns| turns.other) }
+    }
+
+    /// The names of the agents that took a turn.
+    pub fn agent_names(&self) -> impl Iterator<Item = Name> {
+        self.agents.iter().filter_map(|turns| turns.agent)
+    }
+
+    /// Whether closing prompts vouch for every turn that left a span.
+    pub fn are_all_whole(&self) -> bool {
+        self.of_all().covers(AgentTurns::default())
+    }
+}
+
+impl AgentTurns {
+    /// Whether these turns are all whole, and are no fewer than `other`.
+    fn covers(self, other: Self) -> bool {
+        self.other == 0 && self.whole >= other.whole.saturating_add(other.other).max(1)
+    }
+}
+
+/// How much of a run is known to be there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// Nothing is known.
+    Unknown,
+    /// The calls with spans, of the turns that have a closing prompt.
+    CallsOfTurns,
+    /// The model requests of those turns too, and so the calls that leave no span.
+    Turns,
+    /// Each trace that arrived. A later trace of the conversation may be lost.
+    Traces,
+    Run,
+}
+
+/// What is known of the calls that a run does not have.
+#[derive(Debug, Clone)]
+pub struct Completeness {
+    pub(super) extent: Extent,
+    pub turns: Turns,
+}
+
+impl Completeness {
+    /// A run that is complete by definition, such as a stored one that its user vouches for.
+    pub fn whole(turns: Turns) -> Self {
+        Self { extent: Extent::Run, turns }
+    }
+
+    /// Whether nothing can have been lost, short of a whole turn or sub-agent that left no span.
+    pub fn is_known(&self) -> bool {
+        match self.extent {
+            Extent::Unknown => false,
+            Extent::CallsOfTurns | Extent::Turns => self.turns.are_all_whole(),
+            Extent::Traces | Extent::Run => true,
+        }
+    }
+
+    /// Whether this run may have lost a trace that `other` has.
+    pub fn may_lack_a_trace_of(&self, other: &Self) -> bool {
+        self.extent != Extent::Run && self.turns.traces < other.turns.traces
+    }
+
+    /// Whether this run may have made and lost a call that `other` has.
+    pub fn may_have_lost(&self, call: &Call, other: &Self) -> bool {
+        let is_vouched_for = match self.extent {
+            Extent::Run | Extent::Traces => true,
+            Extent::Unknown => false,
+            Extent::CallsOfTurns if call.is_name_only() => false,
+            Extent::CallsOfTurns | Extent::Turns => self.has_turns_of(call.agent, &other.turns),
+        };
+        !is_vouched_for || self.may_lack_a_trace_of(other)
+    }
+
+    /// An agent that hands off closes no turn of its own, and one that was renamed cannot be followed.
+    /// Then all agents count together.
+    fn has_turns_of(&self, agent: Option<Name>, other: &Turns) -> bool {
+        let own = &self.turns;
+        let shares_names = || other.agent_names().any(|name| own.of(name).is_some());
+        match agent.and_then(|agent| Some((agent, other.of(agent)?))) {
+            Some((agent, theirs)) if shares_names() => own.of(agent).is_some_and(|own| own.covers(theirs)),
+            _ => own.of_all().covers(other.of_all()),
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! A model's replies and prompts as witnesses to the calls of its run.
+//!
+//! A call that they tell of and no row answers either needs no span, or is a sign of loss.
+
+use super::completeness::Turns;
+use super::requests::{self, CallLabel, NEIGHBOURS, Testified, are_concurrent};
+use super::{InputIndex, Leftovers, pair, pauses, unpaired};
+use crate::row::RequestKind;
+use crate::run::{Call, Interval, Model, Name, Origin, Run, Turn};
+
+/// A call that left no span.
+#[derive(Debug, Clone)]
+pub struct Spanless {
+    pub name: Option<Name>,
+    /// Why it needs none. Without that, the span was lost or the framework refused the call.
+    pub kind: Option<RequestKind>,
+    /// How many of the run's calls came before it.
+    pub position: usize,
+    pub at_ns: Option<u64>,
+    label: CallLabel,
+    model: usize,
+    turn: Option<Turn>,
+}
+
+impl Spanless {
+    /// The call as it is compared, if it is one. Of a run that lost nothing, an unanswered request was refused.
+    pub fn to_call(&self, run: &Run, is_run_whole: bool) -> Option<Call> {
+        let kind = self.kind.or(is_run_whole.then_some(RequestKind::Refused))?;
+        let model = &run.models[self.model];
+        let call = Call {
+            agent: model.agent,
+            root: model.root,
+            time: Interval::of(self.at_ns, None),
+            call_key: self.label.id,
+            turn: self.turn,
+            status: if kind == RequestKind::Refused { crate::row::Status::Error } else { Default::default() },
+            ..Call::named(self.name?, Origin::Request(kind))
+        };
+        (kind != RequestKind::Output).then_some(call)
+    }
+}
+
+/// What the witnesses say. Calls are known by their place in the run.
+#[derive(Debug, Default)]
+pub struct Testimony {
+    pub spanless: Vec<Spanless>,
+    /// The calls that were asked for together with others.
+    pub shared_turns: Vec<(usize, Turn)>,
+    /// Paused calls that a later call resumed, in order.
+    pub resumed: Vec<usize>,
+    /// Paused calls that a later prompt shows to be rejected.
+    pub rejected: Vec<usize>,
+    pub turns: Turns,
+    /// Whether some call lacks its request, so that model spans were lost or say too little.
+    pub lacks_requests: bool,
+}
+
+/// The calls that have rows.
+struct Found<'r> {
+    run: &'r Run,
+    /// Their places in the run.
+    places: Vec<usize>,
+    labels: Vec<CallLabel>,
+}
+
+impl Found<'_> {
+    /// The place of each call's row. Calls that should have one choose first.
+    fn answers(&self, calls: &[Testified]) -> Vec<Option<usize>> {
+        let mut order: Vec<usize> = (0..calls.len()).collect();
+        order.sort_by_key(|&index| calls[index].mention.kind.is_some());
+        let labels: Vec<CallLabel> = order.iter().map(|&index| calls[index].label).collect();
+        let mut answers = vec![None; calls.len()];
+        for (index, partner) in order.into_iter().zip(pair(&labels, &self.labels, Leftovers::All)) {
+            answers[index] = partner.map(|partner| self.places[partner]);
+        }
+        answers
+    }
+
+    /// The calls that no row answers, each placed after the last one before it that has a row.
+    fn spanless(&self, calls: &[Testified], answers: &[Option<usize>]) -> Vec<Spanless> {
+        let (mut spanless, mut position) = (Vec::new(), 0);
+        for (call, answer) in calls.iter().zip(answers) {
+            match answer {
+                Some(place) => position = position.max(place + 1),
+                None => spanless.push(Spanless {
+                    name: call.mention.name,
+                    kind: call.mention.kind,
+                    position,
+                    at_ns: self.time_before(position),
+                    label: call.label,
+                    model: call.model,
+                    turn: None,
+                }),
+            }
+        }
+        spanless
+    }
+
+    fn time_before(&self, position: usize) -> Option<u64> {
+        match position.checked_sub(1) {
+            Some(previous) => self.run.calls[previous].time.map(|time| time.end),
+            None => self.run.time().map(|time| time.start),
+        }
+    }
+}
+
+/// Hears the witnesses of a run.
+pub fn hear(run: &Run, index: &InputIndex) -> Testimony {
+    let resumed = pauses::resumed(&run.calls);
+    let places: Vec<usize> = (0..run.calls.len()).filter(|place| resumed.binary_search(place).is_err()).collect();
+    let label_of = |&place: &usize| requests::label(Some(run.calls[place].name), run.calls[place].call_key);
+    let found = Found { run, labels: places.iter().map(label_of).collect(), places };
+    let mut testimony = Testimony { resumed, ..Testimony::default() };
+    hear_requests(&found, &mut testimony);
+    // One instrumentation may give ids and another none, and then both list the same calls.
+    let (with_ids, without_ids): (Vec<_>, Vec<_>) =
+        requests::listed(&run.models).into_iter().partition(|call| call.label.id.is_some());
+    for listed in [with_ids, without_ids].iter().filter(|listed| !listed.is_empty()) {
+        hear_prompts(&found, listed, index, &mut testimony);
+    }
+    for call in testimony.spanless.iter_mut().filter(|call| call.kind.is_none()) {
+        call.kind = call.name.and_then(|name| index.kind_by_name(name));
+    }
+    testimony.turns = count_turns(&found, &testimony);
+    testimony
+}
+
+fn hear_requests(found: &Found, testimony: &mut Testimony) {
+    let run = found.run;
+    let asked = requests::requested(&run.models);
+    let answers = found.answers(&asked);
+    let turn_of = |model: usize| (run.models[model].requested.len() > 1).then(|| Turn::at(model));
+    let in_turn = |(call, answer): (&Testified, &Option<usize>)| answer.zip(turn_of(call.model));
+    testimony.shared_turns = asked.iter().zip(&answers).filter_map(in_turn).collect();
+    testimony.lacks_requests = answers.iter().flatten().count() < found.places.len();
+    testimony.spanless = found.spanless(&asked, &answers);
+    let starts_before = |call: &Call, at_ns: u64| call.time.is_some_and(|time| time.start < at_ns);
+    let has_times = !testimony.spanless.is_empty() && run.calls.iter().all(|call| call.time.is_some());
+    for call in &mut testimony.spanless {
+        call.turn = turn_of(call.model);
+        // The time of the request holds even if the requests before it were lost.
+        if let Some(time) = run.models[call.model].time.filter(|_| has_times) {
+            call.at_ns = Some(time.end);
+            call.position = run.calls.partition_point(|other| starts_before(other, time.end));
+        }
+    }
+}
+
+fn hear_prompts(found: &Found, listed: &[Testified], index: &InputIndex, testimony: &mut Testimony) {
+    let run = found.run;
+    let answers = found.answers(listed);
+    for (call, answer) in listed.iter().zip(&answers) {
+        if call.mention.kind == Some(RequestKind::Refused) {
+            testimony.rejected.extend(answer.filter(|place| run.calls[*place].is_paused));
+        }
+    }
+    let unanswered = found.spanless(listed, &answers);
+    let labels = |calls: &[Spanless]| calls.iter().map(|call| call.label).collect::<Vec<_>>();
+    let partners = pair(&labels(&unanswered), &labels(&testimony.spanless), Leftovers::All);
+    for (call, partner) in unanswered.into_iter().zip(partners) {
+        match partner.map(|partner| &mut testimony.spanless[partner]) {
+            Some(asked) => asked.kind = asked.kind.or(call.kind),
+            None if call.label.id.is_some_and(|id| index.was_called_before(run, id)) => {}
+            None => testimony.spanless.push(call),
+        }
+    }
+}
+
+/// An agent's turn is whole if its closing prompt lists all the calls that have rows, and no others.
+fn count_turns(found: &Found, testimony: &Testimony) -> Turns {
+    let (run, spanless) = (found.run, &testimony.spanless);
+    let mut turns = Turns::new(run.roots.len());
+    let mut listed = Vec::new();
+    let mut answer_tools = Vec::new();
+    for place in requests::closings(&run.models) {
+        let model = &run.models[place];
+        turns.note_whole_turn(model.agent);
+        listed.extend(model.history.iter().map(|call| Testified::new(call, place)));
+        answer_tools.extend(model.requested.iter().map(|call| Testified::new(call, place)));
+    }
+    for place in (0..run.models.len()).filter(|&place| is_unwitnessed_answer(&run.models, place)) {
+        turns.note_other_turn(run.models[place].agent);
+    }
+    // A tool that gives the answer is called after the closing prompt, and may have a span or not.
+    let due = listed.len();
+    listed.append(&mut answer_tools);
+    let answers = found.answers(&listed);
+    let mut is_listed = vec![false; run.calls.len()];
+    for &place in answers.iter().flatten() {
+        is_listed[place] = true;
+    }
+    // A call that still waits may have gone on in spans that were lost.
+    let is_waiting = |place: usize| run.calls[place].is_paused && !testimony.rejected.contains(&place);
+    for &place in found.places.iter().filter(|&&place| !is_listed[place] || is_waiting(place)) {
+        turns.note_doubt(run.calls[place].agent);
+    }
+    let rowless: Vec<&Testified> = unpaired(&listed[..due], &answers).collect();
+    let excused: Vec<CallLabel> = spanless.iter().filter(|call| call.kind.is_some()).map(|call| call.label).collect();
+    let excuses = pair(&Vec::from_iter(rowless.iter().map(|call| call.label)), &excused, Leftovers::All);
+    let lost = spanless.iter().filter(|call| call.kind.is_none()).map(|call| call.model);
+    for model in unpaired(&rowless, &excuses).map(|call| call.model).chain(lost) {
+        turns.note_doubt(run.models[model].agent);
+    }
+    turns
+}
+
+/// Whether a reply seems to end a turn, although its prompt is no witness.
+fn is_unwitnessed_answer(models: &[Model], place: usize) -> bool {
+    let says_more = |model: &Model| model.is_closing || model.awaits_tools || !model.requested.is_empty();
+    let model = &models[place];
+    let is_repeated = neighbours(models, place).any(|other| says_more(other) && are_concurrent(model, other));
+    !model.has_failed && !says_more(model) && !is_repeated
+}
+
+/// The requests that started just before and after the one at `place`.
+fn neighbours(models: &[Model], place: usize) -> impl Iterator<Item = &Model> {
+    models[..place].iter().rev().take(NEIGHBOURS).chain(models[place + 1..].iter().take(NEIGHBOURS))
+}
+
+/// The model requests that ended for tool use without saying which, and that no call followed.
+pub fn requests_without_sequel(run: &Run) -> Vec<&Model> {
+    let awaits = |model: &Model| model.awaits_tools && !model.has_failed;
+    if !run.models.iter().any(awaits) {
+        return Vec::new();
+    }
+    let Some(mut starts) = run.calls.iter().map(|call| Some(call.time?.start)).collect::<Option<Vec<u64>>>() else {
+        return Vec::new();
+    };
+    starts.sort_unstable();
+    let is_followed = |place: usize, model: &Model, time: Interval| {
+        let is_repeated = |other: &Model| !other.requested.is_empty() && are_concurrent(model, other);
+        let starts_after = |other: &&Model| other.time.is_some_and(|other| other.start >= time.end);
+        let mut later = run.models[place + 1..].iter().filter(starts_after).take(NEIGHBOURS).peekable();
+        let has_later_request = later.peek().is_some();
+        let is_same_loop = |other: &&Model| (other.agent, other.name) == (model.agent, model.name);
+        // Where loops run side by side, the next request may be another's.
+        let is_alone = neighbours(&run.models, place).filter(is_same_loop).all(|other| !are_concurrent(model, other));
+        let next_request = later.find(is_same_loop).and_then(|next| next.time).filter(|_| is_alone);
+        let next_call = starts.get(starts.partition_point(|start| *start < time.start));
+        neighbours(&run.models, place).any(is_repeated)
+            || match next_request {
+                Some(next) => next_call.is_some_and(|start| *start <= next.start),
+                // A hand-off is followed by another agent's request.
+                None => next_call.is_some() || has_later_request,
+            }
+    };
+    let is_cut_off = |(place, model): &(usize, &Model)| {
+        awaits(model) && model.time.is_some_and(|time| !is_followed(*place, model, time))
+    };
+    run.models.iter().enumerate().filter(is_cut_off).map(|(_, model)| model).collect()
+}

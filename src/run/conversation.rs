@@ -1,0 +1,62 @@
+//! Traces with one conversation, one case and no run id of their own are one run, named after the first.
+
+use super::{ConversationKey, Run, Runs};
+use rayon::prelude::*;
+
+impl Runs {
+    pub(super) fn join_conversations(&mut self) {
+        let joinable = |(index, run): (usize, &Run)| {
+            let conversation = run.conversation().filter(|_| !run.has_own_id)?;
+            Some((conversation, index))
+        };
+        let mut traces: Vec<(ConversationKey, usize)> = self.runs.par_iter().enumerate().filter_map(joinable).collect();
+        traces.par_sort_unstable();
+        let mut grown = Vec::new();
+        for conversation in traces.chunk_by(|a, b| a.0 == b.0).filter(|traces| traces.len() > 1) {
+            for members in self.by_case(conversation.iter().map(|(_, index)| *index).collect()) {
+                grown.extend(self.join(members));
+            }
+        }
+        if !grown.is_empty() {
+            grown.sort_unstable();
+            let runs = self.runs.par_iter_mut().enumerate();
+            runs.filter(|(index, _)| grown.binary_search(index).is_ok()).for_each(|(_, run)| run.settle());
+            self.runs.retain(|run| !run.id.is_empty());
+        }
+    }
+
+    /// Parts a conversation's traces by case. A case sits on the root, so a trace that lost its root has
+    /// none, and goes with the others if they agree.
+    fn by_case(&self, mut members: Vec<usize>) -> Vec<Vec<usize>> {
+        let case = |index: &usize| self.runs[*index].case.as_str();
+        members.sort_by_key(case);
+        let groups: Vec<&[usize]> = members.chunk_by(|a, b| case(a) == case(b)).collect();
+        let cases = groups.iter().filter(|group| !case(&group[0]).is_empty()).count();
+        if cases > 1 { groups.into_iter().map(<[usize]>::to_vec).collect() } else { vec![members] }
+    }
+
+    /// Moves the rows of all members to the earliest that is a run, and returns its place. The others are left empty.
+    fn join(&mut self, mut members: Vec<usize>) -> Option<usize> {
+        members.sort_by_key(|&index| (!self.runs[index].is_run(), start_of(&self.runs[index]), index));
+        let (&first, others) = members.split_first().filter(|(first, _)| self.runs[**first].is_run())?;
+        for &index in others {
+            let mut other = std::mem::take(&mut self.runs[index]);
+            // A trace of model requests alone gets no `run` row, so none is missing.
+            if !other.is_run() {
+                other.models.iter_mut().for_each(|model| model.root = model.root.trace_alone());
+            }
+            self.joined.insert(other.id.clone(), self.runs[first].id.clone());
+            self.runs[first].absorb(other);
+        }
+        Some(first)
+    }
+}
+
+fn start_of(run: &Run) -> Option<u64> {
+    let first_times = [
+        run.roots.first().and_then(|root| root.time),
+        run.models.first().and_then(|model| model.time),
+        run.calls.first().and_then(|call| call.time),
+    ];
+    first_times.into_iter().flatten().map(|time| time.start).min()
+}
