@@ -5,6 +5,7 @@ mod arguments;
 mod builtins;
 mod container;
 mod definition;
+mod events;
 mod exchange;
 mod kinds;
 mod messages;

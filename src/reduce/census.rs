@@ -4,6 +4,7 @@
 use super::{Output, Settings};
 use crate::adapter::{Adapter, Reading, Role};
 use crate::row::ArgsState;
+use crate::session::Summary;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
@@ -32,6 +33,7 @@ pub struct Census {
     pub passed_through: u64,
     /// Spans that dropped attributes.
     over_attribute_limit: u64,
+    pub sessions: Summary,
 }
 
 impl Census {
@@ -102,7 +104,9 @@ impl Census {
         if self.other_signals > 0 {
             advice.push(format!("skipped {} record(s) of logs or metrics", self.other_signals));
         }
-        if self.span_count() + self.passed_through == 0 {
+        if self.sessions.runs + self.sessions.calls > 0 {
+            advice.extend(self.sessions.advice());
+        } else if self.span_count() + self.passed_through == 0 {
             advice.push("the input holds no spans".into());
         } else if self.count(Role::Tool) + self.passed_through == 0 && *output != Output::Staged {
             advice.push(self.no_calls());
@@ -161,6 +165,7 @@ impl Census {
             }
         }
         lines.push(format!("  unmatched: {}", self.count(Role::Other)));
+        lines.extend(self.sessions.explain());
         let [by_trace, by_resource, by_span] = self.runs;
         lines.push(format!(
             "run ids: {by_span} from a span, {by_resource} from the resource, {by_trace} from the trace id"

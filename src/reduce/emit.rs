@@ -8,6 +8,7 @@ use crate::adapter::Role;
 use crate::fingerprint::Hashed;
 use crate::json::ObjectWriter;
 use crate::row::{ArgsState, CallRow, GapRow, Json, Kind, Row, RunRow, Status};
+use crate::session::Sessions;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 use std::io;
@@ -44,7 +45,7 @@ pub struct Emitter<'o> {
     batch_arena: Bump,
     /// For one row at a time.
     arena: Bump,
-    pub sink: &'o mut dyn Sink,
+    pub sink: Sessions<'o>,
     /// Calls whose arguments stayed incomplete, because the model's request never came.
     pub incomplete_args: u64,
     /// Calls with no arguments on their span, whose request shows that they have none.
@@ -54,7 +55,7 @@ pub struct Emitter<'o> {
 }
 
 impl<'o> Emitter<'o> {
-    pub fn new(sink: &'o mut dyn Sink) -> Self {
+    pub fn new(sink: Sessions<'o>) -> Self {
         Self {
             due: Vec::new(),
             facts: Vec::new(),

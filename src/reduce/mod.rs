@@ -30,6 +30,7 @@ pub use worker::{Facts, Scratch, is_known_document, reduce_chunk};
 use crate::adapter::{Adapter, Role};
 use crate::fingerprint::Policy;
 use crate::row::Row;
+use crate::session::Sessions;
 use fact::{Fact, traits};
 use placer::Placer;
 use std::io;
@@ -73,11 +74,11 @@ pub struct Reducer<'o> {
 
 impl<'o> Reducer<'o> {
     pub fn new(budget: Budget, sink: &'o mut dyn Sink) -> Self {
-        Self { placer: Placer::new(budget, sink), census: Census::default() }
+        Self { placer: Placer::new(budget, Sessions::new(budget.waiting, sink)), census: Census::default() }
     }
 
     /// Places the facts of one chunk.
-    pub fn add(&mut self, facts: &Facts) -> io::Result<()> {
+    pub fn add(&mut self, facts: &Facts, settings: &Settings) -> io::Result<()> {
         self.census.add(&facts.census);
         let mut prompts = facts.prompts.iter();
         for piece in facts.pieces() {
@@ -89,7 +90,15 @@ impl<'o> Reducer<'o> {
                     }
                 }
                 Piece::EndOfRequest => self.placer.release_roots()?,
-                Piece::Damage(damage) => self.placer.emitter.write(&Row::unreadable(Some(damage))),
+                Piece::Damage(damage) => {
+                    self.placer.emitter.sink.note_damage(&facts.file);
+                    self.placer.emitter.write(&Row::unreadable(Some(damage)));
+                }
+                Piece::Events(events) => {
+                    for view in self.placer.emitter.sink.add(&facts.file, events)? {
+                        self.add(&worker::reduce_view(settings, &facts.file, &view), settings)?;
+                    }
+                }
             }
             self.sink().flush_if_full()?;
         }
@@ -102,12 +111,13 @@ impl<'o> Reducer<'o> {
     }
 
     pub fn sink(&mut self) -> &mut dyn Sink {
-        self.placer.emitter.sink
+        &mut self.placer.emitter.sink
     }
 
     /// Writes all that still waits, at the end of input.
     pub fn finish(&mut self) -> io::Result<()> {
-        self.placer.finish()
+        self.placer.finish()?;
+        self.placer.emitter.sink.finish()
     }
 
     /// What the input held.
@@ -115,7 +125,8 @@ impl<'o> Reducer<'o> {
         let Self { placer, mut census } = self;
         census.runs = placer.emitter.runs;
         census.incomplete_args = placer.emitter.incomplete_args;
-        census.forget_absent_args(placer.emitter.found_args);
+        census.sessions = placer.emitter.sink.summary;
+        census.forget_absent_args(placer.emitter.found_args + census.sessions.completed_spans);
         census
     }
 }

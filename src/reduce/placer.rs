@@ -13,6 +13,7 @@ use super::tree::Tree;
 use super::waiting::Store;
 use crate::adapter::Role;
 use crate::json;
+use crate::session::Sessions;
 use bumpalo::Bump;
 use foldhash::HashMap;
 use std::collections::{BTreeSet, VecDeque};
@@ -73,7 +74,7 @@ pub struct Placer<'o> {
 }
 
 impl<'o> Placer<'o> {
-    pub fn new(budget: Budget, sink: &'o mut dyn Sink) -> Self {
+    pub fn new(budget: Budget, sink: Sessions<'o>) -> Self {
         Self {
             traces: HashMap::default(),
             next_rank: 0,

@@ -65,7 +65,7 @@ fn write_rows(inputs: Inputs, settings: &Settings, budget: Budget, mut lines: Li
     let mut has_failed = false;
     let (outcome, written) = read_facts(inputs, settings, &wants_keys, notify, |facts| {
         has_failed = facts.has_failed;
-        reducer.add(facts)?;
+        reducer.add(facts, settings)?;
         wants_keys.store(settings.output == Output::Explanation || reducer.wants_keys(), Ordering::Relaxed);
         if may_block || has_failed { reducer.sink().flush() } else { Ok(()) }
     });
@@ -90,7 +90,7 @@ fn write_spans(inputs: Inputs, settings: &Settings, mut lines: Lines, notify: No
                 Piece::Damage(damage) if settings.output == Output::Staged => {
                     staged::write_damage(&mut lines.pending, damage);
                 }
-                Piece::Damage(_) | Piece::EndOfRequest => {}
+                Piece::Damage(_) | Piece::EndOfRequest | Piece::Events(_) => {}
             }
         }
         lines.flush()

@@ -1,5 +1,6 @@
 //! Placing one span and all that waited beneath it.
 
+use super::Sink;
 use super::emit::Emitter;
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;

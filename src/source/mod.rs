@@ -162,7 +162,7 @@ impl Source<'_> {
                     }
                     Parsed::Facts(facts) => {
                         facts.note_losses(&mut losses, notify);
-                        placed = reducer.add(&facts).and_then(|()| reducer.sink().flush());
+                        placed = reducer.add(&facts, &settings()).and_then(|()| reducer.sink().flush());
                         wants_keys.store(reducer.wants_keys(), Ordering::Relaxed);
                     }
                 }

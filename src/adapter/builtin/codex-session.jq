@@ -18,7 +18,8 @@ def log_events:
     elif .["event.kind"] == "response.completed" and .input_token_count != null then
       {kind: "reply", model, time: $time, input_tokens: .input_token_count, output_tokens: .output_token_count},
       {kind: "end", time: $time}
-    elif $name == "codex.tool_decision" then {kind: "call", id: .call_id, name: .tool_name, time: $time}
+    elif $name == "codex.tool_decision" or $name == "codex.guardian_probe_comparison" then
+      {kind: "call", id: .call_id, name: .tool_name, time: $time}
     elif $name == "codex.tool_result" then
       {kind: "call", id: .call_id, name: .tool_name, args: .arguments, result: .output, time: $time, duration_ms,
        status: (if .success == "false" or .success == false then "error" else (.output | exit_status) // "ok" end)},
