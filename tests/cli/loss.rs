@@ -1,1 +1,80 @@
-//! Lost spans never get a verdict.
+//! Spans are dropped from a real run of every producer, as a lost export batch would drop them.
+
+use crate::support::*;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+const COPIES: usize = 24;
+
+/// The spans of run-error in the order in which they ended, one request each.
+fn spans_of_a_run(producer: &str) -> Vec<Value> {
+    let truth = parse(&String::from_utf8(fixture(&format!("producers/{producer}/truth.jsonl"))).unwrap());
+    let trace = &truth.iter().find(|call| call["run_id"] == "run-error").unwrap()["trace_id"];
+    let mut spans = one_span_each(&dump(producer));
+    spans.retain(|request| span_in(request)["traceId"] == *trace);
+    spans.sort_by_key(|request| span_in(request)["endTimeUnixNano"].as_str().unwrap().parse::<u64>().unwrap());
+    spans
+}
+
+/// The spans without a window or two. The last to end stays, since a run without its root is plainly damaged.
+fn damaged(spans: &[String], rng: &mut fastrand::Rng) -> String {
+    let mut window = || {
+        let start = rng.usize(..spans.len() - 1);
+        start..(start + rng.usize(1..=8)).min(spans.len() - 1)
+    };
+    let (first, second) = (window(), window());
+    let second = if rng.u8(..4) == 0 { second } else { 0..0 };
+    let kept = spans.iter().enumerate().filter(|(at, _)| !first.contains(at) && !second.contains(at));
+    kept.map(|(_, span)| span.as_str()).collect()
+}
+
+/// The ids that the scripted model gave its calls, wherever `text` has them.
+fn call_ids(text: &str) -> BTreeSet<&str> {
+    let ids = text.match_indices("call_").filter_map(|(at, _)| text.get(at + 5..at + 29));
+    ids.filter(|id| id.bytes().all(|byte| byte.is_ascii_alphanumeric())).collect()
+}
+
+/// The ids in the model spans of a dump, given its rows.
+fn ids_in_model_spans<'d>(dump: &'d str, rows: &[Value]) -> BTreeSet<&'d str> {
+    let models = rows.iter().filter(|row| row["kind"] == "model");
+    let marks: Vec<String> = models.map(|row| format!("\"spanId\":{}", row["span_id"])).collect();
+    dump.lines().filter(|line| marks.iter().any(|mark| line.contains(mark))).flat_map(call_ids).collect()
+}
+
+/// Returns how many copies lost a call, and how many of those still name it.
+fn check(producer: &str, rng: &mut fastrand::Rng) -> [usize; 2] {
+    let shell = Shell::new();
+    let spans: Vec<String> = spans_of_a_run(producer).iter().map(|request| ndjson([request])).collect();
+    let whole = shell.feed("tg-reduce -q | tee whole", spans.concat()).exits(0);
+    shell.run("tg-gate -q --allow dangling_link whole").exits(0);
+    let mut counts = [0, 0];
+    for _ in 0..COPIES {
+        let copy = damaged(&spans, rng);
+        let reduced = shell.feed("tg-reduce -q | tee copy", &copy);
+        let calls = reduced.of_kind("tool").len();
+        if calls == whole.of_kind("tool").len() {
+            continue;
+        }
+        counts[0] += 1;
+        let verdicts = shell.run("tg-diff --allow dangling_link whole copy; tg-diff --allow dangling_link copy whole");
+        let is_judged = |verdict: &Value| [json!("changed"), json!("unchanged")].contains(&verdict["verdict"]);
+        assert!(!verdicts.rows().iter().any(is_judged), "{producer}:\n{}\n{}", reduced.out, verdicts.out);
+        if ids_in_model_spans(&copy, &reduced.rows()).len() > calls && !producer.contains("truncated") {
+            counts[1] += 1;
+            let gate = shell.run("tg-gate -q --allow dangling_link copy");
+            assert_eq!(gate.status, 2, "{producer} is ready:\n{}", reduced.out);
+        }
+    }
+    counts
+}
+
+#[test]
+fn a_lost_call_gets_no_verdict_and_one_that_a_model_span_names_is_held() {
+    let folders = std::fs::read_dir(format!("{ROOT}/fixtures/producers")).unwrap();
+    let producers: BTreeSet<String> =
+        folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()).collect();
+    let mut rng = fastrand::Rng::with_seed(12);
+    let counts: Vec<[usize; 2]> = producers.iter().map(|producer| check(producer, &mut rng)).collect();
+    let [lost, named] = [0, 1].map(|at| counts.iter().map(|count| count[at]).sum::<usize>());
+    assert!(lost > 10 * producers.len() && named > 5 * producers.len(), "{lost} lost a call, {named} name it");
+}

@@ -43,7 +43,16 @@ fn check(producer: &str) {
 
     let mut spans = [one_span_each(&text), one_span_each(&text)].concat();
     fastrand::Rng::with_seed(7).shuffle(&mut spans);
-    assert_eq!(sorted_lines(&shell.feed("tg-reduce", ndjson(&spans)).exits(0).out), sorted_lines(&reduced.out));
+    assert_eq!(own_facts(&shell.feed("tg-reduce", ndjson(&spans)).exits(0)), own_facts(&reduced));
+}
+
+/// The rows, without what a span that comes after its root cannot get from the others, or give them.
+fn own_facts(reduced: &Ran) -> Vec<String> {
+    sorted(reduced.rows().into_iter().map(|row| match row["kind"].as_str() {
+        Some("run") => with(row, json!({"conversation": null})),
+        Some("model") if row["closing"] != true => with(row, json!({"history": null})),
+        _ => row,
+    }))
 }
 
 #[test]
