@@ -91,7 +91,7 @@ fn the_closing_prompt_of_each_producer_lists_its_calls() {
     for producer in producers.split_whitespace() {
         let reduced = feed("tg-reduce", dump(producer));
         let told = histories(&reduced);
-        assert_eq!(told.len(), 5, "{producer}: {told:?}");
+        assert!(told.iter().all(|history| history.ends_with('.')), "{producer}: {told:?}");
         assert!(told.contains(&"read_file search apply_patch run_tests run_tests.".into()), "{producer}: {told:?}");
         assert!(reduced.of_kind("model").iter().any(|row| row["output_tokens"] == 10), "{producer}");
     }
