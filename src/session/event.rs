@@ -203,7 +203,7 @@ impl<'a> Call<'a> {
         self.id = first_text(self.id, other.id);
         self.name = first_text(self.name, other.name);
         self.starts_agent = first_text(self.starts_agent, other.starts_agent);
-        self.start = self.start.or(other.start);
+        self.start = self.start.into_iter().chain(other.start).min();
         if self.args.is_err() && other.args != Err(ArgsState::Absent) {
             self.args = other.args;
         }

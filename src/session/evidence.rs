@@ -10,19 +10,19 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A sign of loss, and what showed it.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Loss {
-    pub reason: &'static str,
+    pub reason: GapReason,
     pub detail: &'static str,
 }
 
 impl Loss {
     /// A record is missing from the midst of a session.
     pub const fn missing(detail: &'static str) -> Self {
-        Self { reason: "missing_event", detail }
+        Self { reason: GapReason::MissingEvent, detail }
     }
 
     /// A session stops short.
     pub const fn unfinished(detail: &'static str) -> Self {
-        Self { reason: "unfinished", detail }
+        Self { reason: GapReason::Unfinished, detail }
     }
 }
 
@@ -103,7 +103,7 @@ impl Evidence {
     /// The signs of loss.
     pub fn losses(&self) -> impl Iterator<Item = Loss> {
         let has_broken_link = self.followed.iter().any(|after| !self.records.contains(after));
-        let unread = Loss { reason: GapReason::UnnamedCall.name(), detail: "a part of a record is of no known form" };
+        let unread = Loss { reason: GapReason::UnnamedCall, detail: "a part of a record is of no known form" };
         let checks = [
             (self.has_unread_part, unread),
             (self.marks_start && !self.has_start, Loss::missing("the first record is missing")),

@@ -239,8 +239,7 @@ impl<'w, 'a> Writer<'w, 'a> {
         runs.extend(runs.is_empty().then_some(self.own));
         for run in runs {
             for loss in &self.session.losses {
-                let gap =
-                    GapRow { detail: loss.detail.as_bytes(), reason: loss.reason.as_bytes(), ..GapRow::default() };
+                let gap = GapRow { detail: loss.detail.as_bytes(), ..GapRow::new(loss.reason) };
                 self.emit(Ids { span_id: &[], ..run }, Kind::Gap(gap));
             }
         }

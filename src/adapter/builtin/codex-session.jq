@@ -12,8 +12,8 @@ def exit_status:
   end;
 
 def log_events:
-  .attributes | .["event.timestamp"] as $time | .["event.name"] as $name
-  | {kind: "session", id: .["conversation.id"], source: "logs", name: "codex", marks_end: true},
+  .start_ns as $time | .attributes | .["event.name"] as $name
+  | {kind: "session", id: (.["conversation.id"] // .thread_id), source: "logs", name: "codex", marks_end: true},
     if $name == "codex.user_prompt" then {kind: "prompt", time: $time}
     elif .["event.kind"] == "response.completed" and .input_token_count != null then
       {kind: "reply", model, time: $time, input_tokens: .input_token_count, output_tokens: .output_token_count},
@@ -111,7 +111,8 @@ def is_file:
 
 def events:
   if .attributes != null then
-    select(.attributes["conversation.id"] != null and (.attributes["event.name"] // "" | startswith("codex."))) | log_events
+    select(.attributes | (.["conversation.id"] // .thread_id) != null and (.["event.name"] // "" | startswith("codex.")))
+    | log_events
   elif (.type | type) != "string" then empty
   elif is_file then file_events
   elif is_stdout then stdout_events
