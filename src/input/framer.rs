@@ -47,12 +47,16 @@ pub struct Chunk<'a> {
     pub encoding: Encoding,
     /// Where the chunk starts.
     pub start: Position,
+    /// How many of the first bytes only reopen a document that was cut.
+    pub reopened: usize,
+    /// Whether the last document goes on in the next chunk.
+    pub is_cut: bool,
 }
 
 impl<'a> Chunk<'a> {
     /// Records that are all at hand, and come from no file.
     pub fn whole(bytes: &'a [u8], encoding: Encoding) -> Self {
-        Self { bytes, encoding, start: Position { file: "".into(), line: 1 } }
+        Self { bytes, encoding, start: Position { file: "".into(), line: 1 }, reopened: 0, is_cut: false }
     }
 }
 
@@ -61,11 +65,19 @@ pub struct Frame {
     length: usize,
     encoding: Encoding,
     start: Position,
+    reopened: usize,
+    is_cut: bool,
 }
 
 impl Frame {
     pub fn over<'b>(&self, buffer: &'b [u8]) -> Chunk<'b> {
-        Chunk { bytes: &buffer[..self.length], encoding: self.encoding, start: self.start.clone() }
+        Chunk {
+            bytes: &buffer[..self.length],
+            encoding: self.encoding,
+            start: self.start.clone(),
+            reopened: self.reopened,
+            is_cut: self.is_cut,
+        }
     }
 }
 
@@ -189,11 +201,11 @@ impl Framer {
             Encoding::Json => memchr_iter(b'\n', &buffer[..cut.resume]).count(),
             _ => Messages::new(&buffer[..cut.end], encoding).count(),
         } as u64;
-        self.reopened = cut.openers.len();
+        let reopened = std::mem::replace(&mut self.reopened, cut.openers.len());
         self.rest.extend_from_slice(&cut.openers);
         self.rest.extend_from_slice(&buffer[cut.resume..filled]);
         (self.scanner, self.searched) = (Scanner::default(), 0);
-        Frame { length: put(buffer, cut.end, &cut.closers), encoding, start }
+        Frame { length: put(buffer, cut.end, &cut.closers), encoding, start, reopened, is_cut: !cut.closers.is_empty() }
     }
 
     /// Rotation can cut a line in two. Switches to the next input if it starts with the other half.
