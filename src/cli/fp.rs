@@ -7,7 +7,7 @@ use crate::error::{Outcome, Result};
 use crate::export::Export;
 use crate::fingerprint::fingerprint_rows;
 use crate::report::write_ndjson;
-use crate::run::{Keep, Loader};
+use crate::run::Keep;
 use crate::source::{Source, Wanted};
 use clap::Parser;
 use std::io::{self, IsTerminal};
@@ -64,18 +64,18 @@ impl Tool for Fp {
     fn run(self, console: &'static Console) -> Result<u8> {
         let (policy, inputs) = (self.hashing.policy()?, inputs::open(&self.rows, "dumps or rows")?);
         let (mut out, warn) = (output::stdout()?, &|message: &str| console.warn(message));
-        let _progress = (!io::stdout().is_terminal()).then(|| console.progress(&inputs, false));
         if !self.manifest && !self.otlp {
+            let _progress = (!io::stdout().is_terminal()).then(|| console.progress(&inputs, false));
             let wanted = Wanted { results: self.results, bodies: self.keep_bodies, canonical_args: false };
             let (ending, written) =
                 fingerprint_rows(Source { inputs, policy: &policy, wanted, notify: warn }, &mut out);
             ending.advice.iter().for_each(|advice| console.note(advice));
             return output::status(ending.outcome, written);
         }
-        let all = Loader::load(inputs, &policy, Keep { rows: true, results: self.results, ..Keep::default() }, warn);
-        if all.outcome == Outcome::Unusable {
-            return Ok(all.outcome.exit_status());
-        }
+        let keep = Keep { rows: true, results: self.results, ..Keep::default() };
+        let Some(all) = inputs::load(inputs, &policy, keep, console) else {
+            return Ok(Outcome::Unusable.exit_status());
+        };
         let export = Export::new(&all, self.remote_request_id.as_deref().unwrap_or_default())?;
         let written = if self.manifest {
             write_ndjson(&mut out, &Vec::from_iter(all.real()), |run| export.manifest(run))

@@ -6,8 +6,8 @@ use crate::json::Value;
 use crate::row::{CallRow, Kind, Row, is_reserved};
 use crate::sensitive::is_credential;
 
-/// A key that ends in one of these, or in its plural, is named like a body.
-const BODY_ENDINGS: [&str; 34] = [
+/// The names of bodies. Their plurals count too.
+const BODY_WORDS: [&str; 34] = [
     "answer",
     "arg",
     "argument",
@@ -44,6 +44,27 @@ const BODY_ENDINGS: [&str; 34] = [
     "value",
 ];
 
+/// What may stand before a body's name, as in `tool_input`. A key like `expected_output` is the user's own column.
+const QUALIFIERS: [&str; 17] = [
+    "agent",
+    "assistant",
+    "call",
+    "chat",
+    "final",
+    "fn",
+    "func",
+    "function",
+    "http",
+    "kw",
+    "llm",
+    "model",
+    "raw",
+    "system",
+    "tool",
+    "use",
+    "user",
+];
+
 /// These name a body at the start of a key too, as in `input_raw`, unless the key has one of [`LABEL_ENDINGS`].
 const BODY_OPENINGS: [&str; 7] = ["args", "argument", "input", "output", "param", "response", "result"];
 const LABEL_ENDINGS: [&str; 10] =
@@ -60,7 +81,7 @@ pub fn stray_bodies<'a>(row: &Row<'a>) -> Result<Vec<&'a [u8]>, &'static str> {
         let is_known = || str::from_utf8(key).is_ok_and(is_reserved);
         match (key, &row.kind) {
             (_, Kind::Receipt(_)) | (b"args" | b"result" | b"rules", Kind::Call(_)) => {}
-            _ if !(holds_body(key, value) || lacks_args && is_structured(value) && !is_known()) => {}
+            _ if !(holds_body(key, value, lacks_args) || lacks_args && is_structured(value) && !is_known()) => {}
             (b"args" | b"result", _) => return Err("a row with args or result must be of kind tool"),
             _ if is_known() => return Err("only a call's own args and result may hold a body"),
             _ if lacks_args => return Err("the arguments of a call go under args, and its result under result"),
@@ -97,14 +118,14 @@ fn is_structured(value: Value) -> bool {
 }
 
 /// Whether text lies under a key that is named like a body or a credential, at any depth.
-fn holds_body(key: &[u8], value: Value) -> bool {
+fn holds_body(key: &[u8], value: Value, is_suspect: bool) -> bool {
     match value {
         Value::Null | Value::True | Value::False | Value::Number(_) => false,
         Value::String(_) if is_reserved_label(key) => false,
-        _ if is_named_like_body(key) => true,
+        _ if is_named_like_body(key, is_suspect) => true,
         Value::String(_) => false,
-        Value::Object(members) => members.iter().any(|&(key, value)| holds_body(key, value)),
-        Value::Array(items) => items.iter().any(|&item| holds_body(b"", item)),
+        Value::Object(members) => members.iter().any(|&(key, value)| holds_body(key, value, is_suspect)),
+        Value::Array(items) => items.iter().any(|&item| holds_body(b"", item, is_suspect)),
     }
 }
 
@@ -113,10 +134,24 @@ fn is_reserved_label(key: &[u8]) -> bool {
     matches!(key, b"kind" | b"run_id" | b"case" | b"name" | b"status" | b"span_id" | b"start_ns" | b"end_ns")
 }
 
-fn is_named_like_body(key: &[u8]) -> bool {
-    let lower = String::from_utf8_lossy(key).to_ascii_lowercase();
-    let singular = lower.strip_suffix('s').unwrap_or(&lower);
-    let ends_in = |words: &[&str]| words.iter().any(|word| lower.ends_with(word) || singular.ends_with(word));
-    let opens_like_body = BODY_OPENINGS.iter().any(|word| lower.starts_with(word)) && !ends_in(&LABEL_ENDINGS);
-    ends_in(&BODY_ENDINGS) && !ends_in(&["metadata", "context"]) || opens_like_body || is_credential(key)
+/// In a row that `is_suspect`, any key that ends like a body counts.
+fn is_named_like_body(key: &[u8], is_suspect: bool) -> bool {
+    let letters: String = key.iter().filter(|byte| byte.is_ascii_alphabetic()).map(|&byte| char::from(byte)).collect();
+    let name = letters.to_ascii_lowercase();
+    let spellings = [name.as_str(), name.strip_suffix('s').unwrap_or(&name)];
+    let before = |word: &&str| spellings.iter().find_map(|spelling| spelling.strip_suffix(word));
+    let ends_like_body = BODY_WORDS.iter().filter_map(before).any(|head| is_suspect || is_qualifiers(head));
+    let is_label = LABEL_ENDINGS.iter().any(|word| before(word).is_some());
+    let opens_like_body = BODY_OPENINGS.iter().any(|word| name.starts_with(word));
+    ends_like_body || opens_like_body && !is_label || is_credential(key)
+}
+
+/// Whether `head` is made of qualifiers and names of bodies, such as `toolcall` or `error`.
+fn is_qualifiers(mut head: &str) -> bool {
+    while let Some(rest) =
+        QUALIFIERS.iter().chain(&BODY_WORDS).filter_map(|word| head.strip_prefix(word)).min_by_key(|rest| rest.len())
+    {
+        head = rest;
+    }
+    head.is_empty()
 }

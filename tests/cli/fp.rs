@@ -243,6 +243,14 @@ fn bodies_under_other_keys_do_not_pass() {
 }
 
 #[test]
+fn fields_that_only_sound_like_bodies_pass() {
+    let row = json!({"run_id": "r", "name": "t", "args": {}, "expected_output": "a", "ci_url": "b", "input_tokens": "3",
+        "metadata": {"team": "c"}, "request_id": "d"});
+    let passed = feed("tg-fp", ndjson([&row])).exits(0).only();
+    assert_eq!(passed.as_object().unwrap().len(), row.as_object().unwrap().len());
+}
+
+#[test]
 fn columns_pass_whatever_they_are_called() {
     let ran =
         feed("tg-reduce --field 'output={a: .name}' | tg-fp", otlp(&[tool(2, 1, "t"), model(3, 1), root(1, "r")]));
