@@ -2,8 +2,8 @@
 
 use super::Receiver;
 use crate::input::{HEADERLESS, envelope};
-use crate::json::{Cursor, Member, Parsed, Syntax, Value};
-use crate::span::{self, Span};
+use crate::json::{Cursor, Member, Parsed, Syntax, Text, Value};
+use crate::span::{self, SPAN_ID_BYTES, Span, TRACE_ID_BYTES};
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
@@ -30,10 +30,18 @@ pub(super) struct Header<'h> {
     pub attributes: &'h [Member<'h>],
 }
 
-/// The last header of each level, with its text. An exporter that writes a span a line repeats them.
+/// The text of a group up to its list, and what that text says.
+#[derive(Clone, Copy, Default)]
+struct Opening<'h> {
+    text: &'h [u8],
+    header: Header<'h>,
+    list_key: Text<'h>,
+}
+
+/// The last opening of each level. An exporter that writes a span a line repeats them.
 pub(super) struct Headers<'h> {
     arena: &'h Bump,
-    last: [(&'h [u8], Header<'h>); 2],
+    last: [Opening<'h>; 2],
 }
 
 impl<'h> Headers<'h> {
@@ -41,32 +49,20 @@ impl<'h> Headers<'h> {
         Self { arena, last: Default::default() }
     }
 
-    fn read(&mut self, cursor: &mut Cursor<'h>, level: &Level) -> Parsed<Header<'h>> {
-        let (text, header) = &mut self.last[level.depth];
+    fn read(&mut self, cursor: &mut Cursor<'h>) -> Parsed<Header<'h>> {
         if cursor.peek() != b'{' {
             return cursor.skip().map(|()| Header::default());
         }
-        let (start, rest) = (cursor.offset(), cursor.rest());
-        if !text.is_empty() && rest.starts_with(text) {
-            cursor.seek(start + text.len());
-        } else {
-            let mut fields = Span::EMPTY;
-            read_span(cursor, &mut fields, self.arena)?;
-            (*text, *header) =
-                (&rest[..cursor.offset() - start], Header { name: fields.name, attributes: fields.attributes });
-        }
-        Ok(*header)
+        let mut fields = Span::EMPTY;
+        read_span(cursor, &mut fields, self.arena)?;
+        Ok(Header { name: fields.name, attributes: fields.attributes })
     }
 
     /// Looks ahead, since key order is free. A fault on the way is left for the real pass to find.
     fn read_later(&mut self, mut group: Cursor<'h>, level: &Level) -> Header<'h> {
         let mut header = Header::default();
         let _fault = group.object(|cursor, key| {
-            if (level.is_header)(key.raw()) {
-                self.read(cursor, level).map(|found| header = found)
-            } else {
-                cursor.skip()
-            }
+            if (level.is_header)(key.raw()) { self.read(cursor).map(|found| header = found) } else { cursor.skip() }
         });
         header
     }
@@ -139,15 +135,27 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
         level: &Level,
         mut item: impl FnMut(&mut Self, &mut Cursor<'c>, &Header<'c>) -> Parsed<()>,
     ) -> Parsed<()> {
-        let (start, mut header, mut is_headerless) = (cursor.clone(), None, false);
-        cursor.object(|cursor, key| match key.raw() {
+        let start = cursor.clone();
+        let last = &self.headers.last[level.depth];
+        let is_repeated = !last.text.is_empty() && start.rest().starts_with(last.text);
+        let mut header = is_repeated.then_some(last.header);
+        let known = is_repeated.then(|| (last.list_key, start.offset() + last.text.len()));
+        let mut is_opening_new = !is_repeated;
+        let mut is_headerless = false;
+        cursor.object_from(known, |cursor, name| match name.raw() {
             key if (level.is_header)(key) && is_headerless => {
                 self.receiver
                     .refuse("a resource or scope comes too long after its spans: put it first".into(), cursor.offset());
                 cursor.skip()
             }
-            key if (level.is_header)(key) => self.headers.read(cursor, level).map(|found| header = Some(found)),
+            key if (level.is_header)(key) => self.headers.read(cursor).map(|found| header = Some(found)),
             key if (level.is_list)(key) => {
+                if std::mem::take(&mut is_opening_new)
+                    && let Some(header) = header.filter(|_| !is_headerless)
+                {
+                    let text = &start.rest()[..cursor.offset() - start.offset()];
+                    self.headers.last[level.depth] = Opening { text, header, list_key: name };
+                }
                 let header = header.get_or_insert_with(|| self.headers.read_later(start.clone(), level));
                 list(cursor, |cursor| item(self, cursor, header))
             }
@@ -171,13 +179,16 @@ fn list<'c>(cursor: &mut Cursor<'c>, item: impl FnMut(&mut Cursor<'c>) -> Parsed
 }
 
 fn read_span<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {
-    cursor.object(|cursor, key| {
+    const USUAL_OPENING: &[u8] = br#"{"traceId":"#;
+    let known = cursor
+        .rest()
+        .starts_with(USUAL_OPENING)
+        .then(|| (Text::plain(b"traceId"), cursor.offset() + USUAL_OPENING.len()));
+    cursor.object_from(known, |cursor, key| {
         match key.raw() {
             b"traceId" => return read_usual_fields(cursor, span, arena),
             b"attributes" if cursor.peek() == b'[' => {
-                let mut attributes = ArenaVec::with_capacity_in(24, arena);
-                cursor.array(|cursor| read_attribute(cursor, &mut attributes, arena))?;
-                span.attributes = attributes.into_bump_slice();
+                span.attributes = read_attributes(cursor, arena)?;
                 let _is_unset = cursor.eat(br#","status":{}"#);
             }
             key => set_field(span, key, cursor.value(arena)?, arena),
@@ -195,17 +206,63 @@ fn set_field<'a>(span: &mut Span<'a>, key: &[u8], value: Value<'a>, arena: &'a B
 /// A key that is expected need not be scanned for its end, nor looked up.
 #[inline(always)]
 fn read_usual_fields<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {
-    macro_rules! expect_in_turn {
-        ($($member:literal),*) => {$(
-            if cursor.eat($member) {
-                span.set(&$member[2..$member.len() - 2], cursor.value(arena)?, arena);
+    macro_rules! read {
+        ($key:literal, $usual:expr => $field:ident) => {
+            match $usual {
+                Some(usual) => span.$field = usual,
+                None => set_field(span, $key, cursor.value(arena)?, arena),
             }
-        )*};
+        };
     }
-    span.set(b"traceId", cursor.value(arena)?, arena);
-    expect_in_turn!(br#","spanId":"#, br#","parentSpanId":"#, br#","flags":"#, br#","name":"#, br#","kind":"#);
-    expect_in_turn!(br#","startTimeUnixNano":"#, br#","endTimeUnixNano":"#);
+    read!(b"traceId", usual_id::<{ 2 * TRACE_ID_BYTES }>(cursor) => trace_id);
+    if cursor.eat(br#","spanId":"#) {
+        read!(b"spanId", usual_id::<{ 2 * SPAN_ID_BYTES }>(cursor) => span_id);
+    }
+    if cursor.eat(br#","parentSpanId":"#) {
+        read!(b"parentSpanId", usual_id::<{ 2 * SPAN_ID_BYTES }>(cursor) => parent_id);
+    }
+    if cursor.eat(br#","flags":"#) {
+        span.set(b"flags", cursor.value(arena)?, arena);
+    }
+    if cursor.eat(br#","name":"#) {
+        span.set(b"name", cursor.value(arena)?, arena);
+    }
+    if cursor.eat(br#","kind":"#) {
+        span.set(b"kind", cursor.value(arena)?, arena);
+    }
+    if cursor.eat(br#","startTimeUnixNano":"#) {
+        read!(b"startTimeUnixNano", usual_time(cursor) => start_ns);
+    }
+    if cursor.eat(br#","endTimeUnixNano":"#) {
+        read!(b"endTimeUnixNano", usual_time(cursor) => end_ns);
+    }
+    if cursor.rest().starts_with(br#","attributes":["#) && cursor.eat(br#","attributes":"#) {
+        span.attributes = read_attributes(cursor, arena)?;
+        let _is_unset = cursor.eat(br#","status":{}"#);
+    }
     Ok(())
+}
+
+/// An id of `N` lower-case hex digits that are not all zero.
+#[inline(always)]
+fn usual_id<'c, const N: usize>(cursor: &mut Cursor<'c>) -> Option<&'c [u8]> {
+    cursor.string_of_length(|id: &[u8; N]| (span::is_hex_id(id, N / 2) && *id != [b'0'; N]).then_some(&id[..]))
+}
+
+/// Nanoseconds of this century, which have 19 digits.
+#[inline(always)]
+fn usual_time(cursor: &mut Cursor) -> Option<u64> {
+    cursor.string_of_length(|digits: &[u8; 19]| atoi_simd::parse_pos::<u64, false>(digits).ok())
+}
+
+#[inline(never)]
+fn read_attributes<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<&'a [Member<'a>]> {
+    let mut attributes = ArenaVec::with_capacity_in(24, arena);
+    // A cursor of its own stays in registers.
+    let mut ahead = cursor.clone();
+    let outcome = ahead.array(|ahead| read_attribute(ahead, &mut attributes, arena));
+    *cursor = ahead;
+    outcome.map(|()| attributes.into_bump_slice())
 }
 
 /// Most of a dump is attributes, and most exporters spell them in one of two ways.
@@ -225,7 +282,8 @@ pub(super) fn read_attribute<'a, 'c: 'a>(
                 return Ok(());
             }
         } else if cursor.eat(br#","value":{"intValue":"#)
-            && let Some(integer) = span::typed_value(b"intValue", cursor.value(arena)?, arena)
+            && matches!(cursor.peek(), b'"' | b'1'..=b'9')
+            && let Some(integer) = span::typed_value(b"intValue", cursor.scalar()?, arena)
             && cursor.eat(b"}}")
         {
             all.push((key, integer));
@@ -233,10 +291,18 @@ pub(super) fn read_attribute<'a, 'c: 'a>(
         }
         cursor.seek(start);
     }
-    read_any_attribute(cursor, arena).map(|attribute| all.push(attribute))
+    let mut ahead = cursor.clone();
+    let outcome = read_any_attribute(&mut ahead, all, arena);
+    *cursor = ahead;
+    outcome
 }
 
 #[inline(never)]
-fn read_any_attribute<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<Member<'a>> {
-    cursor.value(arena).map(|pair| span::attribute(pair, arena))
+fn read_any_attribute<'a, 'c: 'a>(
+    cursor: &mut Cursor<'c>,
+    all: &mut ArenaVec<Member<'a>>,
+    arena: &'a Bump,
+) -> Parsed<()> {
+    all.push(span::attribute(cursor.value(arena)?, arena));
+    Ok(())
 }

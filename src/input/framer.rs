@@ -8,7 +8,9 @@ use super::scanner::{Cut, Scanner};
 use super::{Messages, Splitting, envelope};
 use crate::error::{Damage, Harm, Position};
 use crate::json::Cursor;
-use memchr::{memchr_iter, memrchr_iter};
+use crate::json::blocks::count_lines;
+use fearless_simd::Level;
+use memchr::memrchr_iter;
 use std::io::{self, Read};
 
 /// Read at a time: small enough to be parsed from the cache that it was read into.
@@ -198,9 +200,9 @@ impl Framer {
     fn hand_on(&mut self, buffer: &mut Vec<u8>, filled: usize, cut: Cut, encoding: Encoding) -> Frame {
         let start = self.position.clone();
         self.position.line += match encoding {
-            Encoding::Json => memchr_iter(b'\n', &buffer[..cut.resume]).count(),
-            _ => Messages::new(&buffer[..cut.end], encoding).count(),
-        } as u64;
+            Encoding::Json => count_lines(Level::new(), &buffer[..cut.resume]),
+            _ => Messages::new(&buffer[..cut.end], encoding).count() as u64,
+        };
         let reopened = std::mem::replace(&mut self.reopened, cut.openers.len());
         self.rest.extend_from_slice(&cut.openers);
         self.rest.extend_from_slice(&buffer[cut.resume..filled]);

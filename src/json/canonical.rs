@@ -3,8 +3,8 @@
 //!
 //! Stored fingerprints depend on every byte written here.
 
-use super::write::{write_escaped, write_list};
-use super::{Inexact, Value, write_value};
+use super::escape::write_text;
+use super::{Inexact, Text, Value, write_list, write_value};
 use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -36,7 +36,7 @@ pub fn write_canonical(out: &mut Vec<u8>, value: Value, canon: Canon, arena: &Bu
             write_float(out, float, canon);
             Ok(())
         }
-        Value::String(text) => write_escaped(out, text.bytes(arena), true),
+        Value::String(text) => write_text(out, text, true),
         Value::Array(items) => write_list(out, b"[]", items, |out, item| write_canonical(out, *item, canon, arena)),
         Value::Object(members) => {
             // UTF-8 sorts by code point, and a stable sort keeps the last of a repeated key last.
@@ -44,7 +44,7 @@ pub fn write_canonical(out: &mut Vec<u8>, value: Value, canon: Canon, arena: &Bu
             sorted.sort_by_key(|(key, _)| *key);
             let distinct = sorted.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last);
             write_list(out, b"{}", distinct, |out, (key, value)| {
-                write_escaped(out, key, true)?;
+                write_text(out, Text::plain(key), true)?;
                 out.push(b':');
                 write_canonical(out, *value, canon, arena)
             })

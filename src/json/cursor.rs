@@ -3,12 +3,13 @@
 //! It checks the grammar, which is what reveals a torn record. It does not look inside
 //! strings, so a bad escape costs that value and not the batch around it.
 
-use super::masks::{self, BLOCK};
+use super::blocks::string_stop;
+use super::masks::{self, SHORT_STRING};
 use super::{Text, Value};
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
+use fearless_simd::Level;
 use std::fmt;
-use wide::u8x16;
 
 /// The deepest nesting that is read. One level of an OTLP key-value list takes four.
 pub const MAX_DEPTH: usize = 1024;
@@ -55,6 +56,27 @@ pub fn is_number(text: &[u8]) -> bool {
     Cursor::new(text, 0).number() == Ok(text)
 }
 
+#[inline(never)]
+fn long_string_stop(text: &[u8]) -> (usize, bool) {
+    string_stop(Level::new(), text)
+}
+
+/// The offset of the first byte from `at` on that is not white space.
+fn past_space(bytes: &[u8], mut at: usize) -> usize {
+    loop {
+        match bytes.get(at) {
+            Some(b' ' | b'\t' | b'\r') => at += 1,
+            Some(b'\n') => {
+                at += 1;
+                while bytes[at..].starts_with(b"    ") {
+                    at += 4;
+                }
+            }
+            _ => return at,
+        }
+    }
+}
+
 /// A position in JSON text. Copy it to look ahead.
 #[derive(Clone)]
 pub struct Cursor<'a> {
@@ -89,22 +111,11 @@ impl<'a> Cursor<'a> {
     pub fn peek(&mut self) -> u8 {
         match self.bytes.get(self.at) {
             Some(&byte) if byte > b' ' => byte,
-            _ => self.peek_past_space(),
-        }
-    }
-
-    fn peek_past_space(&mut self) -> u8 {
-        while let Some(&byte) = self.bytes.get(self.at) {
-            match byte {
-                b' ' | b'\t' | b'\r' => self.at += 1,
-                b'\n' => {
-                    self.at += 1;
-                    while self.eat(b"    ") {}
-                }
-                _ => return byte,
+            _ => {
+                self.at = past_space(self.bytes, self.at);
+                self.bytes.get(self.at).copied().unwrap_or(0)
             }
         }
-        0
     }
 
     /// Consumes `literal` if the text goes on with exactly those bytes.
@@ -117,7 +128,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[cold]
+    #[inline(always)]
     fn fault(&self) -> Syntax {
         if self.at >= self.bytes.len() { Syntax::Torn } else { Syntax::Malformed }
     }
@@ -159,10 +170,30 @@ impl<'a> Cursor<'a> {
 
     /// Reads an object. `member` gets each key and must consume its value.
     #[inline(always)]
-    pub fn object(&mut self, mut member: impl FnMut(&mut Self, Text<'a>) -> Parsed<()>) -> Parsed<()> {
+    pub fn object(&mut self, member: impl FnMut(&mut Self, Text<'a>) -> Parsed<()>) -> Parsed<()> {
+        self.object_from(None, member)
+    }
+
+    /// Reads an object. If its opening is known to be as it was before, `known` gives the key that
+    /// the opening ends with and the offset of that key's value, and reading starts there.
+    #[inline(always)]
+    pub fn object_from(
+        &mut self,
+        mut known: Option<(Text<'a>, usize)>,
+        mut member: impl FnMut(&mut Self, Text<'a>) -> Parsed<()>,
+    ) -> Parsed<()> {
         self.sequence(b'{', b'}', |cursor| {
-            let key = cursor.string()?;
-            cursor.expect(b':')?;
+            let key = match known.take() {
+                Some((key, offset)) => {
+                    cursor.at = offset;
+                    key
+                }
+                None => {
+                    let key = cursor.string()?;
+                    cursor.expect(b':')?;
+                    key
+                }
+            };
             member(cursor, key)
         })
     }
@@ -185,44 +216,33 @@ impl<'a> Cursor<'a> {
     pub fn rest_of_string(&mut self) -> Parsed<Text<'a>> {
         let rest = &self.bytes[self.at..];
         // Most strings are keys and ids: short, and without escapes.
-        if let Some(head) = rest.first_chunk::<48>() {
-            for (index, lane) in bytemuck::cast::<_, [u8x16; 3]>(*head).into_iter().enumerate() {
-                let stops = (masks::string_stops(lane) | masks::equal(lane, b'\\')).to_bitmask();
-                if stops != 0 {
-                    let length = 16 * index + stops.trailing_zeros() as usize;
-                    if rest[length] != b'"' {
-                        break;
-                    }
-                    self.at += length + 1;
-                    return Ok(Text::plain(&rest[..length]));
-                }
+        if let Some(head) = rest.first_chunk::<SHORT_STRING>() {
+            let length = masks::string_stops(head).trailing_zeros() as usize;
+            if head.get(length) == Some(&b'"') {
+                self.at += length + 1;
+                return Ok(Text::plain(&head[..length]));
             }
         }
-        self.rest_of_long_string()
+        let (length, has_escapes) = long_string_stop(rest);
+        self.at += length;
+        match rest.get(length) {
+            Some(b'"') => {
+                self.at += 1;
+                Ok(Text::new(&rest[..length], has_escapes))
+            }
+            None | Some(b'\n' | b'\r') => Err(Syntax::Torn),
+            Some(_) => Err(Syntax::Malformed),
+        }
     }
 
-    fn rest_of_long_string(&mut self) -> Parsed<Text<'a>> {
-        let rest = &self.bytes[self.at..];
-        let (mut offset, mut carry, mut earlier_backslashes) = (0, 0, 0);
-        while offset < rest.len() {
-            let block = masks::block_at(rest, offset);
-            let backslashes = masks::mask(&block, |lane| masks::equal(lane, b'\\'));
-            let stops = masks::mask(&block, masks::string_stops) & !masks::escaped(backslashes, &mut carry);
-            if stops != 0 {
-                let length = offset + stops.trailing_zeros() as usize;
-                self.at += length;
-                if rest[length] != b'"' {
-                    return Err(if matches!(rest[length], b'\n' | b'\r') { Syntax::Torn } else { Syntax::Malformed });
-                }
-                self.at += 1;
-                let has_escapes = earlier_backslashes | (backslashes & (stops ^ (stops - 1))) != 0;
-                return Ok(Text::new(&rest[..length], has_escapes));
-            }
-            earlier_backslashes |= backslashes;
-            offset += BLOCK;
-        }
-        self.at = self.bytes.len();
-        Err(Syntax::Torn)
+    /// Reads a string of exactly `N` bytes, if `read` accepts them. It must accept no quote, backslash
+    /// or control character. A length that is guessed saves the wait for a scan.
+    #[inline(always)]
+    pub fn string_of_length<const N: usize, T>(&mut self, read: impl FnOnce(&'a [u8; N]) -> Option<T>) -> Option<T> {
+        let (text, after) = self.rest().strip_prefix(b"\"")?.split_first_chunk()?;
+        let found = after.starts_with(b"\"").then(|| read(text))??;
+        self.at += N + 2;
+        Some(found)
     }
 
     #[inline(always)]
@@ -242,8 +262,11 @@ impl<'a> Cursor<'a> {
         {
             return Ok(&self.bytes[start..self.at]);
         }
-        self.at = start;
-        self.any_number()
+        // A copy goes to the call, so that this cursor can stay in registers.
+        let mut ahead = Self { at: start, ..*self };
+        let number = ahead.any_number();
+        self.at = ahead.at;
+        number
     }
 
     fn any_number(&mut self) -> Parsed<&'a [u8]> {
@@ -272,6 +295,12 @@ impl<'a> Cursor<'a> {
             b'f' if self.eat(b"false") => Ok(Value::False),
             _ => self.number().map(Value::Number),
         }
+    }
+
+    /// Reads a value that is no container.
+    #[inline(always)]
+    pub fn scalar(&mut self) -> Parsed<Value<'a>> {
+        if self.peek() == b'"' { self.string().map(Value::String) } else { self.bare_word() }
     }
 
     /// Reads any value. Containers are built in `arena`; strings and numbers are borrowed.

@@ -35,10 +35,15 @@ pub fn equal(lane: u8x16, byte: u8) -> u8x16 {
     lane.simd_eq(u8x16::splat(byte))
 }
 
-/// Selects quotes and control characters: the bytes that end a string, well or badly.
+/// The bytes that are looked at first for the end of a string.
+pub const SHORT_STRING: usize = 32;
+
+/// One bit for each quote, backslash and control character: the bytes that end a plain string.
 #[inline(always)]
-pub fn string_stops(lane: u8x16) -> u8x16 {
-    equal(lane, b'"') | within(lane, 0, 0x1F)
+pub fn string_stops(text: &[u8; SHORT_STRING]) -> u32 {
+    let stops = |lane| (equal(lane, b'"') | equal(lane, b'\\') | within(lane, 0, 0x1F)).to_bitmask();
+    let [low, high]: [u8x16; 2] = bytemuck::cast(*text);
+    stops(low) | stops(high) << 16
 }
 
 /// The bytes that follow an odd run of backslashes. `carry` passes a run on to the next block.

@@ -4,8 +4,10 @@
 //! and unescapes megabytes of prompts that nobody reads. Here numbers keep their spelling, and
 //! strings stay escaped until they are used. This module knows nothing of spans or rows.
 
+pub mod blocks;
 mod canonical;
 mod cursor;
+mod escape;
 pub mod masks;
 #[cfg(test)]
 mod tests;
@@ -15,6 +17,7 @@ mod write;
 
 pub use canonical::{Canon, write_canonical};
 pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse};
+pub use escape::{as_written, write_str};
 pub use text::Text;
 pub use value::{Member, Value};
-pub use write::{Inexact, ObjectWriter, as_written, write_list, write_str, write_value};
+pub use write::{Inexact, ObjectWriter, write_list, write_value};

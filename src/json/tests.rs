@@ -1,8 +1,13 @@
-//! The reader and the writers against serde_json, on seeded text that is valid and text that is not.
+//! The reader and the writers against serde_json, on seeded text that is valid and text that is not,
+//! and each vector width against a reading byte by byte.
 
-use super::{Canon, Value, parse, write_canonical, write_value};
+use super::blocks::{BLOCK, count_lines, string_stop};
+use super::escape::write_any_text;
+use super::text::{unescape, unescape_one};
+use super::{Canon, Text, Value, parse, write_canonical, write_value};
 use bumpalo::Bump;
 use fastrand::Rng;
+use fearless_simd::{Level, Simd};
 use serde_json::Value as Reference;
 
 const NUMBERS: [&str; 9] = ["0", "-0", "7", "-12", "1.5", "2e3", "1E-2", "0.1e+1", "18446744073709551615"];
@@ -120,4 +125,82 @@ fn damaged_text_is_refused_where_serde_json_refuses_it() {
         }
     }
     assert!(refused > 1000);
+}
+
+/// Every level that this processor can run.
+fn levels() -> Vec<Level> {
+    let mut levels = vec![Level::baseline(), Level::new()];
+    #[cfg(target_arch = "x86_64")]
+    levels
+        .extend([Level::new().as_sse4_2().map(Simd::level), Level::new().as_avx2().map(Simd::level)].iter().flatten());
+    levels
+}
+
+/// Text of any bytes, dense with escapes, good and bad.
+fn odd_text(rng: &mut Rng) -> Vec<u8> {
+    let usual: [&[u8]; 6] = [b"a", b"n", b"plain letters", br"\\", br#"\""#, br"\n"];
+    let odd: [&[u8]; 12] = [
+        b"\\",
+        b"\"",
+        b"\n",
+        br"\t",
+        br"\/",
+        br"\u00e9",
+        br"\ud83d",
+        b"\xC3\xA9",
+        b"\xC2\x85",
+        b"\xE0\xA4\x85",
+        b"\xFF",
+        b"\xE6\x95",
+    ];
+    let odd_share = [0, 1, 30][rng.usize(..3)];
+    let mut text = Vec::new();
+    for _ in 0..rng.usize(..120) {
+        let parts = if rng.u8(..100) < odd_share { &odd[..] } else { &usual[..] };
+        text.extend_from_slice(parts[rng.usize(..parts.len())]);
+    }
+    text
+}
+
+fn plain_string_stop(text: &[u8]) -> (usize, bool) {
+    let mut at = 0;
+    while let Some(&byte) = text.get(at).filter(|&&byte| byte != b'"' && byte >= 0x20) {
+        at += if byte == b'\\' { 2 } else { 1 };
+    }
+    let at = at.min(text.len());
+    (at, text[..at].contains(&b'\\'))
+}
+
+fn plain_unescape(mut raw: &[u8]) -> Vec<u8> {
+    let (mut out, mut bytes) = (Vec::new(), [0; 4]);
+    while !raw.is_empty() {
+        let (read, written) = unescape_one(raw, &mut bytes);
+        out.extend_from_slice(&bytes[..written]);
+        raw = &raw[read.min(raw.len())..];
+    }
+    out
+}
+
+#[test]
+fn every_vector_width_agrees_with_a_plain_reading() {
+    let written = |level, text: Text, ascii_only| {
+        let mut out = Vec::new();
+        (write_any_text(level, &mut out, text, ascii_only), out)
+    };
+    for seed in 0..1500 {
+        let text = odd_text(&mut Rng::with_seed(seed));
+        let string = &text[..plain_string_stop(&text).0];
+        let unescaped = plain_unescape(string);
+        for level in levels() {
+            assert_eq!(count_lines(level, &text), text.iter().filter(|&&byte| byte == b'\n').count() as u64);
+            assert_eq!(string_stop(level, &text), plain_string_stop(&text), "seed {seed}, {level:?}");
+            let mut out = vec![0; string.len() + BLOCK];
+            let length = unescape(level, string, &mut out);
+            assert_eq!(out[..length], unescaped, "seed {seed}, {level:?}");
+            for ascii_only in [false, true] {
+                let expected = written(Level::baseline(), Text::plain(&unescaped), ascii_only);
+                assert_eq!(written(level, Text::new(string, true), ascii_only), expected, "seed {seed}, {level:?}");
+            }
+        }
+    }
 }

@@ -1,14 +1,12 @@
 //! Strings that stay escaped until they are used.
 
-use super::masks;
+use super::blocks::{BLOCK, unescape_usual};
 use bumpalo::Bump;
+use fearless_simd::Level;
 use std::borrow::Cow;
-use wide::u8x16;
 
 /// Stands for a broken escape. It is never valid UTF-8, so writers know that the text is inexact.
 const BROKEN_ESCAPE: u8 = 0xFF;
-/// Bytes copied at a time, and so the room that unescaping needs past the end of its output.
-const STRIDE: usize = 16;
 
 /// A string. Its bytes are UTF-8, except that a lone surrogate keeps its three-byte form.
 #[derive(Debug, Clone, Copy, Default)]
@@ -51,11 +49,13 @@ impl<'a> Text<'a> {
     /// The unescaped bytes, in `arena` if they differ from the input.
     #[inline]
     pub fn bytes(self, arena: &'a Bump) -> &'a [u8] {
-        if self.spelling == Spelling::Plain {
-            return self.raw;
-        }
-        let out = arena.alloc_slice_fill_copy(self.raw.len() + STRIDE, 0);
-        let length = unescape(self.raw, out);
+        if self.spelling == Spelling::Plain { self.raw } else { self.unescaped(arena) }
+    }
+
+    #[inline(never)]
+    fn unescaped(self, arena: &'a Bump) -> &'a [u8] {
+        let out = arena.alloc_slice_fill_copy(self.raw.len() + BLOCK, 0);
+        let length = unescape(Level::new(), self.raw, out);
         &out[..length]
     }
 
@@ -65,8 +65,8 @@ impl<'a> Text<'a> {
         if self.spelling == Spelling::Plain {
             return Cow::Borrowed(self.raw);
         }
-        let mut out = vec![0; self.raw.len() + STRIDE];
-        let length = unescape(self.raw, &mut out);
+        let mut out = vec![0; self.raw.len() + BLOCK];
+        let length = unescape(Level::new(), self.raw, &mut out);
         out.truncate(length);
         Cow::Owned(out)
     }
@@ -83,45 +83,43 @@ impl PartialEq for Text<'_> {
     }
 }
 
-/// Unescapes into `out` and returns the length. No escape is shorter than what it stands for.
-fn unescape(raw: &[u8], out: &mut [u8]) -> usize {
+/// Unescapes into `out`, which has a block to spare, and returns the length. No escape is shorter
+/// than what it stands for.
+pub(super) fn unescape(level: Level, raw: &[u8], out: &mut [u8]) -> usize {
     let (mut read, mut written) = (0, 0);
     while read < raw.len() {
-        if let Some(lane) = raw[read..].first_chunk::<STRIDE>() {
-            out[written..written + STRIDE].copy_from_slice(lane);
-            let backslashes = masks::equal(u8x16::from_array(*lane), b'\\').to_bitmask();
-            let plain = (backslashes | 1 << STRIDE).trailing_zeros() as usize;
-            read += plain;
-            written += plain;
-            if plain == STRIDE {
-                continue;
-            }
-        } else if raw[read] != b'\\' {
-            out[written] = raw[read];
-            read += 1;
-            written += 1;
-            continue;
+        let usual = unescape_usual(level, &raw[read..], &mut out[written..]);
+        read += usual.0;
+        written += usual.1;
+        // The block that has an unusual escape.
+        let end = raw.len().min(read + BLOCK + 1);
+        while read < end {
+            let step = unescape_one(&raw[read..], &mut out[written..]);
+            read += step.0;
+            written += step.1;
         }
-        out[written] = match raw.get(read + 1) {
-            Some(&byte @ (b'"' | b'\\' | b'/')) => byte,
-            Some(b'n') => b'\n',
-            Some(b't') => b'\t',
-            Some(b'r') => b'\r',
-            Some(b'b') => 8,
-            Some(b'f') => 12,
-            _ => match code_point(&raw[read..]) {
-                Some((point, length)) => {
-                    read += length;
-                    written += encode(point, &mut out[written..]);
-                    continue;
-                }
-                None => BROKEN_ESCAPE,
-            },
-        };
-        read += 2;
-        written += 1;
     }
     written
+}
+
+/// Unescapes one byte or one escape, and returns how much it read and wrote.
+#[inline(always)]
+pub(super) fn unescape_one(raw: &[u8], out: &mut [u8]) -> (usize, usize) {
+    if raw[0] != b'\\' {
+        out[0] = raw[0];
+        return (1, 1);
+    }
+    out[0] = match raw.get(1) {
+        Some(&byte @ (b'"' | b'\\' | b'/')) => byte,
+        Some(b'n') => b'\n',
+        Some(b't') => b'\t',
+        Some(b'r') => b'\r',
+        Some(b'b') => 8,
+        Some(b'f') => 12,
+        _ if let Some((point, length)) = code_point(raw) => return (length, encode(point, out)),
+        _ => BROKEN_ESCAPE,
+    };
+    (2, 1)
 }
 
 /// The code point of a `\u` escape or a surrogate pair, and the bytes that it takes.

@@ -1,10 +1,8 @@
 //! Compact JSON output. Whatever goes in, valid JSON comes out.
 
-use super::text::leading_surrogate;
-use super::{Value, masks, parse};
-use bumpalo::Bump;
+use super::escape::write_text;
+use super::{Text, Value, write_str};
 use std::io::Write;
-use wide::u8x16;
 
 /// The output is valid JSON, but it does not say all that the value did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,95 +20,6 @@ impl std::fmt::Display for Inexact {
             Self::BrokenText => "a string is not valid UTF-8",
         })
     }
-}
-
-/// Writes a string. Broken bytes become U+FFFD.
-pub fn write_str(out: &mut Vec<u8>, text: &[u8]) {
-    let _replaced = write_escaped(out, text, false);
-}
-
-/// The text that a reader finds where `text` was written.
-#[inline]
-pub fn as_written<'a>(text: &'a [u8], arena: &'a Bump) -> &'a [u8] {
-    if text.is_ascii() {
-        return text;
-    }
-    let mut written = Vec::new();
-    write_str(&mut written, text);
-    parse(arena.alloc_slice_copy(&written), arena).unwrap_or_default().label(arena)
-}
-
-/// Writes a string with Python's escapes. With `ascii_only`, all from U+007F up is escaped too.
-#[inline]
-pub(super) fn write_escaped(out: &mut Vec<u8>, text: &[u8], ascii_only: bool) -> Result<(), Inexact> {
-    out.reserve(text.len() + 2);
-    out.push(b'"');
-    let outcome = if masks::all(text, plain) {
-        out.extend_from_slice(text);
-        Ok(())
-    } else {
-        write_with_escapes(out, text, ascii_only)
-    };
-    out.push(b'"');
-    outcome
-}
-
-/// Selects the bytes that stand for themselves.
-#[inline(always)]
-fn plain(lane: u8x16) -> u8x16 {
-    masks::within(lane, 0x20, 0x7E) & !(masks::equal(lane, b'"') | masks::equal(lane, b'\\'))
-}
-
-fn write_with_escapes(out: &mut Vec<u8>, mut text: &[u8], ascii_only: bool) -> Result<(), Inexact> {
-    let mut outcome = Ok(());
-    loop {
-        let run = (masks::mask(&masks::block_at(text, 0), plain).trailing_ones() as usize).min(text.len());
-        out.extend_from_slice(&text[..run]);
-        text = &text[run..];
-        if let Some((&byte @ ..0x80, rest)) = text.split_first() {
-            if run < masks::BLOCK {
-                write_character(out, byte.into(), ascii_only);
-                text = rest;
-            }
-            continue;
-        }
-        let Some(first) = text[..text.len().min(4)].utf8_chunks().next() else {
-            return outcome;
-        };
-        let length = if let Some(character) = first.valid().chars().next() {
-            write_character(out, character, ascii_only);
-            character.len_utf8()
-        } else if let Some(surrogate) = leading_surrogate(text) {
-            write_unit(out, surrogate);
-            3
-        } else {
-            outcome = Err(Inexact::BrokenText);
-            write_character(out, char::REPLACEMENT_CHARACTER, ascii_only);
-            first.invalid().len()
-        };
-        text = &text[length..];
-    }
-}
-
-fn write_character(out: &mut Vec<u8>, character: char, ascii_only: bool) {
-    let letter = match character {
-        '"' | '\\' => character as u8,
-        '\n' => b'n',
-        '\t' => b't',
-        '\r' => b'r',
-        '\u{8}' => b'b',
-        '\u{c}' => b'f',
-        _ if ascii_only || character.is_control() => {
-            return character.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| write_unit(out, unit));
-        }
-        _ => return out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-    };
-    out.extend_from_slice(&[b'\\', letter]);
-}
-
-fn write_unit(out: &mut Vec<u8>, unit: u16) {
-    let digit = |shift: u16| b"0123456789abcdef"[usize::from(unit >> shift & 15)];
-    out.extend_from_slice(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)]);
 }
 
 /// Writes `items` between brackets, with commas. It goes on past an inexact item.
@@ -140,11 +49,11 @@ pub fn write_value(out: &mut Vec<u8>, value: Value) -> Result<(), Inexact> {
         Value::False => out.extend_from_slice(b"false"),
         Value::Number(spelling @ [.., b'0'..=b'9']) => out.extend_from_slice(spelling),
         Value::Number(_) => return write_value(out, Value::Null).and(Err(Inexact::NonFinite)),
-        Value::String(text) => return write_escaped(out, &text.to_bytes(), false),
+        Value::String(text) => return write_text(out, text, false),
         Value::Array(items) => return write_list(out, b"[]", items, |out, item| write_value(out, *item)),
         Value::Object(members) => {
             return write_list(out, b"{}", members, |out, (key, value)| {
-                let key_outcome = write_escaped(out, key, false);
+                let key_outcome = write_text(out, Text::plain(key), false);
                 out.push(b':');
                 key_outcome.and(write_value(out, *value))
             });

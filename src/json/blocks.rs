@@ -1,0 +1,102 @@
+//! The loops over long text, 64 bytes at a time, with the widest vectors that the processor has.
+//!
+//! Each takes the [`Level`] to run at, so that tests can hold every width to a byte-by-byte reading.
+
+use super::masks::escaped;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, mask8x64, u8x64};
+
+/// Bytes that one mask covers.
+pub const BLOCK: usize = 64;
+
+/// 64 bytes of text. Its tests give one bit for each byte.
+#[derive(Clone, Copy)]
+pub struct Block<S: Simd>(u8x64<S>);
+
+impl<S: Simd> Block<S> {
+    /// The block that starts at `at`, padded with spaces past the end.
+    #[inline(always)]
+    pub fn at(simd: S, bytes: &[u8], at: usize) -> Self {
+        let rest = &bytes[at..];
+        match rest.first_chunk::<BLOCK>() {
+            Some(block) => Self(u8x64::from_slice(simd, block)),
+            None => {
+                let mut block = [b' '; BLOCK];
+                block[..rest.len()].copy_from_slice(rest);
+                Self(u8x64::from_slice(simd, &block))
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn equal(self, byte: u8) -> u64 {
+        self.0.simd_eq(byte).to_bitmask()
+    }
+
+    /// The bytes from `first` to `last`.
+    #[inline(always)]
+    pub fn within(self, first: u8, last: u8) -> u64 {
+        (self.0 - first).simd_le(last - first).to_bitmask()
+    }
+}
+
+/// The line breaks in `bytes`.
+pub fn count_lines(level: Level, bytes: &[u8]) -> u64 {
+    dispatch!(level, simd => {
+        let mut count = 0;
+        let (blocks, rest) = bytes.as_chunks::<BLOCK>();
+        for block in blocks {
+            count += u64::from(Block::at(simd, block, 0).equal(b'\n').count_ones());
+        }
+        count + u64::from(Block::at(simd, rest, 0).equal(b'\n').count_ones())
+    })
+}
+
+/// For text that follows an opening quote: the offset of the first quote or control character that
+/// is not escaped, or else the length, and whether there is an escape before it.
+#[inline]
+pub(super) fn string_stop(level: Level, text: &[u8]) -> (usize, bool) {
+    dispatch!(level, simd => {
+        let (mut offset, mut carry, mut earlier_backslashes) = (0, 0, 0);
+        while offset < text.len() {
+            let block = Block::at(simd, text, offset);
+            let backslashes = block.equal(b'\\');
+            let stops = (block.equal(b'"') | block.within(0, 0x1F)) & !escaped(backslashes, &mut carry);
+            if stops != 0 {
+                let backslashes_before = backslashes & (stops ^ (stops - 1));
+                return (offset + stops.trailing_zeros() as usize, earlier_backslashes | backslashes_before != 0);
+            }
+            earlier_backslashes |= backslashes;
+            offset += BLOCK;
+        }
+        (text.len(), earlier_backslashes != 0)
+    })
+}
+
+/// Unescapes the blocks at the start of `raw` that have no escape but `\"`, `\\` and `\n`, which is
+/// nearly all of JSON in a string. Returns how much it read and wrote. `out` needs a block to spare.
+#[inline]
+pub(super) fn unescape_usual(level: Level, raw: &[u8], out: &mut [u8]) -> (usize, usize) {
+    dispatch!(level, simd => {
+        let (mut read, mut written, mut carry) = (0, 0, 0);
+        while read < raw.len() {
+            let block = Block::at(simd, raw, read);
+            let backslashes = block.equal(b'\\');
+            let mut next_carry = carry;
+            let escaped = escaped(backslashes, &mut next_carry);
+            let line_breaks = escaped & block.equal(b'n');
+            if escaped & !(backslashes | block.equal(b'"') | line_breaks) != 0 {
+                break;
+            }
+            let length = BLOCK.min(raw.len() - read);
+            let kept = (escaped | !backslashes) & (u64::MAX >> (BLOCK - length));
+            let bytes = mask8x64::from_bitmask(simd, line_breaks).select(u8x64::splat(simd, b'\n'), block.0);
+            bytes.compress(mask8x64::from_bitmask(simd, kept)).store_slice(&mut out[written..written + BLOCK]);
+            read += length;
+            written += kept.count_ones() as usize;
+            carry = next_carry;
+        }
+        // A backslash that ended the last block belongs to the escape that comes next.
+        (read - carry as usize, written)
+    })
+}
