@@ -7,35 +7,46 @@ use super::store::Store;
 use crate::adapter::{Adapter, Definition, Reading, Role};
 use crate::input::Inputs;
 use crate::run::manifest::Manifest;
-use crate::run::{id_key, span_in_trace};
+use crate::run::{AckKey, TraceKey};
 use crate::span::Span;
 use bumpalo::Bump;
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use indexmap::IndexSet;
 use serde_json::json;
+use std::hash::BuildHasher;
 use std::io::Cursor;
 
 /// The hash of an id, or of an id in its trace.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key(u64);
 
+impl Key {
+    /// The key of `id` in `trace` or, with none, in any trace. A placeholder for an id has no key.
+    fn of(trace: Option<TraceKey>, id: &[u8]) -> Option<Self> {
+        AckKey::of(id).map(|id| Self(FixedState::default().hash_one((trace, id))))
+    }
+}
+
 /// Adds the keys of a span's ids, with and without its trace, and of its model request.
 pub fn add_keys<'a>(keys: &mut Vec<Key>, adapter: &Adapter, span: &Span<'a>, arena: &'a Bump) {
-    let mut add = |key: u64| keys.extend((key != 0).then_some(Key(key)));
-    let trace = id_key(span.trace_id);
-    let mut add_span_id = |id: &[u8]| {
-        add(id_key(id));
-        add(span_in_trace(trace, id_key(id)));
-    };
-    add_span_id(span.span_id);
+    let trace = TraceKey::of(span.trace_id);
+    let keys_of_span = |id: &[u8]| [Key::of(None, id), Key::of(trace, id)].into_iter().flatten();
+    keys.extend(keys_of_span(span.span_id));
     let mut reading = Reading::new(adapter, span, arena);
     if reading.find_role().is_err() {
         return;
     }
-    add_span_id(reading.label(Definition::SpanId).unwrap_or_default());
+    keys.extend(keys_of_span(reading.label(Definition::SpanId).unwrap_or_default()));
     if reading.role == Role::Model {
-        add(id_key(reading.label(Definition::RequestId).unwrap_or_default()));
+        keys.extend(Key::of(None, reading.label(Definition::RequestId).unwrap_or_default()));
     }
+}
+
+/// Every id of a manifest, with repeats, and the trace that it must be in.
+fn ids(manifest: &Manifest) -> impl Iterator<Item = (Option<TraceKey>, &str)> {
+    let spans = manifest.spans.iter().map(|span| (span.trace(), span.span_id.as_str()));
+    spans.chain(manifest.request_ids().map(|id| (None, id)))
 }
 
 /// The body of the ack for the manifests in `body`.
@@ -47,8 +58,8 @@ pub fn answer(store: &Store, body: Vec<u8>, record_limit: usize) -> Result<Vec<u
     }
     let mut accepted = IndexSet::new();
     let mut lacking = HashSet::default();
-    for (trace, id) in manifests.values().flat_map(Manifest::ids) {
-        if store.has(Key(span_in_trace(trace, id_key(id.as_bytes())))) {
+    for (trace, id) in manifests.values().flat_map(ids) {
+        if Key::of(trace, id.as_bytes()).is_some_and(|key| store.has(key)) {
             accepted.insert(id);
         } else {
             lacking.insert(id);

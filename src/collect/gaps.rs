@@ -20,21 +20,16 @@ pub fn find(ending: &Ending, traffic: Traffic) -> Vec<Gap> {
     let mut add = |reason, cause| gaps.push(Gap { reason, cause });
     match status.code() {
         Some(0) => {}
-        // A test suite with a failed test still flushes its spans.
-        Some(..FIRST_ABNORMAL_STATUS) => {
-            add(GapReason::UnreadableInput /*C*/, format!("the command failed ({status})"))
-        }
-        _ => add(
-            GapReason::UnreadableInput, /*U*/
-            format!("the command failed ({status}), and its last spans may be lost"),
-        ),
+        // A test suite with a failed test still flushes its spans, so the runs that arrived are whole.
+        Some(..FIRST_ABNORMAL_STATUS) => add(GapReason::CommandFailed, format!("the command failed ({status})")),
+        _ => add(GapReason::Unfinished, format!("the command failed ({status}), and its last spans may be lost")),
     }
     if !survivors.is_empty() {
         let cause = format!(
             "the command left processes running ({}), whose spans may be lost: end them first, or raise --linger",
             survivors.join(", ")
         );
-        add(GapReason::UnreadableInput /*U*/, cause);
+        add(GapReason::Unfinished, cause);
     }
     if traffic.unstored_exports > 0 {
         let cause = format!("{} of the command's exports were refused or cut off", traffic.unstored_exports);
@@ -43,7 +38,7 @@ pub fn find(ending: &Ending, traffic: Traffic) -> Vec<Gap> {
         // In a dump that earlier runs are in, nothing else would show it.
         let cause = "no span arrived: the command needs an OTLP exporter that takes its endpoint from the \
                      environment, and must flush it before it exits";
-        add(GapReason::UnreadableInput /*U*/, cause.into());
+        add(GapReason::Unfinished, cause.into());
     }
     gaps
 }

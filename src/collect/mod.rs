@@ -115,7 +115,7 @@ impl Collector {
         let ending = command::run(command, signals, linger);
         server.stop();
         let ending = ending.inspect_err(|error| {
-            service.store.append_blocking(Line::gap(GapReason::UnreadableInput /*U*/, &error.to_string()));
+            service.store.append_blocking(Line::gap(GapReason::Unfinished, &error.to_string()));
         })?;
         let traffic = service.traffic();
         let mut is_all_stored = traffic.unstored_exports == 0;

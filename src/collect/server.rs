@@ -71,12 +71,11 @@ async fn listen(listener: TcpListener, service: Arc<Service>, mut running: watch
     loop {
         let accepted = tokio::select! {
             biased;
-            accepted = listener.accept() => accepted,
             _ = running.changed() => break,
+            accepted = listener.accept() => accepted,
         };
         match accepted {
             Ok((stream, _)) => drop(tokio::spawn(serve(stream, Arc::clone(&service), connections.watcher()))),
-            Err(_) if running.has_changed().is_err() => break,
             // Out of descriptors, most likely; stalled connections will time out.
             Err(_) => sleep(ACCEPT_PAUSE).await,
         }

@@ -104,7 +104,7 @@ impl Service {
             return Err(Refusal::new(StatusCode::UNAUTHORIZED, "this collector needs its bearer token"));
         }
         let Some(endpoint) = endpoint else {
-            let cause = "tg-collect stores no metrics: its endpoints are /v1/traces, /v1/logs and /v1/ack";
+            let cause = "tg-collect stores no metrics: it takes /v1/traces and /v1/logs and answers /v1/ack";
             return Err(Refusal::new(StatusCode::NOT_FOUND, cause));
         };
         if head.method != Method::POST {

@@ -324,11 +324,12 @@ fn a_failed_command_is_told_of_and_a_killed_one_holds_every_run() {
     let shell = recording();
     shell.run("tg-collect -- sh -c 'sh send a; exit 1' > dump").exits(1);
     assert_eq!(gap_reasons(&shell), json!(["command_failed"]));
-    shell.run("tg-gate dump").exits(0);
+    shell.run("tg-gate dump").exits(2).says("1 ready");
+    shell.run("tg-gate dump --allow command_failed").exits(0);
     for (ending, status) in [("kill -KILL $$", 137), ("exit 139", 139), ("timeout 0.01 sleep 9", 124)] {
         shell.run(&format!("tg-collect -- sh -c 'sh send a; {ending}' > dump")).exits(status);
         assert_eq!(gap_reasons(&shell), json!(["unfinished"]));
-        shell.run("tg-gate dump").exits(2);
+        shell.run("tg-gate dump --allow command_failed").exits(2).says("1 held");
     }
 }
 
