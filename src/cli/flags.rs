@@ -28,7 +28,7 @@ macro_rules! spelt {
 
 spelt! {
     Canon { Default "default", Python "python" }
-    Format { Ndjson "ndjson", Text "text", Markdown "markdown", Junit "junit" }
+    Format { Ndjson "ndjson", Text "text", Markdown "markdown", Junit "junit", Html "html" }
     Attempts { Last "last", Merge "merge" }
     Match { Strict "strict", Unordered "unordered", Subsequence "subsequence", Superset "superset", Subset "subset" }
     ArgsMatch { Exact "exact", Ignore "ignore", Subset "subset", Superset "superset" }

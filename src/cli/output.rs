@@ -2,7 +2,7 @@
 
 use super::console::Console;
 use crate::error::{Error, Outcome, Result};
-use crate::report::{Format, Report};
+use crate::report::{Format, Inert, Report};
 use anstream::AutoStream;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -10,6 +10,11 @@ use std::os::fd::AsFd;
 
 /// Standard output without its line buffer, which would split every write.
 pub fn stdout() -> Result<File> {
+    stdout_file()
+}
+
+/// Standard output as it is.
+pub fn stdout_file() -> Result<File> {
     let out =
         File::from(io::stdout().as_fd().try_clone_to_owned().map_err(|error| Error::at("standard output", error))?);
     crate::input::widen_pipe(&out);
@@ -36,11 +41,12 @@ pub fn format_or_default(format: Option<Format>) -> Format {
 
 /// Writes a report, and closes with its counts on standard error.
 pub fn report(report: &dyn Report, format: Format, console: &Console) -> Result<u8> {
-    let mut out = BufWriter::new(stdout()?);
+    let mut out = BufWriter::new(Inert::new(stdout_file()?));
     let written = match format {
         Format::Ndjson => report.ndjson(&mut out),
         Format::Markdown => report.markdown(&mut out),
         Format::Junit => report.junit(&mut out),
+        Format::Html => report.html(&mut out),
         Format::Text => {
             let mut text = Vec::new();
             // On a terminal the closing line is the last line already.
@@ -48,7 +54,7 @@ pub fn report(report: &dyn Report, format: Format, console: &Console) -> Result<
             let counts = if is_closed { String::new() } else { format!("{}\n", report.counts()) };
             report
                 .text(&mut text)
-                .and_then(|()| AutoStream::auto(out.get_mut()).write_all(&[&text, counts.as_bytes()].concat()))
+                .and_then(|()| AutoStream::auto(io::stdout()).write_all(&[&text, counts.as_bytes()].concat()))
         }
     };
     let written = written.and_then(|()| out.flush());

@@ -1,5 +1,6 @@
-//! Users' text stays text: in a terminal, in Markdown and in XML.
+//! Users' text stays text: in a terminal, in a CI log, in Markdown and in XML.
 
+use super::commands::without_markers;
 use std::borrow::Cow;
 use std::fmt::Write;
 
@@ -9,14 +10,25 @@ fn is_unsafe(character: char) -> bool {
         || matches!(character, '\u{61C}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
-/// Text for a terminal, on one line.
+/// Text for a terminal or a CI log, on one line.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
-        return text.into();
+    // A line that starts with `::` is a command to GitHub Actions, and a report may add the second colon.
+    let leading_colon =
+        text.find(|character: char| !character.is_whitespace()).filter(|at| text[*at..].starts_with(':'));
+    if leading_colon.is_none() && !text.contains(is_unsafe) {
+        return without_markers(text.into());
     }
-    text.chars()
-        .map(|character| if is_unsafe(character) { character.escape_default().to_string() } else { character.into() })
-        .collect()
+    let mut escaped = String::new();
+    for (at, character) in text.char_indices() {
+        if is_unsafe(character) {
+            escaped.extend(character.escape_default());
+        } else if Some(at) == leading_colon {
+            escaped.extend(character.escape_unicode());
+        } else {
+            escaped.push(character);
+        }
+    }
+    without_markers(escaped.into())
 }
 
 fn with_entities(text: &str, needs_entity: impl Fn(char) -> bool) -> String {
@@ -38,14 +50,15 @@ pub fn xml(text: &str) -> String {
 
 /// Text as Markdown code, which no renderer turns into a link, a mention or a table cell.
 pub fn code(text: &str) -> String {
-    match text {
-        "" => String::new(),
-        _ if text.chars().all(|character| character.is_alphanumeric() || "_-.:/, ".contains(character)) => {
-            format!("`{text}`")
-        }
-        _ => format!(
-            "<code>{}</code>",
-            with_entities(text, |character| character.is_ascii_punctuation() && !".-,".contains(character))
-        ),
+    // Backticks are the more readable in a log, but renderers differ on what some characters do inside them.
+    let suits_backticks =
+        plain(text) == text && !text.contains(['`', '|', '<', '>', '&', '\\']) && !text.contains("](");
+    if text.is_empty() {
+        String::new()
+    } else if suits_backticks {
+        format!("`{text}`")
+    } else {
+        let is_markup = |character: char| character.is_ascii_punctuation() && !".-,".contains(character);
+        format!("<code>{}</code>", with_entities(text, is_markup))
     }
 }

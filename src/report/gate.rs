@@ -1,13 +1,18 @@
-//! The report of `tg-gate`: held runs first, each with its owner and the next edit.
+//! The report of `tg-gate`: held runs by cause, then unhealthy runs, then ready runs by their grounds.
 
-use super::escape::code;
 use super::junit::{self, Case};
-use super::{Report, counts_line, finding_lines, list, plain, style, tell, write_ndjson};
+use super::names::{self, Trials};
+use super::page::{self, Markup, Section};
+use super::{Report, counts_line, grouped, holds, write_ndjson};
 use crate::error::Outcome;
 use crate::gate::{Basis, Gate, Health, Judged, Receipt};
 use crate::row::spelling;
-use std::collections::{BTreeMap, HashMap};
+use foldhash::HashMap;
+use indexmap::IndexSet;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::time::Duration;
 
 /// Receipts, with the health of the ready runs if that was asked for.
 pub struct GateReport<'r> {
@@ -17,49 +22,107 @@ pub struct GateReport<'r> {
     pub shortfall: Option<String>,
 }
 
+/// A run's receipt, with its health if that is not good.
+#[derive(Clone, Copy)]
+struct Entry<'r> {
+    receipt: &'r Receipt,
+    ailing: Option<&'r Health>,
+}
+
+impl<'r> Entry<'r> {
+    fn name(self) -> &'r str {
+        names::name(&self.receipt.case, &self.receipt.run_id)
+    }
+
+    fn outcome(self) -> Outcome {
+        match self.ailing {
+            Some(health) => health.outcome(),
+            None if self.receipt.is_ready() => Outcome::Pass,
+            None => Outcome::Hold,
+        }
+    }
+
+    fn label(self) -> &'static str {
+        match self.ailing {
+            Some(Health { healthy: Some(_), .. }) => "unhealthy",
+            Some(Health { healthy: None, .. }) => "of unknown health",
+            None if self.receipt.is_ready() => "ready",
+            None => "hold",
+        }
+    }
+
+    /// In a few words that runs can share.
+    fn gist(self, markup: Markup) -> String {
+        match (self.ailing, holds::cause(&self.receipt.findings)) {
+            (Some(health), _) => symptoms(health, markup),
+            (None, Some(cause)) => cause.name().into(),
+            (None, None) => grounds(self.receipt),
+        }
+    }
+}
+
 /// What a ready receipt may be taken to mean.
 fn grounds(receipt: &Receipt) -> String {
-    let is_ground = |basis: &&Basis| {
-        !receipt.proof.is_whole() || matches!(basis, Basis::Seal | Basis::Transcript | Basis::Emitted | Basis::Ack)
-    };
-    let bases = receipt.basis.iter().filter(is_ground).map(spelling).collect::<Vec<_>>().join(", ");
-    let waived = receipt.allowed.iter().map(|reason| format!("; {} allowed", spelling(reason)));
-    let noted = tell(&receipt.notes).into_iter().map(|told| format!("; {} noted", told.reason));
-    let verdict = match receipt.basis[..] {
+    let is_proven = receipt.proof.is_whole();
+    let is_proof = |basis: &Basis| matches!(basis, Basis::Seal | Basis::Transcript | Basis::Emitted | Basis::Ack);
+    let bases: Vec<String> = receipt.basis.iter().filter(|basis| !is_proven || is_proof(basis)).map(spelling).collect();
+    let mut parts = vec![match receipt.basis[..] {
         _ if bases.is_empty() => "proven by an earlier gate".into(),
-        _ if receipt.proof.is_whole() => format!("proven by {bases}"),
-        [Basis::Structure] => "structure only: no loss detected, which is no proof".into(),
-        [Basis::Structure, Basis::History] => "complete by history: closing prompts list every call".into(),
-        _ => format!("checked by {bases}"),
+        _ if is_proven => format!("proven by {}", bases.join(", ")),
+        [Basis::Structure] => "no loss detected in the structure, which is no proof".into(),
+        [Basis::Structure, Basis::History] => "complete by history, since the closing prompts list every call".into(),
+        _ => format!("checked by {}", bases.join(", ")),
+    }];
+    let noted: BTreeSet<&str> = receipt.notes.iter().map(|note| note.reason.name()).collect();
+    parts.extend(receipt.allowed.iter().map(|reason| format!("{} allowed", reason.name())));
+    parts.extend(noted.iter().map(|reason| format!("{reason} noted")));
+    parts.join("; ")
+}
+
+fn symptoms(health: &Health, markup: Markup) -> String {
+    let distinct: IndexSet<String> = health.findings.iter().map(ToString::to_string).collect();
+    if distinct.is_empty() { "there are no rows to examine".into() } else { markup.list(distinct) }
+}
+
+/// What runs with one label and gist have in common, without their names.
+fn section(group: &[Entry], markup: Markup) -> Section {
+    let example = group[0];
+    let findings: Vec<_> = group.iter().map(|entry| entry.receipt.findings.as_slice()).collect();
+    let (headline, body) = match holds::tell(&findings, markup) {
+        Some(hold) => (hold.cause, hold.body),
+        None => (example.gist(markup), Vec::new()),
     };
-    [verdict].into_iter().chain(waived).chain(noted).collect()
-}
-
-fn symptoms(health: &Health) -> impl Iterator<Item = String> {
-    let unseen = health.findings.is_empty().then(|| "there are no rows to examine".into());
-    health.findings.iter().map(ToString::to_string).chain(unseen)
-}
-
-fn health_word(health: &Health) -> &'static str {
-    if health.healthy.is_some() { "unhealthy" } else { "of unknown health" }
+    Section { outcome: example.outcome(), label: example.label().into(), headline, body, runs: group.len() }
 }
 
 impl GateReport<'_> {
-    fn held(&self) -> impl Iterator<Item = &Receipt> {
-        self.judged.receipts.iter().filter(|receipt| !receipt.is_ready())
+    fn entries(&self) -> Vec<Entry<'_>> {
+        let ailing = self.health.iter().filter(|health| health.outcome() != Outcome::Pass);
+        let ailing: HashMap<_, _> = ailing.map(|health| (&health.run_id, health)).collect();
+        let entry = |receipt| Entry { receipt, ailing: ailing.get(&receipt.run_id).copied() };
+        self.judged.receipts.iter().map(entry).collect()
     }
 
-    fn unwell(&self) -> impl Iterator<Item = &Health> {
-        self.health.iter().filter(|health| health.outcome() != Outcome::Pass)
+    fn held_count(&self) -> usize {
+        self.judged.receipts.iter().filter(|receipt| !receipt.is_ready()).count()
     }
 
-    /// The ids of ready runs, by their grounds.
-    fn ready(&self) -> BTreeMap<String, Vec<&str>> {
-        let mut ready: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-        for receipt in self.judged.receipts.iter().filter(|receipt| receipt.is_ready()) {
-            ready.entry(grounds(receipt)).or_default().push(&receipt.run_id);
-        }
-        ready
+    fn write_page(&self, out: &mut dyn Write, markup: Markup) -> io::Result<()> {
+        let mut entries = self.entries();
+        entries.sort_by_key(|entry| entry.name());
+        let trials = Trials::count(entries.iter().map(|entry| entry.name()));
+        let mut groups = grouped(entries.iter().copied(), |entry| (entry.label(), entry.gist(Markup::Text)));
+        groups.sort_by_key(|group| (group[0].receipt.is_ready(), Reverse((group[0].outcome(), group.len()))));
+        let sections = groups
+            .iter()
+            .map(|group| section(group, markup).of(trials.name(group.iter().map(|entry| entry.name()), markup)));
+        page::write(out, markup, sections, entries.len())
+    }
+
+    fn test_case(&self, entry: Entry) -> Case {
+        let time = self.judged.all.get(&entry.receipt.run_id).and_then(|run| run.time());
+        let time = time.map(|time| Duration::from_nanos(time.end.saturating_sub(time.start)));
+        section(&[entry], Markup::Text).into_case(entry.name(), time)
     }
 }
 
@@ -69,77 +132,22 @@ impl Report for GateReport<'_> {
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (hold, pass) = (style(Outcome::Hold), style(Outcome::Pass));
-        for receipt in self.held() {
-            writeln!(out, "{hold}hold{hold:#}   {}", plain(&receipt.run_id))?;
-            for (label, names) in [("missing", receipt.missing()), ("extra", receipt.extra())]
-                .into_iter()
-                .filter(|(_, names)| !names.is_empty())
-            {
-                writeln!(out, "       {label}: {}", list(names, plain))?;
-            }
-            finding_lines(&receipt.findings).iter().try_for_each(|line| writeln!(out, "       {line}"))?;
-        }
-        for (grounds, ids) in self.ready() {
-            writeln!(out, "{pass}ready{pass:#}  {}\n       {grounds}", list(ids, plain))?;
-        }
-        self.unwell().try_for_each(|health| {
-            let style = style(health.outcome());
-            writeln!(
-                out,
-                "{style}{}{style:#}  {}: {}",
-                health_word(health),
-                plain(&health.run_id),
-                list(symptoms(health), plain)
-            )
-        })
+        self.write_page(out, Markup::Text)
     }
 
     fn markdown(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "### tg-gate: {}\n", self.counts())?;
-        if self.held().next().is_some() {
-            writeln!(out, "| held run | finding | about | owner | next |\n|---|---|---|---|---|")?;
-            for (receipt, told) in
-                self.held().flat_map(|receipt| tell(&receipt.findings).into_iter().map(move |told| (receipt, told)))
-            {
-                writeln!(
-                    out,
-                    "| {} | `{}` | {} | {} | {} |",
-                    code(&receipt.run_id),
-                    told.reason,
-                    list(&told.subjects, code),
-                    told.owner,
-                    told.next
-                )?;
-            }
-            writeln!(out)?;
-        }
-        self.ready()
-            .into_iter()
-            .try_for_each(|(grounds, ids)| writeln!(out, "- Ready ({grounds}): {}", list(ids, code)))?;
-        self.unwell().try_for_each(|health| {
-            writeln!(out, "- {} is {}: {}", code(&health.run_id), health_word(health), list(symptoms(health), code))
-        })
+        writeln!(out, "### tg-gate: {}", self.counts())?;
+        self.write_page(out, Markup::Markdown)
     }
 
     fn junit(&self, out: &mut dyn Write) -> io::Result<()> {
-        let unwell: HashMap<_, _> = self.unwell().map(|health| (&health.run_id, health)).collect();
-        let case = |receipt: &Receipt| {
-            let (outcome, message, details) = match unwell.get(&receipt.run_id) {
-                Some(health) => (health.outcome(), health_word(health).into(), symptoms(health).collect()),
-                None if receipt.is_ready() => (Outcome::Pass, String::new(), Vec::new()),
-                None => {
-                    let reasons = list(tell(&receipt.findings).into_iter().map(|told| told.reason), plain);
-                    (Outcome::Hold, format!("hold: {reasons}"), finding_lines(&receipt.findings))
-                }
-            };
-            Case { name: receipt.run_id.to_string(), outcome, message, details }
-        };
-        junit::write(out, "tg-gate", self.judged.receipts.iter().map(case).collect(), self.shortfall.as_deref())
+        let cases = self.entries().into_iter().map(|entry| self.test_case(entry)).collect();
+        junit::write(out, "tg-gate", cases, self.shortfall.as_deref())
     }
 
     fn counts(&self) -> String {
-        let (total, held) = (self.judged.receipts.len(), self.held().count());
+        let total = self.judged.receipts.len();
+        let held = self.held_count();
         let with_health = |healthy| self.health.iter().filter(|health| health.healthy == healthy).count();
         let parts = [
             (total - held, "ready"),
@@ -151,7 +159,7 @@ impl Report for GateReport<'_> {
     }
 
     fn outcome(&self) -> Outcome {
-        let is_held = self.shortfall.is_some() || self.held().next().is_some();
+        let is_held = self.shortfall.is_some() || self.held_count() > 0;
         self.health.iter().map(Health::outcome).fold(if is_held { Outcome::Hold } else { Outcome::Pass }, Outcome::max)
     }
 }

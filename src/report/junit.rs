@@ -1,15 +1,20 @@
 //! JUnit XML. A hold is an `error` and a change is a `failure`, so that CI keeps them apart.
+//!
+//! CI follows a test by its name, so the results that share a name are one test, with the worst outcome.
 
 use super::escape::xml;
+use super::grouped;
 use crate::error::Outcome;
 use std::io::{self, Write};
+use std::time::Duration;
 
-/// One run.
+/// One result, such as that of a run.
 pub struct Case {
     pub name: String,
     pub outcome: Outcome,
     pub message: String,
     pub details: Vec<String>,
+    pub time: Option<Duration>,
 }
 
 /// Writes a suite. A `shortfall` of runs is a case of its own, since an empty suite shows as green.
@@ -19,32 +24,47 @@ pub fn write(out: &mut dyn Write, suite: &str, mut cases: Vec<Case>, shortfall: 
         outcome: Outcome::Hold,
         message: message.into(),
         details: Vec::new(),
+        time: None,
     }));
+    let cases: Vec<Case> = grouped(cases, |case| case.name.clone()).into_iter().filter_map(merge).collect();
     let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
-    let counts = format!(
-        "tests=\"{}\" failures=\"{}\" errors=\"{}\"",
-        cases.len(),
-        count(Outcome::Changed),
-        count(Outcome::Hold)
-    );
-    writeln!(
-        out,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite name=\"{suite}\" {counts}>"
-    )?;
+    let failures = count(Outcome::Changed);
+    let errors = cases.len() - failures - count(Outcome::Pass);
+    let time = time_attribute(total_time(&cases));
+    let totals = format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\"{time}", cases.len());
+    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
+    writeln!(out, "<testsuites {totals}>\n  <testsuite name=\"{suite}\" {totals}>")?;
     for case in &cases {
-        write!(out, "    <testcase classname=\"{suite}\" name=\"{}\"", xml(&case.name))?;
-        if case.outcome == Outcome::Pass {
-            writeln!(out, "/>")?;
-            continue;
-        }
-        let element = if case.outcome == Outcome::Changed { "failure" } else { "error" };
-        let details: Vec<String> = case.details.iter().map(|line| xml(line)).collect();
-        writeln!(
-            out,
-            ">\n      <{element} message=\"{}\">{}</{element}>\n    </testcase>",
-            xml(&case.message),
-            details.join("\n")
-        )?;
+        write_case(out, suite, case)?;
     }
     writeln!(out, "  </testsuite>\n</testsuites>")
+}
+
+fn merge(trials: Vec<Case>) -> Option<Case> {
+    let worst = trials.iter().map(|trial| trial.outcome).max()?;
+    let worst_count = trials.iter().filter(|trial| trial.outcome == worst).count();
+    let share = if trials.len() > 1 { format!(" ({worst_count} of {} runs)", trials.len()) } else { String::new() };
+    let time = total_time(&trials);
+    let example = trials.into_iter().find(|trial| trial.outcome == worst)?;
+    Some(Case { message: example.message + &share, time, ..example })
+}
+
+fn total_time(cases: &[Case]) -> Option<Duration> {
+    cases.iter().filter_map(|case| case.time).reduce(Duration::saturating_add)
+}
+
+fn time_attribute(time: Option<Duration>) -> String {
+    time.map(|time| format!(" time=\"{:.3}\"", time.as_secs_f64())).unwrap_or_default()
+}
+
+fn write_case(out: &mut dyn Write, suite: &str, case: &Case) -> io::Result<()> {
+    write!(out, "    <testcase classname=\"{suite}\" name=\"{}\"{}", xml(&case.name), time_attribute(case.time))?;
+    let element = match case.outcome {
+        Outcome::Pass => return writeln!(out, "/>"),
+        Outcome::Changed => "failure",
+        Outcome::Hold | Outcome::Unusable => "error",
+    };
+    let details: Vec<String> = case.details.iter().map(|line| xml(line)).collect();
+    writeln!(out, ">\n      <{element} message=\"{}\">{}</{element}>", xml(&case.message), details.join("\n"))?;
+    writeln!(out, "    </testcase>")
 }

@@ -1,24 +1,28 @@
 //! Receipts and verdicts for people and for CI. Every piece of users' text passes through
 //! [`escape`], and argument values appear only if a verdict carries them.
 
-mod diff;
+mod commands;
+pub mod diff;
 pub mod escape;
 mod gate;
-mod junit;
+mod holds;
+pub mod junit;
+mod names;
+mod page;
+pub mod steps;
 
+pub use commands::Inert;
 pub use diff::DiffReport;
 pub use gate::GateReport;
+pub use page::Markup;
 
 use crate::error::Outcome;
-use crate::finding::Finding;
-use crate::row::spelling;
 use anstyle::{AnsiColor, Style};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::Serialize;
+use std::hash::Hash;
 use std::io::{self, Write};
-
-/// Names or ids that a report for people lists in one place. NDJSON has them all.
-const MOST_LISTED: usize = 8;
 
 /// The form of a report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +31,7 @@ pub enum Format {
     Text,
     Markdown,
     Junit,
+    Html,
 }
 
 /// The results of a tool, in every form.
@@ -39,6 +44,10 @@ pub trait Report {
     fn markdown(&self, out: &mut dyn Write) -> io::Result<()>;
     /// Writes JUnit XML.
     fn junit(&self, out: &mut dyn Write) -> io::Result<()>;
+    /// Writes one page of HTML.
+    fn html(&self, _out: &mut dyn Write) -> io::Result<()> {
+        Err(io::Error::other("this tool has no HTML report; --format markdown is the nearest"))
+    }
     /// One line of counts.
     fn counts(&self) -> String;
     /// What it all means for the exit status.
@@ -71,6 +80,15 @@ pub fn write_ndjson<'t, T: Sync, R: Serialize>(
     })
 }
 
+/// Items with equal keys together, in the order in which they first come. No group is empty.
+fn grouped<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
+    for item in items {
+        groups.entry(key(&item)).or_default().push(item);
+    }
+    groups.into_values().collect()
+}
+
 fn counts_line(total: usize, parts: impl IntoIterator<Item = (usize, String)>, shortfall: Option<&str>) -> String {
     let parts: Vec<String> =
         parts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
@@ -83,79 +101,17 @@ fn counts_line(total: usize, parts: impl IntoIterator<Item = (usize, String)>, s
     )
 }
 
-fn plural(count: usize, noun: &str) -> String {
+/// Such as `1 run` or `2 runs`.
+pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The first few items, and the number of the rest.
-fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>, escape: impl Fn(&str) -> String) -> String {
-    let mut items = items.into_iter().filter(|item| !item.as_ref().is_empty());
-    let shown: Vec<String> = items.by_ref().take(MOST_LISTED).map(|item| escape(item.as_ref())).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-fn plain(text: &str) -> String {
-    escape::plain(text).into()
-}
-
-fn style(outcome: Outcome) -> Style {
+/// The colour of a verdict.
+pub fn style(outcome: Outcome) -> Style {
     let colour = match outcome {
         Outcome::Pass => AnsiColor::Green,
         Outcome::Hold => AnsiColor::Yellow,
         Outcome::Changed | Outcome::Unusable => AnsiColor::Red,
     };
     colour.on_default().bold()
-}
-
-/// The findings of one reason, told together.
-struct Told {
-    reason: String,
-    subjects: Vec<String>,
-    owner: String,
-    next: &'static str,
-}
-
-fn tell(findings: &[Finding]) -> Vec<Told> {
-    let subject = |finding: &Finding| {
-        let asides: Vec<&str> = [&finding.name, &finding.id, &finding.detail]
-            .into_iter()
-            .map(|part| part.as_str())
-            .filter(|part| !part.is_empty())
-            .collect();
-        match asides[..] {
-            [] => String::new(),
-            [only] => only.into(),
-            [main, ..] => format!("{main} ({})", asides[1..].join(", ")),
-        }
-    };
-    let mut told: Vec<(&Finding, Vec<String>)> = Vec::new();
-    for finding in findings {
-        match told.iter_mut().find(|(first, _)| first.reason == finding.reason) {
-            Some((_, subjects)) => subjects.push(subject(finding)),
-            None => told.push((finding, vec![subject(finding)])),
-        }
-    }
-    told.into_iter()
-        .map(|(first, subjects)| Told {
-            reason: spelling(first.reason),
-            subjects,
-            owner: spelling(first.owner()),
-            next: first.next(),
-        })
-        .collect()
-}
-
-/// Findings as lines of text, two for each reason.
-fn finding_lines(findings: &[Finding]) -> Vec<String> {
-    let lines = |told: Told| {
-        let subjects = list(&told.subjects, plain);
-        [
-            format!("{}{}{subjects}", told.reason, if subjects.is_empty() { "" } else { ": " }),
-            format!("  owner {}; next: {}", told.owner, told.next),
-        ]
-    };
-    tell(findings).into_iter().flat_map(lines).collect()
 }

@@ -2,33 +2,54 @@
 
 use crate::support::*;
 use serde_json::Value;
+use similar::TextDiff;
+use std::fs;
+use std::path::Path;
 
-/// The commands of a page's `console` blocks, each with the output shown for it.
-fn examples(page: &str) -> Vec<(String, String)> {
-    let mut examples: Vec<(String, String)> = Vec::new();
-    let blocks = page.split("```console\n").skip(1).map(|rest| rest.split("\n```").next().unwrap());
-    for line in blocks.flat_map(str::lines) {
-        match (line.strip_prefix("$ "), examples.last_mut()) {
-            (Some(command), _) => examples.push((command.into(), String::new())),
-            (None, Some((command, _))) if command.ends_with('|') => command.push_str(line),
-            (None, last) => last.unwrap().1.push_str(&format!("{line}\n")),
+/// The page with the output of each command in its `console` blocks replaced by what the command prints now.
+fn with_real_output(page: &str) -> String {
+    let shell = Shell::new();
+    let mut rewritten = String::new();
+    let mut is_in_block = false;
+    let mut command = String::new();
+    for line in page.split_inclusive('\n') {
+        if line.starts_with("```") {
+            is_in_block = line == "```console\n";
+        } else if is_in_block {
+            let is_continued = !command.is_empty();
+            let Some(part) = line.strip_prefix("$ ").or(is_continued.then_some(line)) else { continue };
+            command.push_str(part.trim_end());
+        }
+        rewritten.push_str(line);
+        if !command.is_empty() && !command.ends_with('|') {
+            rewritten.push_str(&shell.run(&format!("exec 2>&1; {command}")).out);
+            command.clear();
         }
     }
-    examples
+    rewritten
 }
 
+/// `UPDATE_DOCS=docs/diff.md,README.md cargo test docs` rewrites the output on those pages, and looks at no others.
 #[test]
 fn every_example_gives_the_output_shown() {
-    let pages = std::fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|page| page.unwrap().path());
-    let mut count = 0;
-    for page in pages.chain([format!("{ROOT}/README.md").into()]).filter(|page| page.is_file()) {
-        let shell = Shell::new();
-        for (command, shown) in examples(&std::fs::read_to_string(&page).unwrap()) {
-            assert_eq!(shell.run(&format!("exec 2>&1; {command}")).out, shown, "{}: {command}", page.display());
-            count += 1;
+    if let Ok(pages) = std::env::var("UPDATE_DOCS") {
+        for page in pages.split(',').map(|page| Path::new(ROOT).join(page)) {
+            fs::write(&page, with_real_output(&fs::read_to_string(&page).unwrap())).unwrap();
         }
+        return;
     }
-    assert!(count > 40);
+    let pages = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|page| page.unwrap().path());
+    let mut commands = 0;
+    let mut differences = String::new();
+    for page in pages.chain([format!("{ROOT}/README.md").into()]).filter(|page| page.is_file()) {
+        let shown = fs::read_to_string(&page).unwrap();
+        let real = with_real_output(&shown);
+        commands += shown.matches("\n$ ").count();
+        let name = page.to_string_lossy();
+        differences += &TextDiff::from_lines(&shown, &real).unified_diff().header(&name, "real output").to_string();
+    }
+    assert!(differences.is_empty(), "{differences}");
+    assert!(commands > 40);
 }
 
 /// Whether every key of `value` is named somewhere in the schema's text, so that none goes undescribed.

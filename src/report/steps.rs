@@ -1,0 +1,65 @@
+//! A run's calls beside those of its baseline, and the words for how they differ.
+
+use super::page::{Block, Markup, Step};
+use crate::diff::{Change, Line, Verdict};
+use serde_json::value::RawValue;
+
+/// How a step differs, or nothing if it does not.
+pub fn note(line: &Line, markup: Markup) -> String {
+    let Some(change) = line.change else {
+        return String::new();
+    };
+    match change {
+        Change::Args if line.paths.is_empty() => "has other arguments".into(),
+        Change::Args => format!("differs in {}", markup.list(&line.paths)),
+        Change::Name => format!("in place of {}", markup.quote(&line.base_name)),
+        Change::Added => "is added".into(),
+        Change::Removed => "is missing".into(),
+        Change::Reordered => "is out of order".into(),
+        Change::Status => "has another status".into(),
+        Change::Result => "has another result".into(),
+    }
+}
+
+/// What differs and how, as in `issue_refund differs in .amount`.
+pub fn summary(line: &Line, markup: Markup) -> String {
+    let subject = match line.name.as_str() {
+        "" => format!("call {}", line.index),
+        name => markup.quote(name),
+    };
+    format!("{subject} {}", note(line, markup))
+}
+
+/// The calls around the first difference, or all of them, and what that view leaves out.
+pub fn side_by_side(verdict: &Verdict, markup: Markup) -> Vec<Block> {
+    let lines = verdict.alignment.as_ref().unwrap_or(&verdict.excerpt);
+    if lines.is_empty() {
+        return Vec::new();
+    }
+    // With a case, the headline has said which runs these are.
+    let has_base_name = verdict.case.is_empty() && verdict.base_run_id != verdict.run_id;
+    let base =
+        if has_base_name { format!("baseline {}", markup.quote(&verdict.base_run_id)) } else { "baseline".into() };
+    let steps = lines.iter().map(|line| step(line, markup)).collect();
+    vec![Block::Table([base, "candidate".into()], steps)]
+}
+
+fn step(line: &Line, markup: Markup) -> Step {
+    let call = |index: Option<usize>, name: &str| match index {
+        Some(index) => format!("{index} {}", markup.quote(name)).trim_end().to_owned(),
+        None => String::new(),
+    };
+    let base_name = if line.base_name.is_empty() { &line.name } else { &line.base_name };
+    let value =
+        |value: &Option<Box<RawValue>>| value.as_ref().map_or("(absent)".into(), |value| markup.quote(value.get()));
+    let details = line
+        .values
+        .iter()
+        .map(|at| format!("{}: {} → {}", markup.quote(&at.path), value(&at.base), value(&at.candidate)));
+    Step {
+        is_marked: line.change.is_some(),
+        sides: [call(line.base_index, base_name), call(line.has_candidate.then_some(line.index), &line.name)],
+        note: note(line, markup),
+        details: details.collect(),
+    }
+}
