@@ -1,9 +1,10 @@
 //! A call's bodies: decoded, unwrapped, and never mistaken for known when they are not.
 
-use super::{Definition, Filtered, Reading};
+use super::{Definition, Filtered, Reading, repr};
 use crate::filter::{Embedded, Fault, decode_embedded};
 use crate::json::{self, Value};
 use crate::row::ArgsState;
+use bumpalo::Bump;
 
 /// Whether a call's arguments were written, or why not.
 pub type Arguments = Result<(), ArgsState>;
@@ -27,7 +28,7 @@ impl<'a> Reading<'_, 'a> {
             return String::from_utf8_lossy(state).parse().map(Err).map_err(|_| fault);
         }
         let captured = args()?;
-        Ok(match self.unwrapped(captured, Definition::UnwrapArgs)? {
+        Ok(match self.unwrapped(captured, Definition::UnwrapArgs, decode_args)? {
             Embedded::Value(Value::Null) => Err(ArgsState::Absent),
             Embedded::Value(Value::String(text)) if text.raw().is_empty() => Err(ArgsState::Absent),
             Embedded::Value(args) => self.write_body(out, args),
@@ -44,7 +45,7 @@ impl<'a> Reading<'_, 'a> {
     /// The same for a result that is not the span's.
     pub fn write_given_result(&self, out: &mut Vec<u8>, captured: Value<'a>) -> Filtered<'static, bool> {
         // Results are free text more often than not, so one that opens like JSON is kept as it is.
-        let result = self.unwrapped(captured, Definition::UnwrapResult)?.or(captured);
+        let result = self.unwrapped(captured, Definition::UnwrapResult, decode_embedded)?.or(captured);
         Ok(!result.is_null() && self.write_body(out, result).is_ok())
     }
 
@@ -64,12 +65,29 @@ impl<'a> Reading<'_, 'a> {
         self.adapter.placeholders.find(text.label(self.run.arena)).is_some_and(|found| found.start() == 0)
     }
 
-    fn unwrapped(&self, captured: Value<'a>, unwrap: Definition) -> Filtered<'static, Embedded<'a>> {
-        Ok(match decode_embedded(captured, self.run.arena) {
+    fn unwrapped(
+        &self,
+        captured: Value<'a>,
+        unwrap: Definition,
+        decode: fn(Value<'a>, &'a Bump) -> Embedded<'a>,
+    ) -> Filtered<'static, Embedded<'a>> {
+        Ok(match decode(captured, self.run.arena) {
             Embedded::Value(wrapper @ Value::Object(_)) if self.may_have(unwrap) => {
-                decode_embedded(self.value_of(unwrap, wrapper)?, self.run.arena)
+                decode(self.value_of(unwrap, wrapper)?, self.run.arena)
             }
             decoded => decoded,
         })
     }
+}
+
+/// Decodes arguments that are JSON or a Python repr. A result that is a repr stays text, as it was
+/// when its fingerprint was stored.
+fn decode_args<'a>(captured: Value<'a>, arena: &'a Bump) -> Embedded<'a> {
+    let decoded = decode_embedded(captured, arena);
+    if let Embedded::Value(_) = decoded {
+        return decoded;
+    }
+    // Some producers quote every attribute as JSON.
+    let unquoted = json::parse(captured.label(arena), arena).unwrap_or(captured);
+    repr::parse(unquoted.label(arena), arena).map_or(Embedded::Broken, Embedded::Value)
 }

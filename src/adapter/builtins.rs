@@ -22,19 +22,31 @@ pub(super) const CONVENTIONS: Embedded = embedded![
     "pydantic-ai",
     "openinference",
     "agent-framework",
+    "monocle",
+    "any-agent",
+    "agentcore",
     "genai",
     "common"
 ];
 /// What a span follows that only the user's predicate selected.
 pub(super) const GENERIC: [&str; 2] = ["openinference", "genai"];
 /// The first that reads a document takes it, so those that go by general keys come last.
-pub(super) const CONTAINERS: Embedded = embedded!["jaeger", "zipkin", "flat"];
+pub(super) const CONTAINERS: Embedded = embedded![
+    "langfuse-export",
+    "langsmith-runs",
+    "mlflow-traces",
+    "phoenix",
+    "cloudwatch",
+    "jaeger",
+    "zipkin",
+    "flat"
+];
 /// Tells whether a store's reply around an OTLP request is partial.
 pub(super) const OTLP_REPLY: &str = "tempo";
 /// Those that define `events`. The first that gives any takes the record.
 pub(super) const SESSIONS: Embedded =
     embedded!["claude-code-session", "gemini-cli-session", "codex-session", "genai-logs", "messages"];
-const OTHERS: Embedded = embedded!["plain", "helpers"];
+const OTHERS: Embedded = embedded!["plain", "requests", "tempo", "helpers"];
 
 /// The name and the text of each built-in adapter.
 pub fn builtins() -> impl Iterator<Item = (&'static str, &'static str)> {

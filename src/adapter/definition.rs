@@ -90,6 +90,8 @@ definitions! {
     UnwrapArgs "unwrap_args" Value "Decoded arguments in, arguments without the framework's wrapper out"
     UnwrapResult "unwrap_result" Value "The same for the result"
     ArgsInRequest "args_in_request" Span "Whether the arguments need the omitted_args of the model's request"
+    RequestsAreCalls "requests_are_calls" Test "Whether the calls that a model span asks for have no spans, and are taken from its reply"
+    SuppliedArgs "supplied_args" Span "For a span that only holds the arguments of calls with args_in_request: those, by call id"
     OmittedArgs "omitted_args" Value "The arguments of a call in a reply in, those that its own span leaves out"
     LinkRequestId "link_request_id" Value "One link in, the model request that it names out"
     ToolFingerprint "tool_fingerprint" Span "A fingerprint that the producer computed"

@@ -16,6 +16,8 @@ use bumpalo::collections::Vec as ArenaVec;
 #[derive(Clone, Copy)]
 pub struct Asked<'a> {
     pub request: Request<'a>,
+    /// Null if the reply does not show them.
+    pub args: Value<'a>,
     /// The arguments that the call's own span leaves out, if the reply shows them.
     pub omitted_args: Value<'a>,
     /// The reply shows that it has no arguments, for which some producers record nothing on its span.
@@ -67,6 +69,7 @@ impl<'a> Reading<'_, 'a> {
             };
             asked.push(Asked {
                 request,
+                args: call.get("args"),
                 omitted_args: call.get("omitted_args"),
                 has_no_args: is_empty(call.get("args")),
             });
@@ -77,7 +80,7 @@ impl<'a> Reading<'_, 'a> {
             if !self.is_users_own(Definition::Requested) {
                 for MentionedCall { request, args } in turn.calls {
                     let omitted_args = self.value_of(Definition::OmittedArgs, args)?;
-                    asked.push(Asked { request, omitted_args, has_no_args: is_empty(args) });
+                    asked.push(Asked { request, args, omitted_args, has_no_args: is_empty(args) });
                 }
             }
         }

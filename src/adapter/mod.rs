@@ -10,10 +10,12 @@ mod exchange;
 mod kinds;
 mod messages;
 mod reading;
+mod repr;
 mod screen;
 
 pub use arguments::Arguments;
 pub use builtins::{builtin, builtins};
+pub use container::describe_unknown;
 pub use definition::Definition;
 pub use exchange::{Asked, PromptReader};
 pub use kinds::kind_by_name;
@@ -23,13 +25,11 @@ use crate::error::{Error, Result};
 use crate::filter::{Definitions, Fault, Filter, Input, Run};
 use crate::json::Value;
 use aho_corasick::AhoCorasick;
-use builtins::{CONTAINERS, CONVENTIONS, GENERIC};
+use builtins::{CONVENTIONS, GENERIC};
 use bumpalo::Bump;
-use container::Container;
+use container::Containers;
 use screen::Screen;
 use std::fmt;
-
-const OWN_CONTAINER: &str = "your adapter";
 
 /// What the user asked for.
 #[derive(Default)]
@@ -87,8 +87,8 @@ pub struct Adapter {
     /// By definition, and then by the place of its adapter.
     filters: Vec<FiltersByPlace>,
     screen: Screen,
-    /// The user's comes first.
-    containers: Vec<Container>,
+    /// The readers of documents that are not OTLP.
+    pub containers: Containers,
     /// The added columns.
     pub fields: Vec<(String, Filter)>,
     placeholders: AhoCorasick,
@@ -124,22 +124,8 @@ impl Adapter {
                 filters[describing as usize][..USER].fill_with(|| None);
             }
         }
-        let mut take = |definition: Definition| filters[definition as usize][USER].take().map(|filter| *filter);
-        let own = take(Definition::Spans).map(|spans| Container {
-            name: OWN_CONTAINER,
-            reads: take(Definition::Reads),
-            spans,
-        });
-        let mut containers = Vec::from_iter(own);
-        for &(name, code) in CONTAINERS {
-            let definitions = helpers.with_builtin(name, code)?;
-            let get = |definition: Definition| definitions.get(definition.name(), Input::Value);
-            containers.extend(get(Definition::Spans).map(|spans| Container {
-                name,
-                reads: get(Definition::Reads),
-                spans,
-            }));
-        }
+        let take = |definition: Definition| filters[definition as usize][USER].take().map(|filter| *filter);
+        let containers = Containers::new(&helpers, take);
         let mut screen = Screen::new();
         for (&definition, by_place) in Definition::ALL.iter().zip(&filters) {
             for (place, filter) in
@@ -168,21 +154,6 @@ impl Adapter {
     #[inline]
     fn filter(&self, definition: Definition, place: usize) -> Option<&Filter> {
         self.filters[definition as usize][place].as_deref()
-    }
-
-    /// Whether the user's `spans` takes every document, and takes it whole.
-    pub fn wants_whole_documents(&self) -> bool {
-        self.containers[0].reads.is_none()
-    }
-
-    /// Whether the user defined `spans`.
-    pub fn has_own_spans(&self) -> bool {
-        self.containers[0].name == OWN_CONTAINER
-    }
-
-    /// The container that reads a document which is not OTLP.
-    pub fn container_of(&self, document: Value, arena: &Bump) -> Option<&Container> {
-        self.containers.iter().find(|container| container.reads(document, arena))
     }
 
     /// The name of the convention at a place.

@@ -3,7 +3,7 @@
 
 use super::functions::Function;
 use super::jaq::{self, Piece};
-use super::{Fault, Run};
+use super::{Fault, Run, reshape};
 use crate::json::Value;
 use crate::span::Getter;
 use bumpalo::collections::Vec as ArenaVec;
@@ -144,7 +144,15 @@ impl One {
             },
             Self::And(..) | Self::Or(..) | Self::Not(_) | Self::Equal(..) => Value::boolean(self.test(input, context)?),
             Self::Compare(left, op, right) => Value::boolean(jaq::compare(of!(left), *op, of!(right))),
-            Self::Math(left, op, right) => jaq::calculate(of!(left), *op, of!(right), arena)?,
+            Self::Math(left, op, right) => match (of!(left), op, of!(right)) {
+                (only, Math::Add, Value::Null) | (Value::Null, Math::Add, only) => only,
+                (Value::Object(left), Math::Add, Value::Object(right))
+                    if let Some(merged) = reshape::merge(left, right, arena) =>
+                {
+                    merged
+                }
+                (left, op, right) => jaq::calculate(left, *op, right, arena)?,
+            },
             Self::If(parts) => of!(parts[if parts[0].test(input, context)? { 1 } else { 2 }]),
             Self::Bind(value, slot, body) => {
                 context.slots[*slot].set(of!(value));

@@ -1,6 +1,6 @@
 //! Functions in Rust: hot decoding for adapters, and the few of jq's own that adapters lean on.
 
-use super::{Fault, jaq};
+use super::{Fault, jaq, reshape};
 use crate::json::{self, Member, Value};
 use crate::span;
 use bumpalo::Bump;
@@ -14,7 +14,17 @@ pub(super) struct Function {
 }
 
 /// Those that jq lacks. They are callable from jaq too.
-pub(super) static OWN: [Function; 10] = [
+pub(super) static OWN: [Function; 12] = [
+    Function {
+        name: "flatten_keys",
+        arity: 1,
+        run: |input, prefix, arena| Ok(reshape::flatten_keys(input, prefix.label(arena), arena)),
+    },
+    Function {
+        name: "descend",
+        arity: 1,
+        run: |input, key, arena| Ok(reshape::descend(input, key.label(arena), arena)),
+    },
     Function { name: "decode", arity: 0, run: |input, _, arena| Ok(decode_embedded(input, arena).or(input)) },
     Function { name: "unquote", arity: 0, run: |input, _, arena| Ok(unquote(input, arena)) },
     Function { name: "keep_text", arity: 0, run: |input, _, arena| Ok(keep_text(input, arena)) },

@@ -12,6 +12,7 @@ mod functions;
 mod jaq;
 mod path;
 mod recursion;
+mod reshape;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,10 @@
 //! What the input held, for `--explain` and for advice when rows are missing. It keeps keys and
 //! counts, never values.
 
+use super::fact::Draft;
 use super::{Output, Settings};
-use crate::adapter::{Adapter, Reading, Role};
-use crate::row::ArgsState;
+use crate::adapter::{Adapter, Reading, Role, kind_by_name};
+use crate::row::{ArgsState, Kind, Row};
 use crate::session::Summary;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -31,6 +32,8 @@ pub struct Census {
     pub runs: [u64; 3],
     /// Spans that no adapter read: staged ones, and those that are only viewed.
     pub passed_through: u64,
+    /// Whether a model asked for a call that should have a span.
+    has_requests: bool,
     /// Spans that dropped attributes.
     over_attribute_limit: u64,
     pub sessions: Summary,
@@ -53,6 +56,23 @@ impl Census {
         }
     }
 
+    /// Counts a call that only a reply tells of.
+    pub fn note_requested_call(&mut self, model: &Reading, unknown_args: Option<ArgsState>) {
+        self.spans[USERS][Role::Tool as usize] += 1;
+        if let Some(state) = unknown_args {
+            self.unknown_args[model.convention()][state as usize] += 1;
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_requests(&mut self, draft: &Draft) {
+        if !self.has_requests
+            && let Some(Row { kind: Kind::Model(model), .. }) = &draft.row
+        {
+            self.has_requests = model.requested.iter().any(|call| call.kind.or(kind_by_name(call.name)).is_none());
+        }
+    }
+
     fn note_key(&mut self, key: &[u8], spans: u64) {
         if let Some(count) = self.keys.get_mut(key) {
             *count += spans;
@@ -69,6 +89,7 @@ impl Census {
         other.keys.iter().for_each(|(key, count)| self.note_key(key, *count));
         self.other_signals += other.other_signals;
         self.passed_through += other.passed_through;
+        self.has_requests |= other.has_requests;
         self.over_attribute_limit += other.over_attribute_limit;
     }
 
@@ -137,10 +158,15 @@ impl Census {
     }
 
     fn no_calls(&self) -> String {
+        let for_loops = if self.has_requests {
+            " The model asked for tools: if your own loop runs them and gives them no span, use tg-reduce --adapter requests."
+        } else {
+            ""
+        };
         let keys: Vec<String> = self.ranked_keys().into_iter().take(KEYS_IN_A_MESSAGE).map(|(key, _)| key).collect();
         let marker = keys.first().filter(|key| speaks_of_tools(key)).map_or("KEY", String::as_str);
         format!(
-            "{} span(s), but no tool call. Attribute keys seen: {}. Try tg-reduce --is-tool '.attributes[{marker:?}] != null' with --name and --args, or --adapter plain; --explain and --view show more",
+            "{} span(s), but no tool call.{for_loops} Attribute keys seen: {}. Try tg-reduce --is-tool '.attributes[{marker:?}] != null' with --name and --args, or --adapter plain; --explain and --view show more",
             self.span_count(),
             if keys.is_empty() { "none".into() } else { keys.join(", ") },
         )

@@ -66,7 +66,13 @@ pub fn extract<'r, 'f, 'a: 'f>(
     match reading.role {
         Role::Tool => arguments = call(reading, args, Some(result).filter(|_| settings.with_results), draft)?,
         Role::Model => request(settings, reading, args, draft)?,
-        Role::Agent | Role::Other => {}
+        Role::Agent | Role::Other => {
+            let supplied = reading.value(Definition::SuppliedArgs)?;
+            args.clear();
+            if !supplied.members().is_empty() && reading.write_body(args, supplied).is_ok() {
+                draft[Part::OmittedArgs] = args;
+            }
+        }
     }
     if !settings.adapter.fields.is_empty() {
         draft[Part::Fields] = write_columns(settings.adapter, reading, columns)?;

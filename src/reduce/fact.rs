@@ -81,6 +81,8 @@ pub mod traits {
     pub const HAS_PROMPT: u16 = 1 << 13;
     /// The span came in an export request.
     pub const IS_IN_REQUEST: u16 = 1 << 14;
+    /// A call that only a reply tells of, or the model span of that reply.
+    pub const CALLS_ARE_REQUESTS: u16 = 1 << 15;
     /// These tell how a fact travels, and so do not hold for one that was staged.
     pub const OF_TRANSPORT: u16 = HAS_PROMPT | IS_IN_REQUEST;
 }

@@ -10,6 +10,7 @@ mod fact;
 mod links;
 mod placer;
 mod prompts;
+mod requested;
 mod roots;
 mod runs;
 mod seal;

@@ -46,9 +46,9 @@ pub fn write(out: &mut Vec<u8>, fact: &Fact) {
 }
 
 /// Writes damage, so that the second stage holds as one process would.
-pub fn write_damage(out: &mut Vec<u8>, Damage { position, cause, .. }: &Damage) {
+pub fn write_damage(out: &mut Vec<u8>, Damage { position, cause, harm }: &Damage) {
     open(out, b"", 0)
-        .text("unreadable", cause)
+        .text(if *harm == Harm::Partial { "partial" } else { "unreadable" }, cause)
         .text("file", &*position.file)
         .literal("line", position.line)
         .close_line();
@@ -70,7 +70,9 @@ pub fn read<'a>(document: Value<'a>, arena: &'a Bump) -> Option<Staged<'a>> {
     let text = |key: &str| String::from_utf8_lossy(document.get(key).label(arena)).into_owned();
     let [role, status, traits, seq] = *document.get("is").items() else {
         let position = Position { file: text("file").into(), line: document.get("line").to_u64()? };
-        return Some(Staged::Damage(Damage { position, cause: text("unreadable"), harm: Harm::Torn }));
+        let (key, harm) =
+            if document.get("partial").is_null() { ("unreadable", Harm::Torn) } else { ("partial", Harm::Partial) };
+        return Some(Staged::Damage(Damage { position, cause: text(key), harm }));
     };
     let draft = arena.alloc(Draft::default());
     draft.head.role = role.to_number()?;

@@ -106,7 +106,7 @@ fn read_facts(
     notify: Notify,
     mut consume: impl FnMut(&Facts) -> io::Result<()> + Send,
 ) -> (Outcome, io::Result<()>) {
-    let splitting = if settings.adapter.has_own_spans() { Splitting::Forbidden } else { Splitting::Allowed };
+    let splitting = if settings.adapter.containers.has_own() { Splitting::Forbidden } else { Splitting::Allowed };
     let mut losses = Losses::default();
     let mut written = Ok(());
     read_in_parallel(
@@ -114,7 +114,7 @@ fn read_facts(
         splitting,
         |scratch, chunk| reduce_chunk(settings, scratch, &chunk, wants_keys.load(Ordering::Relaxed)),
         |facts| {
-            let facts = facts.unwrap_or_else(Facts::lost);
+            let mut facts = facts.unwrap_or_else(Facts::lost);
             facts.note_losses(&mut losses, notify);
             written = consume(&facts);
             if written.is_ok() && !facts.has_failed { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

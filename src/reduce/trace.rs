@@ -64,6 +64,8 @@ pub struct Scope {
     /// Whether a model span above has counted the tokens.
     pub has_counted_tokens: bool,
     pub gives_output: bool,
+    /// The model spans above whose requests stand for calls. Past the first, they tell of the same reply.
+    pub asking_models: u8,
 }
 
 /// A call that has a row.
@@ -324,7 +326,8 @@ impl Placed {
         if let Some(sealed) = &mut self.runs[scope.run as usize].sealed {
             sealed.has_uncounted_rows |= adds_row && scope.sealed_by != Some(scope.run);
         }
-        let mut sealed_by = scope.sealed_by;
+        let is_span = !(fact.is(Role::Tool) && fact.has(traits::CALLS_ARE_REQUESTS));
+        let mut sealed_by = scope.sealed_by.filter(|_| is_span);
         while let Some(sealed) = sealed_by.and_then(|run| self.runs[run as usize].sealed.as_mut()) {
             sealed.seal.add(fact.part(Part::SpanId));
             sealed_by = sealed.outer;
@@ -460,7 +463,8 @@ impl Placed {
     pub fn enter_request(&mut self, scope: ScopeId, fact: &Fact) -> ScopeId {
         let outer = *self.scope(scope);
         let has_counted_tokens = outer.has_counted_tokens || fact.has(traits::HAS_TOKENS);
-        let inner = Scope { call: None, has_counted_tokens, ..outer };
+        let asking_models = outer.asking_models.saturating_add(fact.has(traits::CALLS_ARE_REQUESTS).into());
+        let inner = Scope { call: None, has_counted_tokens, asking_models, ..outer };
         if inner == outer { scope } else { self.add_scope(inner) }
     }
 }

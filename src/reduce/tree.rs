@@ -163,6 +163,9 @@ impl Tree<'_, '_> {
 
     fn place_call(&mut self, fact: &Fact, outer: ScopeId) -> io::Result<ScopeId> {
         self.placed.mark_as_run(outer);
+        if fact.has(traits::CALLS_ARE_REQUESTS) && self.placed.scope(outer).asking_models > 1 {
+            return Ok(outer);
+        }
         let Some(scope) = self.placed.enter_call(outer, fact) else {
             return Ok(outer);
         };

@@ -2,13 +2,15 @@
 
 pub use records::reduce_view;
 
+mod records;
+
 use super::census::Census;
 use super::extract::{Buffers, extract};
 use super::fact::{Draft, Fact, traits};
 use super::prompts::ChunkPrompts;
 use super::staged::{self, Staged};
-use super::{Output, Settings};
-use crate::adapter::{Adapter, Failure, Reading, Role};
+use super::{Output, Settings, requested};
+use crate::adapter::{Adapter, Asked, Failure, Reading, Role, describe_unknown};
 use crate::decode::{self, Arenas, LogRecord, Receiver};
 use crate::error::{Damage, Harm};
 use crate::fingerprint;
@@ -80,15 +82,20 @@ impl Facts {
         }
     }
 
-    /// Enters the chunk in the account of what could not be read.
-    pub fn note_losses(&self, losses: &mut Losses, notify: Notify) {
+    /// Enters the chunk in the account of what could not be read, and keeps the damage that needs a gap row.
+    pub fn note_losses(&mut self, losses: &mut Losses, notify: Notify) {
         if !self.census.formats.is_empty() || self.census.other_signals > 0 {
             losses.note_known(&self.file);
         }
-        for (_, mark) in &self.marks {
-            if let Mark::Damage(damage) = mark {
+        for (end, mark) in std::mem::take(&mut self.marks) {
+            if let Mark::Damage(damage) = &mark {
+                let needs_gap = losses.needs_gap(damage);
                 losses.note(damage, notify);
+                if !needs_gap {
+                    continue;
+                }
             }
+            self.marks.push((end, mark));
         }
     }
 
@@ -119,7 +126,7 @@ pub fn is_known_document(adapter: &Adapter, document: Value, arena: &Bump) -> bo
         || document.members().iter().any(|&(key, value)| envelope::is_wrapper(key) && is_envelope(value))
         || staged::read(document, arena).is_some()
         || adapter.events_of(document, arena).is_ok_and(|found| found.is_some())
-        || adapter.container_of(document, arena).is_some()
+        || adapter.containers.of(document, arena).is_some()
 }
 
 /// Appends a fact to `out`: packed, with its call hashed if that is wanted, or as a staged line.
@@ -158,6 +165,7 @@ struct Worker<'w> {
     is_in_request: bool,
     /// Whether the current request of logs counts as skipped, which it does until a record is read.
     skips_logs: bool,
+    has_met_unknown: bool,
     facts: Facts,
 }
 
@@ -181,7 +189,21 @@ impl<'w> Worker<'w> {
         let facts = Facts::new(chunk.start.file.clone(), bytes);
         let Scratch { arenas, buffers, hashing, view_arena } = scratch;
         let (is_in_request, skips_logs) = (false, false);
-        (Self { settings, chunk, buffers, hashing, view_arena, wants_keys, is_in_request, skips_logs, facts }, arenas)
+        (
+            Self {
+                settings,
+                chunk,
+                buffers,
+                hashing,
+                view_arena,
+                wants_keys,
+                is_in_request,
+                skips_logs,
+                has_met_unknown: false,
+                facts,
+            },
+            arenas,
+        )
     }
 
     fn note(&mut self, cause: String, harm: Harm, place: usize) {
@@ -194,6 +216,37 @@ impl<'w> Worker<'w> {
         }
     }
 
+    fn add_requested_calls<'a>(
+        &mut self,
+        reading: &Reading<'_, 'a>,
+        calls: &[Asked<'a>],
+    ) -> Result<(), Failure<'static>> {
+        let mut args = Vec::new();
+        for (index, call) in calls.iter().enumerate() {
+            let (mut draft, arguments) = requested::draft_call(reading, call, index, &mut args)?;
+            add_fact(self.settings, &mut draft, reading.run.arena, self.hashing, &mut self.facts.bytes);
+            self.facts.census.note_requested_call(reading, arguments.err());
+        }
+        Ok(())
+    }
+
+    fn note_unknown(&mut self, document: Value, place: usize) {
+        // Describing is slow, and a file's first unknown record is the one that its message tells of.
+        let is_first = !std::mem::replace(&mut self.has_met_unknown, true);
+        let cause = match document.get("run_id") {
+            Value::Null if is_first => describe_unknown(document),
+            Value::Null => "an unknown record".into(),
+            _ => "these are rows already, for tg-fp, tg-gate or tg-diff".into(),
+        };
+        self.note(cause, Harm::Foreign, place);
+    }
+
+    fn note_partial(&mut self, place: usize) {
+        let cause = "the store says that this reply is only part of what was asked for. Fetch the rest, \
+                     and then pass on the records alone or use --allow partial_reply";
+        self.note(cause.into(), Harm::Partial, place);
+    }
+
     fn fail(&mut self, failure: Failure, place: usize) {
         self.note(failure.to_string(), Harm::Refused, place);
         self.facts.has_failed = true;
@@ -202,7 +255,7 @@ impl<'w> Worker<'w> {
 
 impl Receiver for Worker<'_> {
     fn wants_whole_documents(&self) -> bool {
-        self.settings.adapter.wants_whole_documents()
+        self.settings.adapter.containers.wants_whole_documents()
     }
 
     #[inline]
@@ -224,10 +277,19 @@ impl Receiver for Worker<'_> {
             return self.fail(failure, place);
         }
         let settings = self.note_span_events(&reading, place);
+        let calls_asked_for = match requested::calls_asked_for(&reading) {
+            Ok(calls) => calls,
+            Err(failure) => return self.fail(failure, place),
+        };
+        if let Err(failure) = self.add_requested_calls(&reading, &calls_asked_for) {
+            return self.fail(failure, place);
+        }
         let mut draft = Draft::default();
         match extract(self.settings, &reading, self.buffers, &mut draft) {
             Ok(arguments) => {
                 draft.head.traits |= if self.is_in_request { traits::IS_IN_REQUEST } else { 0 };
+                draft.head.traits |= if calls_asked_for.is_empty() { 0 } else { traits::CALLS_ARE_REQUESTS };
+                self.facts.census.note_requests(&draft);
                 add_fact(&settings, &mut draft, arena, self.hashing, &mut self.facts.bytes);
                 if let Some(prompt) = draft.prompt {
                     self.facts.prompts.push(prompt, self.chunk.bytes.len());
@@ -278,12 +340,8 @@ impl Receiver for Worker<'_> {
         if self.read_document(document, arena, place) {
             return;
         }
-        let Some(container) = settings.adapter.container_of(document, arena) else {
-            let cause = match document.get("run_id") {
-                Value::Null => "JSON of no known trace format; an adapter that defines spans can read it",
-                _ => "these are rows already, for tg-fp, tg-gate or tg-diff",
-            };
-            return self.note(cause.into(), Harm::Foreign, place);
+        let Some(container) = settings.adapter.containers.of(document, arena) else {
+            return self.note_unknown(document, place);
         };
         self.facts.census.note_format(container.name);
         let mut view_arena = std::mem::take(self.view_arena);
@@ -292,10 +350,19 @@ impl Receiver for Worker<'_> {
             self.span(span, &view_arena, place);
         });
         *self.view_arena = view_arena;
+        if container.is_partial(document, arena) {
+            self.note_partial(place);
+        }
         match outcome {
             Ok(()) => {}
-            Err(failure) if settings.adapter.has_own_spans() => self.fail(failure, place),
+            Err(failure) if settings.adapter.containers.has_own() => self.fail(failure, place),
             Err(failure) => self.note(format!("a trace has an unexpected shape: {}", failure.fault), Harm::Torn, place),
+        }
+    }
+
+    fn beside_request<'a>(&mut self, members: Value<'a>, arena: &'a Bump, place: usize) {
+        if self.settings.adapter.containers.is_partial_request(members, arena) {
+            self.note_partial(place);
         }
     }
 
@@ -310,134 +377,6 @@ impl Receiver for Worker<'_> {
     fn damage(&mut self, damage: Damage) {
         if !self.facts.has_failed {
             self.facts.marks.push((self.facts.bytes.len(), Mark::Damage(damage)));
-        }
-    }
-}
-
-mod records {
-    //! The records that tell of sessions: log records, documents that are no spans, and some spans too.
-
-    use super::{Facts, Mark, Scratch, Worker};
-    use crate::adapter::{Definition, Reading};
-    use crate::decode::Receiver;
-    use crate::error::{Harm, Position};
-    use crate::input::{Chunk, Encoding};
-    use crate::json::{self, Value, write_value};
-    use crate::reduce::{Output, Settings};
-    use crate::session::{Record, Recorder};
-    use crate::span::Span;
-    use bumpalo::Bump;
-    use std::sync::Arc;
-
-    /// Reduces a span that was put together from log records. `view` is its JSON.
-    pub fn reduce_view(settings: &Settings, file: &Arc<str>, view: &[u8]) -> Facts {
-        let chunk = Chunk { start: Position { file: Arc::clone(file), line: 1 }, ..Chunk::whole(view, Encoding::Json) };
-        let mut scratch = Scratch::default();
-        let (mut worker, _) = Worker::new(settings, &mut scratch, &chunk, false);
-        let arena = Bump::new();
-        worker.span(&Span::from_view(json::parse(view, &arena).unwrap_or_default(), &arena), &arena, 0);
-        worker.facts
-    }
-
-    impl<'w> Worker<'w> {
-        /// Reads a document that some adapter of sessions knows, and tells whether it was one.
-        pub(super) fn read_document<'a>(&mut self, document: Value<'a>, arena: &'a Bump, place: usize) -> bool {
-            let adapter = self.settings.adapter;
-            if adapter.has_own_spans()
-                && adapter.container_of(document, arena).is_some_and(|it| it.name == "your adapter")
-            {
-                return false;
-            }
-            let before = self.chunk.bytes[..place].trim_ascii_end();
-            let is_first_in_array = before.ends_with(b"[");
-            self.read_record(Record::Document { value: document, is_first_in_array }, document, arena, place)
-        }
-
-        /// Reads a record that filters see as `view`, and tells whether some adapter knows it.
-        pub(super) fn read_record<'a>(
-            &mut self,
-            record: Record<'_, 'a>,
-            view: Value<'a>,
-            arena: &'a Bump,
-            place: usize,
-        ) -> bool {
-            let is_log = matches!(record, Record::Log(_));
-            if self.facts.has_failed {
-                return true;
-            }
-            if is_log && self.settings.output == Output::Views {
-                self.write_views(&[view]);
-                return true;
-            }
-            let found = match self.settings.adapter.events_of(view, arena) {
-                Ok(Some(found)) => found,
-                Ok(None) => return false,
-                Err(failure) => {
-                    self.fail(failure, place);
-                    return true;
-                }
-            };
-            self.facts.census.note_format(found.adapter);
-            match self.settings.output {
-                Output::Rows | Output::Explanation => {
-                    self.add_events(record, found.events, found.fault.is_some(), arena, place)
-                }
-                Output::Views => self.write_views(found.events),
-                // Logs only add to what spans say.
-                Output::Staged if is_log => return false,
-                Output::Staged => {
-                    self.refuse("a session cannot be staged: reduce its files without --stage".into(), place);
-                    self.facts.has_failed = true;
-                }
-            }
-            if let Some(fault) = found.fault {
-                self.note(format!("a record of {} has an unexpected shape: {fault}", found.adapter), Harm::Torn, place);
-            }
-            true
-        }
-
-        /// Notes the session of a span that has one. Returns the settings for its fact, which then keeps its
-        /// bodies, since its row may have to wait.
-        #[inline]
-        pub(super) fn note_span_events(&mut self, reading: &Reading, place: usize) -> Settings<'w> {
-            let settings = *self.settings;
-            match reading.value(Definition::SpanEvents) {
-                Ok(Value::Null) => return settings,
-                Ok(Value::Array(events)) => {
-                    self.add_events(Record::Span(reading.run.span), events, false, reading.run.arena, place)
-                }
-                Ok(event) => self.add_events(Record::Span(reading.run.span), &[event], false, reading.run.arena, place),
-                Err(failure) => self.fail(failure, place),
-            }
-            Settings { hashing: None, ..settings }
-        }
-
-        fn write_views(&mut self, views: &[Value]) {
-            for view in views {
-                self.facts.census.passed_through += 1;
-                let _approximate = write_value(&mut self.facts.bytes, *view);
-                self.facts.bytes.push(b'\n');
-            }
-        }
-
-        fn add_events<'a>(
-            &mut self,
-            record: Record<'_, 'a>,
-            events: &[Value<'a>],
-            is_cut: bool,
-            arena: &'a Bump,
-            place: usize,
-        ) {
-            let Settings { adapter, with_results, .. } = *self.settings;
-            let Facts { bytes, events: packed, marks, .. } = &mut self.facts;
-            let start = packed.len();
-            if let Err(failure) = (Recorder { adapter, with_results, record, arena }).pack(events, is_cut, packed) {
-                return self.fail(failure, place);
-            }
-            match marks.last_mut() {
-                Some((at, Mark::Events(range))) if *at == bytes.len() => range.end = packed.len(),
-                _ => marks.push((bytes.len(), Mark::Events(start..packed.len()))),
-            }
         }
     }
 }

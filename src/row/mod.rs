@@ -11,7 +11,7 @@ pub use codec::{Fields, Json, Misread};
 pub use kinds::{CallRow, GapRow, Ids, ModelRow, ReceiptRow, Request, RunRow, SpanLink};
 pub use words::{ArgsState, GapReason, RequestKind, Status, WholeBy, spelling};
 
-use crate::error::Damage;
+use crate::error::{Damage, Harm};
 use crate::input::Record;
 use crate::json::{self, ObjectWriter, Value};
 use bumpalo::Bump;
@@ -56,9 +56,13 @@ impl<'a> Row<'a> {
     /// The gap that stops a pipeline, with or without `pipefail`, when input was lost.
     pub fn unreadable(damage: Option<&'a Damage>) -> Self {
         let mut gap = GapRow::new(GapReason::UnreadableInput);
-        if let Some(Damage { position, .. }) = damage {
+        if let Some(Damage { position, harm, .. }) = damage {
+            match harm {
+                // The line would depend on where a large reply was cut into parts.
+                Harm::Partial => gap = GapRow::new(GapReason::PartialReply),
+                _ => gap.line = Some(position.line),
+            }
             gap.file = position.file.as_bytes();
-            gap.line = Some(position.line);
         }
         Self::new(Ids::default(), Kind::Gap(gap))
     }

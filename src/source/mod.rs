@@ -160,7 +160,7 @@ impl Source<'_> {
                         damage.iter().for_each(|damage| losses.note(damage, notify));
                         is_stopped = consume(batch).is_break();
                     }
-                    Parsed::Facts(facts) => {
+                    Parsed::Facts(mut facts) => {
                         facts.note_losses(&mut losses, notify);
                         placed = reducer.add(&facts, &settings()).and_then(|()| reducer.sink().flush());
                         wants_keys.store(reducer.wants_keys(), Ordering::Relaxed);

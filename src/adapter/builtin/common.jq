@@ -55,4 +55,7 @@ def args_state: .attributes["tracegate.args_state"];
 def rules: .attributes["tracegate.rules"];
 def gap: .attributes["tracegate.gap"];
 
+# Written by a container.
+def supplied_args: .attributes["tracegate.supplied_args"];
+
 def placeholders: ["[REDACTED]"];

@@ -10,7 +10,8 @@ def python_call:
   else . end;
 
 # A requested call, as OpenAI or LangChain spell it.
-def requested_call: {name: (.function.name // .name), call_id: (.call_id // .id)};
+def requested_call: {name: (.function.name // .name), call_id: (.call_id // .id),
+                     args: (.function.arguments // .arguments // .args // .input)};
 
 # The calls in a model's response: OpenAI's two APIs, Anthropic's, LangChain's, or a bare message.
 def requested_in_response:

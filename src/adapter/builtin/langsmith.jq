@@ -21,6 +21,6 @@ def gives_output:
 def requested:
   (.attributes["gen_ai.prompt"] == "{}") as $is_hidden
   | .attributes["gen_ai.completion"] | decode | requested_in_response
-  | {name, call_id, omitted_args: (if $is_hidden then null else {} end)};
+  | {name, call_id, args, omitted_args: (if $is_hidden then null else {} end)};
 
 def capture_hint: "unset LANGSMITH_HIDE_INPUTS";

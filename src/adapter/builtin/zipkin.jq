@@ -1,6 +1,6 @@
 # Zipkin v2. Its tags are all strings, and it has no links.
 
-def reads: .traceId != null and .id != null and .spanId == null;
+def reads: .traceId != null and .id != null and .spanId == null and (.timestamp | type) != "string";
 
 def spans:
   # A server may share its client's id. It becomes that span's child, with an id of its own.
