@@ -28,6 +28,8 @@ fn wire_forms_give_the_same_rows() {
         ("prefixed protobuf in zstd", zstd(&prefixed(protobuf_bodies()))),
         ("frames of protobuf", prefixed(protobuf_bodies().iter().map(|body| zstd(body)))),
         ("frames of JSON", prefixed(lines().map(zstd))),
+        ("prefixed JSON", prefixed(lines().map(Vec::from))),
+        ("prefixed JSON in zstd", zstd(&prefixed(lines().map(Vec::from)))),
         ("gzip members without line breaks", lines().flat_map(gzip).collect()),
         ("zstd frames in gzip", gzip(&lines().flat_map(zstd).collect::<Vec<_>>())),
         ("BOM, CRLF and blank lines", format!("\u{feff}\r\n{}", text.replace('\n', "\r\n\r\n")).into()),
@@ -56,6 +58,15 @@ fn wire_forms_give_the_same_rows() {
     let expected = feed(command, &text).out;
     for (form, bytes) in forms {
         assert!(feed(command, bytes).exits(0).out == expected, "{form}");
+    }
+}
+
+#[test]
+fn prefixed_json_that_is_cut_holds() {
+    let whole = prefixed(otlp(&[root(1, "r"), tool(2, 1, "a")]).lines().map(Vec::from));
+    let first_end = 4 + u32::from_be_bytes(*whole.first_chunk().unwrap()) as usize;
+    for end in [first_end + 2, first_end + 4, whole.len() - 1] {
+        assert_eq!(feed("tg-reduce", &whole[..end]).exits(2).of_kind("run").len(), 1, "cut at {end}");
     }
 }
 
@@ -201,7 +212,7 @@ fn quirks_give_their_right_results() {
     assert_eq!(findings(&quirk("11-same-id-conflict.jsonl | tg-gate").exits(2).only(), "reason"), json!(["conflict"]));
     assert_eq!(quirk("14-truncated-args.jsonl").calls("args_state"), json!(["unparsed"]));
     let args = json!({"q": "it's", "exact": true, "limit": null});
-    assert_eq!(quirk("15-python-repr-args.jsonl").calls("args"), json!([null, args, args]));
+    assert_eq!(quirk("15-python-repr-args.jsonl").calls("args"), json!([args, args, args]));
     let redacted = quirk("16-redacted-args.jsonl");
     assert_eq!(
         (redacted.calls("args_state"), &redacted.calls("args")[1]),
