@@ -7,7 +7,7 @@ use super::evidence::Loss;
 use super::merge::{Merged, MergedCall};
 use super::thread::Thread;
 use crate::adapter::kind_by_name;
-use crate::row::{ArgsState, CallRow, Json, Kind, RequestKind, Row};
+use crate::row::{ArgsState, CallRow, Json, Kind, RequestKind, Row, Status};
 use bumpalo::Bump;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -123,7 +123,7 @@ impl<'a> Session<'a> {
         let mut threads: Vec<Thread> = threads.into_values().collect();
         // The order of the inputs must not matter, and the main thread comes first.
         threads.sort_by_key(|thread| {
-            (thread.is_of_spans, std::cmp::Reverse((sizes[thread.source], thread.source)), !thread.id.is_empty())
+            (thread.evidence.is_idle(), std::cmp::Reverse((sizes[thread.source], thread.source)), !thread.id.is_empty())
         });
         let mut merged = Merged::default();
         let of_spans: Vec<Call> = self.span_calls.iter().filter_map(|span| call_of(&span.row)).collect();
@@ -146,18 +146,24 @@ impl<'a> Session<'a> {
 
     /// Whether some source shows that these are all the calls there were.
     pub fn is_whole(&self) -> bool {
-        let has_every_call = |source: &[u8]| {
-            let mut is_told = vec![false; self.calls.len()];
-            for placed in self.threads.iter().filter(|placed| placed.thread.source == source) {
-                placed.places.iter().for_each(|&place| is_told[place] = true);
-            }
-            !is_told.contains(&false)
+        let threads = || self.threads.iter().map(|placed| &placed.thread);
+        let vouches = |main: &Thread| main.id.is_empty() && main.evidence.is_bounded() && self.has_all(main.source);
+        self.losses.is_empty() && !threads().any(|thread| thread.evidence.is_damaged) && threads().any(vouches)
+    }
+
+    /// Whether a source has every call that is known, and a thread for each sub-agent that one started.
+    fn has_all(&self, source: &[u8]) -> bool {
+        let mut is_told = vec![false; self.calls.len()];
+        let mut sub_agents = 0;
+        for placed in self.threads.iter().filter(|placed| placed.thread.source == source) {
+            placed.places.iter().for_each(|&place| is_told[place] = true);
+            sub_agents += usize::from(!placed.thread.id.is_empty());
+        }
+        let has_started_one = |merged: &&MergedCall| {
+            let has_failed = merged.call.outcome.is_some_and(|outcome| outcome.status == Status::Error);
+            !merged.call.starts_agent.is_empty() && !has_failed
         };
-        let mut threads = self.threads.iter().map(|placed| &placed.thread);
-        self.losses.is_empty()
-            && !threads.clone().any(|thread| thread.evidence.is_damaged)
-            && threads
-                .any(|thread| thread.id.is_empty() && thread.evidence.is_bounded() && has_every_call(thread.source))
+        !is_told.contains(&false) && sub_agents >= self.calls.iter().filter(has_started_one).count()
     }
 }
 

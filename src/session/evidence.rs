@@ -48,6 +48,8 @@ pub struct Evidence {
     /// Whether one JSON value holds all the records, so that a cut would have shown.
     pub is_enclosed: bool,
     pub is_damaged: bool,
+    /// Whether anyone did anything.
+    is_active: bool,
     has_start: bool,
     has_unread_part: bool,
     /// The end, if nothing happened after it.
@@ -84,6 +86,7 @@ impl Evidence {
 
     /// Notes an end, or with `None` an activity after which an end is due. With no time it is the latest.
     pub fn advance(&mut self, time: Option<u64>, end: Option<End>) {
+        self.is_active = true;
         if time.is_none() || time >= self.latest {
             self.latest = time.or(self.latest);
             self.end = end;
@@ -93,6 +96,11 @@ impl Evidence {
     /// How many things were tallied under a counter.
     pub fn tally(&self, counter: u64) -> u64 {
         self.tallies.get(&counter).copied().unwrap_or(0)
+    }
+
+    /// Whether the records are only chatter, as from an agent that was started and never asked anything.
+    pub fn is_idle(&self) -> bool {
+        !self.is_active && !self.marks_start && !self.is_enclosed
     }
 
     /// Whether the thread has both its ends.
@@ -109,7 +117,10 @@ impl Evidence {
             (self.marks_start && !self.has_start, Loss::missing("the first record is missing")),
             (self.sequences.values().any(Sequence::has_hole), Loss::missing("the sequence numbers have a hole")),
             (has_broken_link, Loss::missing("a record follows one that is missing")),
-            (self.marks_end && self.end.is_none(), Loss::unfinished("the records stop before the agent did")),
+            (
+                self.marks_end && self.end.is_none() && !self.is_idle(),
+                Loss::unfinished("the records stop before the agent did"),
+            ),
         ];
         checks.into_iter().filter_map(|(is_seen, loss)| is_seen.then_some(loss))
     }

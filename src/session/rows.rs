@@ -251,7 +251,8 @@ impl<'w, 'a> Writer<'w, 'a> {
             self.sink.row(&waiting.row, None, self.arena);
         }
         let threads = || session.threads.iter().map(|placed| &placed.thread);
-        if !session.span_runs.is_empty() || threads().all(|thread| thread.is_of_spans) {
+        let has_own_story = threads().any(|thread| !thread.evidence.is_idle());
+        if !session.span_runs.is_empty() || !has_own_story {
             return;
         }
         let ends = || threads().filter(|thread| thread.id.is_empty()).filter_map(|thread| thread.evidence.end);

@@ -29,8 +29,6 @@ pub struct Thread<'a> {
     pub agent: &'a [u8],
     pub model: &'a [u8],
     pub is_sketch: bool,
-    /// Whether its records are spans, which have their own rows.
-    pub is_of_spans: bool,
     pub calls: Vec<Call<'a>>,
     pub turns: Vec<Turn<'a>>,
     pub evidence: Evidence,
@@ -73,7 +71,6 @@ impl<'a> Thread<'a> {
             Event::Call(call) => self.note_call(call),
             Event::Result { id, name, outcome } => self.note_result(id, name, outcome),
             Event::End(end) => self.note_end(end),
-            Event::Span { .. } => self.is_of_spans = true,
             _ => self.evidence.note(event),
         }
     }

@@ -100,15 +100,16 @@ def file_events:
   elif .type == "cost-state" then {kind: "end", last: true}
   else empty end;
 
-# Lines of a session file that name no session, and the note beside a sub-agent's file.
+# Lines that name no session, and the note beside a sub-agent's file.
 def is_aside:
-  (.type == "summary" and .leafUuid != null) or (.type | type == "string" and startswith("file-history-"))
+  (.type == "summary" and .leafUuid != null) or .type == "keep_alive"
+  or (.type | type == "string" and (startswith("file-history-") or startswith("control_")))
   or (.agentType != null and .type == null and .role == null and .messages == null);
 
 def events:
   if .attributes != null then select(is_log and .attributes["session.id"] != null) | log_events
-  elif .sessionId != null and .type != null and .role == null and .messages == null then file_events
+  elif .sessionId != null and .type != null and (.role // .messages // .traceId // .trace_id) == null then file_events
   elif .session_id != null and .type != null and .type != "init"
-    and (.uuid != null or .message != null or .subtype != null) then stdout_events
+    and (.uuid != null or .subtype != null or (.message | type) == "object") then stdout_events
   elif is_aside then {}
   else empty end;

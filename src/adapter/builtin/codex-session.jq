@@ -66,13 +66,16 @@ def is_refusal:
        or startswith("exec command rejected") or startswith("exec_command failed") or startswith("write_stdin failed"));
 
 def item_events($time):
-  if .type == "function_call" then {kind: "call", id: .call_id, name, args: .arguments, time: $time}
+  if .type == "function_call" then
+    {kind: "call", id: .call_id, name, args: .arguments, time: $time,
+     starts_agent: (if .name == "spawn_agent" then "default" else null end)}
   elif .type == "custom_tool_call" then {kind: "call", id: .call_id, name, args: (.input | keep_text), time: $time}
   elif .type == "local_shell_call" then {kind: "call", id: .call_id, name: "local_shell", args: .action, time: $time}
   elif .type == "tool_search_call" then {kind: "call", id: .call_id, name: "tool_search", args: .arguments, time: $time}
   elif .type == "web_search_call" then {kind: "call", id, name: "web_search", args: .action, time: $time, status: "unset"}
   elif .type | endswith("_output") then
     {kind: "result", id: .call_id, result: .output, time: $time,
+     thread: (.output | if type == "string" and startswith("{\"agent_id\":") then (decode | .agent_id) else null end),
      status: (.output | exit_status // if is_refusal then "error" else "unset" end)}
   else empty end;
 
@@ -99,8 +102,6 @@ def file_events:
       | if .type == "task_started" or .type == "user_message" then {kind: "prompt", time: $time}
         elif .type == "task_complete" then {kind: "end", last: true, time: $time, failed: (.error != null)}
         elif .type == "turn_aborted" then {kind: "end", time: $time, failed: true}
-        elif .type == "collab_agent_spawn_end" and .new_thread_id != null then
-          {kind: "total", of: "calls", thread: .new_thread_id, count: 0}
         else empty end
     else empty end;
 

@@ -7,11 +7,11 @@ def result_status:
      or (.content // .output | if type == "string" and mentions("isError") then decode else . end | holds_failure)
   then "error" else "ok" end;
 
-# A function with no parameters may be sent no arguments, or empty text.
-def given_args: if . == null or . == "" then {} else . end;
+# A function with no parameters may be sent empty text.
+def text_args: .arguments | if . == "" then {} else . end;
 
 def tool_call:
-  if (.function | type) == "object" then {kind: "call", id, name: .function.name, args: (.function.arguments | if . == "" then {} else . end)}
+  if (.function | type) == "object" then {kind: "call", id, name: .function.name, args: (.function | text_args)}
   elif .custom != null then {kind: "call", id, name: .custom.name, args: (.custom.input | keep_text)}
   else {kind: "call", id, name: (.function // .name), args: (.arguments // .args)} end;
 
@@ -27,7 +27,7 @@ def block_events:
       {kind: "result", id: .tool_use_id, result: .content,
        status: (if .content | type == "object" and .error_code != null then "error" else result_status end)}
     elif .type == "tool_use" then {kind: "call", id, name, args: .arguments, result, status: result_status}
-    elif $call != null then $call | {kind: "call", id, name, args: (.args | given_args)}
+    elif $call != null then $call | {kind: "call", id, name, args: (.args // {})}
     elif $response != null then
       $response | {kind: "result", id, name, result: .response,
                    status: (.response | if type == "object" and (.error != null or holds_failure) then "error" else "ok" end)}
@@ -37,7 +37,7 @@ def block_events:
 
 # An item of OpenAI's Responses API that is no message.
 def item_events:
-  if .type == "function_call" then {kind: "call", id: (.call_id // .id), name, args: (.arguments | if . == "" then {} else . end)}
+  if .type == "function_call" then {kind: "call", id: (.call_id // .id), name, args: text_args}
   elif .type == "custom_tool_call" then {kind: "call", id: .call_id, name, args: (.input | keep_text)}
   elif .type | endswith("_call_output") then {kind: "result", id: (.call_id // .id), result: .output, status: result_status}
   elif .type | endswith("_call") then
@@ -64,11 +64,9 @@ def message_events:
       {kind: "reply", model, input_tokens: (.usage | .input_tokens // .prompt_tokens),
        output_tokens: (.usage | .output_tokens // .completion_tokens)}
     else {kind: "prompt"} end,
-    (.tool_calls[]? | tool_call),
+    ((.tool_calls // empty | decode)[] | tool_call),
     (.function_call | objects | {kind: "call", name, args: .arguments}),
-    (.content // .parts | arrays | .[] | objects | block_events),
-    # Inspect can hand a tool's result to the model as a user message.
-    (.tool_call_id | strings | {kind: "result", id: ., status: "unset"})
+    (.content // .parts | arrays | .[] | objects | block_events)
   elif is_item then item_events
   else {kind: "unread"} end;
 
@@ -77,12 +75,20 @@ def as_oracle:
   elif . == "C" or . == "true" then true elif . == "I" or . == "P" or . == "N" or . == "false" then false
   else null end;
 
-def list_events:
-  {kind: "session", source: "messages", name: "messages", extent: "whole", digest: ., model: (.model | if type == "string" then . else null end),
-   case: (.case // .task_id), passed: (if .passed != null then .passed else .reward end | as_oracle)},
-  ((.messages // .traj // .contents // .input)[] | message_events);
+def list: .messages // .traj // .contents;
 
-def has_list: .messages // .traj // .contents // .input | type == "array" and (.[0] | is_message);
+def list_events:
+  {kind: "session", source: "messages", name: "messages", extent: "whole", digest: .,
+   model: (.model | if type == "string" then . else null end),
+   case: (.case // .task_id), passed: (if .passed != null then .passed else .reward end | as_oracle)},
+  # A logged request has its reply beside it.
+  (list[], (.choices | arrays | .[0] | objects | .message | objects) | message_events);
+
+# A trace store's record may have messages too, beside its spans.
+def has_list:
+  (.case // .task_id) as $case
+  | (list | type == "array" and if . == [] then $case != null else .[0] | is_message end)
+    and (.spans // .observations // .span_id // .spanId // .run_type) == null;
 
 # One run for each sample and epoch. It passed if every scorer says so.
 def inspect_events:
