@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use thin_vec::ThinVec;
 
 /// How many turns the agents of a run took.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Turns {
     /// The traces of the run: more than one in a conversation.
@@ -18,7 +18,7 @@ pub struct Turns {
 }
 
 /// The turns of one agent.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentTurns {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,7 +84,7 @@ impl AgentTurns {
 }
 
 /// How much of a run is known to be there.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Extent {
     /// Nothing is known.
     Unknown,
@@ -98,7 +98,7 @@ pub(super) enum Extent {
 }
 
 /// What is known of the calls that a run does not have.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Completeness {
     pub(super) extent: Extent,
     pub turns: Turns,
@@ -108,6 +108,11 @@ impl Completeness {
     /// A run that is complete by definition, such as a stored one that its user vouches for.
     pub fn whole(turns: Turns) -> Self {
         Self { extent: Extent::Run, turns }
+    }
+
+    /// Whether nothing at all can have been lost.
+    pub fn is_whole(&self) -> bool {
+        self.extent == Extent::Run
     }
 
     /// Whether nothing can have been lost, short of a whole turn or sub-agent that left no span.
@@ -126,11 +131,17 @@ impl Completeness {
 
     /// Whether this run may have made and lost a call that `other` has.
     pub fn may_have_lost(&self, call: &Call, other: &Self) -> bool {
+        self.may_have_lost_call_of(call.agent.map(Name::as_str), call.is_name_only(), other)
+    }
+
+    /// The same, for a call that is known by its agent and by whether it left a span.
+    pub fn may_have_lost_call_of(&self, agent: Option<&str>, is_name_only: bool, other: &Self) -> bool {
+        let agent = other.turns.agent_names().find(|name| Some(name.as_str()) == agent);
         let is_vouched_for = match self.extent {
             Extent::Run | Extent::Traces => true,
             Extent::Unknown => false,
-            Extent::CallsOfTurns if call.is_name_only() => false,
-            Extent::CallsOfTurns | Extent::Turns => self.has_turns_of(call.agent, &other.turns),
+            Extent::CallsOfTurns if is_name_only => false,
+            Extent::CallsOfTurns | Extent::Turns => self.has_turns_of(agent, &other.turns),
         };
         !is_vouched_for || self.may_lack_a_trace_of(other)
     }

@@ -186,7 +186,7 @@ fn history_from_an_earlier_run_of_the_conversation_is_no_evidence() {
 fn proof_in_rows_is_bound_to_their_calls() {
     let calls = [call(1, "a"), call(2, "b")];
     let stamp = Stamp::of(&load(&calls).runs[0]).to_string();
-    assert_eq!(stamp, "2:PINNED", "stamps are stored, so this never changes");
+    assert_eq!(stamp, "2:bf72209aed5c8ee7", "stamps are stored, so this never changes");
     for claim in [json!({"proven": true, "proven_calls": stamp}), json!({"whole_by": "transcript", "calls": 2})] {
         let root = [with(root(), claim)];
         assert_eq!(losable(&[&calls[..], &root].concat(), &[call(3, "c")]), NONE);

@@ -4,7 +4,7 @@ use super::{Audit, unlisted};
 use crate::evidence::{InputIndex, Label, Leftovers, flaws_of_log, pair, unpaired};
 use crate::finding::{Finding, Reason};
 use crate::row::WholeBy;
-use crate::run::{Call, ConversationKey, Run, Runs};
+use crate::run::{Call, ConversationKey, Root, Run, Runs};
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -93,12 +93,13 @@ impl LoggedRun<'_> {
 
 /// For each logged call, the place of its exported one.
 fn partners(logged: &Run, exported: &Run) -> Vec<Option<usize>> {
-    let is_transcript = |run: &Run| {
-        let mut claims = run.roots.iter().filter_map(|root| root.claims.as_ref()?.whole);
-        claims.any(|(by, _)| by == WholeBy::Transcript)
+    let is_told_by_events = |root: &Root| {
+        let is_transcript =
+            matches!(root.claims.as_ref().and_then(|claims| claims.whole), Some((WholeBy::Transcript, _)));
+        is_transcript || root.conversation.zip(root.key.trace).is_some_and(|(session, trace)| session.names(trace))
     };
-    // A transcript knows nothing of spans, so the model's call ids are all that the two share.
-    if is_transcript(logged) || is_transcript(exported) {
+    // Transcripts and log events know nothing of spans, so the model's call ids are all that the two share.
+    if logged.roots.iter().chain(&exported.roots).any(is_told_by_events) {
         return pair_by(logged, exported, |call| call.call_key);
     }
     // A span id stands for a call only with its name, and with its trace where both sides know theirs.

@@ -61,6 +61,13 @@ impl SpanKey {
     }
 }
 
+impl ConversationKey {
+    /// Whether a trace has the conversation's own id, as the rows of a session's events do.
+    pub fn names(self, trace: TraceKey) -> bool {
+        self.0 == trace.0
+    }
+}
+
 /// The id that a model gave a call. It is compared within one run, so 32 bits do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CallKey(NonZeroU32);
@@ -85,16 +92,6 @@ impl RootKey {
     pub fn trace_alone(self) -> Self {
         Self { span: None, ..self }
     }
-}
-
-/// The key of an id for the collector's ledger. No id gives zero.
-pub fn id_key(id: &[u8]) -> u64 {
-    hash_of_id(id).map_or(0, NonZeroU64::get)
-}
-
-/// The key of a span within its trace, for the collector's ledger.
-pub fn span_in_trace(trace: u64, span: u64) -> u64 {
-    if trace == 0 || span == 0 { span } else { xxhash_rust::xxh3::xxh3_64_with_seed(&span.to_le_bytes(), trace) | 1 }
 }
 
 #[cfg(test)]

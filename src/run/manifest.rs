@@ -77,12 +77,6 @@ impl Manifest {
             .filter(|id| !id.is_empty())
     }
 
-    /// Every id, with repeats. A span's comes with the key of its trace, and zero stands for any.
-    pub fn ids(&self) -> impl Iterator<Item = (u64, &str)> {
-        let spans = self.spans.iter().map(|span| (super::id_key(span.trace_id.as_bytes()), span.span_id.as_str()));
-        spans.chain(self.request_ids().map(|id| (0, id)))
-    }
-
     /// Reads manifests, by run id.
     pub fn read_all(inputs: Inputs) -> Result<BTreeMap<CompactString, Self>> {
         let mut all = BTreeMap::new();

@@ -16,7 +16,7 @@ pub mod samples;
 mod settle;
 
 pub use attempts::Attempts;
-pub use ids::{AckKey, CallKey, ConversationKey, RequestKey, RootKey, SpanKey, TraceKey, id_key, span_in_trace};
+pub use ids::{AckKey, CallKey, ConversationKey, RequestKey, RootKey, SpanKey, TraceKey};
 pub use load::{Batch, Keep, Loader};
 pub use parse::text;
 pub use record::{
