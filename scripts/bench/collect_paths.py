@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import grpc
+
 import spans
 from harness import Bench, report
 
@@ -55,7 +56,7 @@ def send_over_http(headers: dict[str, str], body: bytes, port: int) -> None:
 def send_over_grpc(body: bytes, port: int) -> None:
     options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
     with grpc.insecure_channel(f"127.0.0.1:{port}", options) as channel:
-        export = channel.unary_unary(EXPORT)
+        export: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(EXPORT)
         for _ in range(REQUESTS_EACH):
             export(body, timeout=30)
 

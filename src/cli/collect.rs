@@ -6,6 +6,7 @@ use super::{Tool, output};
 use crate::collect::{Collector, DEFAULT_MAX_REQUEST_MIB, Destination, Settings};
 use crate::error::{Error, Result};
 use crate::input::read_text;
+use crate::report::Inert;
 use clap::Parser;
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -98,7 +99,7 @@ impl Tool for Collect {
         };
         let destination = match self.out {
             Some(path) => Destination::Dump(path),
-            None => Destination::Stream(output::stdout()?),
+            None => Destination::Stream(Box::new(Inert::new(output::stdout_file()?))),
         };
         let token = self.token_file.map(read_token).transpose()?;
         let settings = Settings { destination, address, spare_address, token, max_request_bytes: self.max_request };

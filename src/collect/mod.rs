@@ -25,7 +25,7 @@ use server::Server;
 use service::Service;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
@@ -41,7 +41,7 @@ pub enum Destination {
     /// Appended to this file, and synced.
     Dump(PathBuf),
     /// Written on, as to a pipe.
-    Stream(File),
+    Stream(Box<dyn Write + Send>),
 }
 
 /// How to collect.

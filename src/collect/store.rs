@@ -30,13 +30,15 @@ pub struct Store {
 impl Store {
     pub fn open(destination: Destination, notify: Notify<'static>) -> Result<Self> {
         let adapter = Adapter::new(&Choices::default())?;
-        let is_dump = matches!(destination, Destination::Dump(_));
-        let (file, keys) = match destination {
-            Destination::Dump(path) => dump::open(&path, &adapter, notify)?,
-            Destination::Stream(stream) => (stream, HashSet::default()),
+        let (sink, keys) = match destination {
+            Destination::Dump(path) => {
+                let (file, keys) = dump::open(&path, &adapter, notify)?;
+                (Sink::Dump(SyncedFile { file, whole_length: None }), keys)
+            }
+            Destination::Stream(stream) => (Sink::Stream(stream), HashSet::default()),
         };
         let keys = Arc::new(Mutex::new(keys));
-        let writer = Writer { file, is_dump, whole_length: None, keys: Arc::clone(&keys) };
+        let writer = Writer { sink, keys: Arc::clone(&keys) };
         let (queue, entries) = mpsc::channel();
         std::thread::spawn(move || writer.serve(&entries, notify));
         Ok(Self { adapter, queue, keys })
@@ -63,11 +65,13 @@ impl Store {
     }
 }
 
+enum Sink {
+    Dump(SyncedFile),
+    Stream(Box<dyn Write + Send>),
+}
+
 struct Writer {
-    file: File,
-    is_dump: bool,
-    /// The length to go back to, while a failed write may have left part of a line.
-    whole_length: Option<u64>,
+    sink: Sink,
     keys: Arc<Mutex<HashSet<Key>>>,
 }
 
@@ -76,7 +80,10 @@ impl Writer {
         let mut is_failing = false;
         while let Ok(first) = entries.recv() {
             let group: Vec<Entry> = std::iter::once(first).chain(entries.try_iter()).collect();
-            let outcome = self.append(&group);
+            let outcome = match &mut self.sink {
+                Sink::Dump(file) => file.append(&group),
+                Sink::Stream(stream) => write_lines(stream, &group),
+            };
             match &outcome {
                 Ok(()) => lock(&self.keys).extend(group.iter().flat_map(|entry| &entry.line.keys)),
                 Err(error) if !is_failing => notify(&format!("cannot write: {error}")),
@@ -88,15 +95,23 @@ impl Writer {
             }
         }
     }
+}
 
+fn write_lines(out: &mut impl Write, group: &[Entry]) -> io::Result<()> {
+    group.iter().try_for_each(|entry| out.write_all(&entry.line.text))
+}
+
+struct SyncedFile {
+    file: File,
+    /// The length to go back to, while a failed write may have left part of a line.
+    whole_length: Option<u64>,
+}
+
+impl SyncedFile {
     fn append(&mut self, group: &[Entry]) -> io::Result<()> {
-        let write = |mut file: &File| group.iter().try_for_each(|entry| file.write_all(&entry.line.text));
-        if !self.is_dump {
-            return write(&self.file);
-        }
         self.drop_partial_write()?;
         self.whole_length = Some(self.file.metadata()?.len());
-        let outcome = write(&self.file).and_then(|()| self.file.sync_data());
+        let outcome = write_lines(&mut self.file, group).and_then(|()| self.file.sync_data());
         match outcome {
             Ok(()) => self.whole_length = None,
             Err(_) => self.drop_partial_write()?,
