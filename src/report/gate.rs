@@ -100,7 +100,9 @@ impl GateReport<'_> {
         let ailing = self.health.iter().filter(|health| health.outcome() != Outcome::Pass);
         let ailing: HashMap<_, _> = ailing.map(|health| (&health.run_id, health)).collect();
         let entry = |receipt| Entry { receipt, ailing: ailing.get(&receipt.run_id).copied() };
-        self.judged.receipts.iter().map(entry).collect()
+        let mut entries: Vec<Entry> = self.judged.receipts.iter().map(entry).collect();
+        entries.sort_by_key(|entry| entry.name());
+        entries
     }
 
     fn held_count(&self) -> usize {
@@ -108,8 +110,7 @@ impl GateReport<'_> {
     }
 
     fn write_page(&self, out: &mut dyn Write, markup: Markup) -> io::Result<()> {
-        let mut entries = self.entries();
-        entries.sort_by_key(|entry| entry.name());
+        let entries = self.entries();
         let trials = Trials::count(entries.iter().map(|entry| entry.name()));
         let mut groups = grouped(entries.iter().copied(), |entry| (entry.label(), entry.gist(Markup::Text)));
         groups.sort_by_key(|group| (group[0].receipt.is_ready(), Reverse((group[0].outcome(), group.len()))));

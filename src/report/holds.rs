@@ -27,14 +27,16 @@ pub fn cause(findings: &[Finding]) -> Option<Reason> {
     findings.iter().map(Finding::cause).min_by_key(|reason| rank(*reason))
 }
 
-/// Tells the findings of one or more runs together. Ids are shown only for a single run.
+/// Tells the findings of one or more runs together. An id is shown only for the cause of a single run.
 pub fn tell(runs: &[&[Finding]], markup: Markup) -> Option<Hold> {
     let mut subjects: BTreeMap<_, IndexSet<String>> = BTreeMap::new();
+    let cause_with_ids = if let [only] = runs { cause(only) } else { None };
     for finding in runs.iter().copied().flatten() {
-        subjects.entry(rank(finding.cause())).or_default().extend(subject(finding, runs.len() == 1));
+        let shows_id = Some(finding.cause()) == cause_with_ids;
+        subjects.entry(rank(finding.cause())).or_default().extend(subject(finding, shows_id));
     }
     let mut signs = subjects.into_iter().map(|((_, reason), subjects)| (reason, sign(reason, &subjects, markup)));
-    let (first_reason, cause) = signs.next()?;
+    let (first_reason, first_sign) = signs.next()?;
     let mut body = vec![advice(first_reason)];
     let mut advised = vec![first_reason.owner(), Owner::Unknown];
     for (reason, sign) in signs {
@@ -44,7 +46,7 @@ pub fn tell(runs: &[&[Finding]], markup: Markup) -> Option<Hold> {
             body.push(advice(reason));
         }
     }
-    Some(Hold { cause, body })
+    Some(Hold { cause: first_sign, body })
 }
 
 fn subject(finding: &Finding, shows_id: bool) -> Option<String> {

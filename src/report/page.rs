@@ -110,7 +110,10 @@ impl Section {
     pub fn of(mut self, named: Named) -> Self {
         self.headline = format!("{}: {}", named.lead, self.headline);
         // What passed needs nobody's attention.
-        self.body.extend(named.others.filter(|_| self.outcome != Outcome::Pass));
+        if let Some(others) = named.others.filter(|_| self.outcome != Outcome::Pass) {
+            let advice = self.body.iter().position(|block| matches!(block, Block::Advice(_)));
+            self.body.insert(advice.unwrap_or(self.body.len()), others);
+        }
         self
     }
 
@@ -128,6 +131,9 @@ impl Section {
                 let style = style(self.outcome);
                 lines.push(format!("{style}{label}{style:#}  {headline}"));
                 lines.extend(self.body_as_text().iter().map(|line| format!("  {line}")));
+                if !self.body.is_empty() {
+                    lines.push(String::new());
+                }
             }
             Markup::Markdown => {
                 lines.push(format!("\n**{label}** {headline}"));

@@ -295,13 +295,13 @@ fn reports_put_held_runs_first_and_keep_a_hold_apart_from_a_failure() {
     let report = |form: &str| sh(&format!("{LOST_FLUSH} | {form} --emitted log --health health")).exits(1).out;
     let text = report("tg-gate --format text");
     assert!(
-        text.starts_with("hold   run-parallel\n       missing: run_tests\n")
+        text.starts_with("hold  run-parallel: not_exported (run_tests)\n")
             && text.contains("owner exporter; next: ")
             && text.ends_with("4 ready, 1 held, 1 unhealthy\n"),
         "{text}"
     );
     assert!(report("CLICOLOR_FORCE=1 tg-gate --format text").contains('\u{1b}') && !text.contains('\u{1b}'));
-    assert!(report("tg-gate --format markdown").contains("| `run-parallel` | `not_exported` |"));
+    assert!(report("tg-gate --format markdown").contains("**hold** `run-parallel`: `not_exported`"));
     let junit = report("tg-gate --format junit");
     let junit = roxmltree::Document::parse(&junit).unwrap();
     assert_eq!(
