@@ -77,6 +77,7 @@ definitions! {
     HasOutsideParent "has_outside_parent" Test "Whether the span's parent may never be exported, which is then no loss"
     IsNoCall "is_no_call" Test "Whether a span is known to be no call, so that its dropped attributes are no gap"
     IsFailure "is_failure" Value "A call's result in, whether it reports a failure out"
+    Transcript "transcript" Span "All the messages of an agent's work, on the agent's own span"
     Offered "offered" Span "The definitions of all the tools that the model was offered"
     RequestKinds "request_kinds" Span "The offered tools that leave no span, as lists of names under output, provider and handoff"
     GivesOutput "gives_output" Test "Whether the lone call that a model asks for at or beneath the span is structured output"

@@ -112,6 +112,17 @@ impl<'a> Reading<'_, 'a> {
         Ok(History { calls, is_whole: is_whole && !has_lost_attributes && !self.holds(Definition::IsPartialPrompt)? })
     }
 
+    /// The calls of the last turn that an agent's span lists.
+    pub fn transcript(&self) -> Filtered<'static, &'a [Request<'a>]> {
+        let arena = self.run.arena;
+        let history =
+            self.find_map(Definition::Transcript, |messages| self.adapter.prompt_reader.history(messages, arena))?;
+        // Some put all steps in one message, where every call looks as if the provider had answered it.
+        let is_trusted = |kind: &RequestKind| *kind != RequestKind::Provider;
+        let calls = history.unwrap_or_default().calls.iter();
+        Ok(arena.alloc_slice_fill_iter(calls.map(|call| Request { kind: call.kind.filter(is_trusted), ..*call })))
+    }
+
     fn find_kinds(&self, asked: &mut [Asked<'a>]) -> Filtered<'static, ()> {
         let stated = self.value(Definition::RequestKinds)?;
         let offered =

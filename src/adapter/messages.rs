@@ -90,7 +90,7 @@ impl<'a> Members<'a> {
                     members.wrapped_answer = value;
                 }
                 b"message" | b"messages" | b"choices" | b"candidates" | b"generations" | b"replies" | b"kwargs"
-                | b"data" => members.enclosed = value,
+                | b"outputs" | b"data" => members.enclosed = value,
                 b"builtin" | b"providerExecuted" => members.is_run_by_provider = value.is_truthy(),
                 _ => {}
             }

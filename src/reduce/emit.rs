@@ -86,8 +86,10 @@ impl<'o> Emitter<'o> {
             self.write_since(0, placed, split_args)?;
         }
         let id = fact.part(Part::SpanId).first_chunk().map_or(0, |digits| u128::from_be_bytes(*digits));
+        // An agent's transcript comes after its steps.
+        let start_ns = if fact.is(Role::Agent) { fact.head.end_ns } else { fact.head.start_ns };
         self.due.push(Due {
-            time: (fact.head.start_ns, fact.head.end_ns, id),
+            time: (start_ns, fact.head.end_ns, id),
             seq: fact.has(traits::HAS_SEQ).then_some(fact.head.seq),
             is_call: fact.is(Role::Tool),
             offset: self.facts.len(),
@@ -133,18 +135,20 @@ impl<'o> Emitter<'o> {
             }
             row.columns = fact.part(Part::Fields);
             steps.push(Step {
+                is_dropped: fact.is(Role::Agent),
                 row,
                 fact,
                 scope: *scope,
                 prompt: prompt.as_ref(),
                 gives_output: placed.scope(*scope).gives_output,
-                is_dropped: false,
             });
         }
         self.found_args += placed.turns.settle(&mut steps, arena);
         for step in &steps {
             if step.is_dropped {
-                placed.uncount_call(step.scope);
+                if step.fact.is(Role::Tool) {
+                    placed.uncount_call(step.scope);
+                }
                 continue;
             }
             let mut row = step.row;

@@ -56,7 +56,7 @@ pub fn extract<'r, 'f, 'a: 'f>(
         draft[part] = reading.label(definition)?;
     }
     if let Some(reason) = gap_of(reading)? {
-        draft[Part::Gap] = reason.as_bytes();
+        draft[Part::Gap] = reason.name().as_bytes();
     }
     let rejected = reading.value(Definition::Rejected)?.items().iter();
     draft[Part::Rejected] = one_a_line(rejected.map(|id| id.label(reading.run.arena)), reading.run.arena);
@@ -66,6 +66,9 @@ pub fn extract<'r, 'f, 'a: 'f>(
     match reading.role {
         Role::Tool => arguments = call(reading, args, Some(result).filter(|_| settings.with_results), draft)?,
         Role::Model => request(settings, reading, args, draft)?,
+        Role::Agent if let history @ [_, ..] = reading.transcript()? => {
+            draft.row = Some(Row::new(Ids::default(), Kind::Model(ModelRow { history, ..ModelRow::default() })));
+        }
         Role::Agent | Role::Other => {
             let supplied = reading.value(Definition::SuppliedArgs)?;
             args.clear();
@@ -82,13 +85,13 @@ pub fn extract<'r, 'f, 'a: 'f>(
 
 /// Why the span shows that something about a call is lost.
 #[inline]
-fn gap_of(reading: &Reading) -> Filtered<'static, Option<&'static str>> {
+fn gap_of(reading: &Reading) -> Filtered<'static, Option<GapReason>> {
     let has_lost_attributes = reading.run.span.dropped_attributes > 0;
     let reason = match reading.role {
         // What it lost may be its arguments, or the news of its failure.
-        Role::Tool if has_lost_attributes => "dropped_attributes",
-        Role::Other if reading.holds(Definition::IsUnnamedCall)? => GapReason::UnnamedCall.name(),
-        Role::Other if has_lost_attributes && !reading.holds(Definition::IsNoCall)? => "dropped_attributes",
+        Role::Tool if has_lost_attributes => GapReason::DroppedAttributes,
+        Role::Other if reading.holds(Definition::IsUnnamedCall)? => GapReason::UnnamedCall,
+        Role::Other if has_lost_attributes && !reading.holds(Definition::IsNoCall)? => GapReason::DroppedAttributes,
         _ => return Ok(None),
     };
     Ok((!reading.holds(Definition::IsIgnored)?).then_some(reason))

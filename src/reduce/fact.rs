@@ -125,7 +125,7 @@ pub fn key(id: &[u8]) -> u64 {
 pub struct Draft<'a> {
     pub head: Head,
     parts: [&'a [u8]; PARTS],
-    /// The row of a call or a request, without what placement adds.
+    /// The row of a call or a request, without what placement adds. An agent's only carries its transcript.
     pub row: Option<Row<'a>>,
     /// The prompt of a request, which travels beside the fact.
     pub prompt: Option<Prompt<'a>>,
@@ -235,6 +235,11 @@ impl<'a> Fact<'a> {
     #[inline]
     pub fn ids(&self, part: Part) -> impl Iterator<Item = &'a [u8]> {
         self.part(part).split(|byte| *byte == b'\n').filter(|id| !id.is_empty())
+    }
+
+    #[inline]
+    pub fn has_row(&self) -> bool {
+        !self.part_at(ROW).is_empty()
     }
 
     /// The row of a call or a request, without what placement adds.

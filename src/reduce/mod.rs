@@ -12,8 +12,6 @@ mod placer;
 mod prompts;
 mod requested;
 mod roots;
-mod runs;
-mod seal;
 mod staged;
 mod stream;
 mod trace;

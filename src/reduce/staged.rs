@@ -39,7 +39,7 @@ pub fn write(out: &mut Vec<u8>, fact: &Fact) {
             text => _ = record.text(part.into(), text),
         }
     }
-    if fact.is(Role::Tool) || fact.is(Role::Model) {
+    if fact.has_row() {
         fact.row(&Bump::new()).open_copy(record.key("row"), |_| true).close();
     }
     record.close_line();
@@ -98,8 +98,8 @@ pub fn read<'a>(document: Value<'a>, arena: &'a Bump) -> Option<Staged<'a>> {
     let row = |kind: &[u8]| Row::read_as(kind, Record { value: document.get("row"), text: &[], offset: 0, arena });
     draft.row = match draft.head.role {
         role if role == Role::Tool as u8 => Some(row(b"tool")),
-        role if role == Role::Model as u8 => Some(row(b"model")),
-        _ => None,
+        _ if document.get("row").is_null() => None,
+        _ => Some(row(b"model")),
     };
     Some(Staged::Fact(draft))
 }

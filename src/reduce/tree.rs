@@ -85,7 +85,7 @@ impl Tree<'_, '_> {
             return;
         }
         for scope in self.placed.give_up_on_seals() {
-            self.emitter.write_gap(self.placed, scope, GapRow { reason: b"short_of_seal", ..GapRow::default() });
+            self.emitter.write_gap(self.placed, scope, GapRow::new(GapReason::ShortOfSeal));
             self.emitter.write_run(self.placed, scope);
         }
     }
@@ -138,6 +138,9 @@ impl Tree<'_, '_> {
             scope = self.placed.enter_request(scope, fact);
         } else if fact.is(Role::Agent) {
             self.placed.mark_as_run(scope);
+            if fact.has_row() {
+                self.emitter.queue(self.placed, self.split_args.as_deref(), fact, scope, None)?;
+            }
             if self.placed.take_late_crash(scope) {
                 self.emitter.write_gap(self.placed, scope, GapRow::new(GapReason::LateFailure));
             }

@@ -23,7 +23,7 @@ pub struct Step<'a> {
     pub prompt: Option<&'a Kept>,
     /// A span above says that a lone request is structured output.
     pub gives_output: bool,
-    /// It only paused a call that a later row tells of.
+    /// It gives no row: it is an agent's transcript, or only paused a call that a later row tells of.
     pub is_dropped: bool,
 }
 
@@ -71,6 +71,10 @@ impl Turns {
         for step in steps.iter_mut() {
             match &mut step.row.kind {
                 Kind::Call(call) => found_args += u64::from(self.settle_call(call)),
+                Kind::Model(transcript) if step.is_dropped => {
+                    transcript.history =
+                        self.without_earlier_calls(self.with_rejections(transcript.history, arena), arena);
+                }
                 Kind::Model(model) => {
                     self.note_requests(model.requested, &step.fact);
                     self.settle_requests(model, step.gives_output, arena);
@@ -79,6 +83,7 @@ impl Turns {
                 _ => {}
             }
         }
+        hand_over_transcripts(steps);
         drop_resumed_pauses(steps, arena);
         drop_repeated_histories(steps, arena);
         found_args
@@ -135,12 +140,26 @@ impl Turns {
             let earlier = model.history.iter().filter(is_earlier);
             self.earlier_calls = Some(earlier.map(|call| key_of(call.name, call.call_id)).collect());
         }
-        if let Some(earlier @ [_, ..]) = self.earlier_calls.as_deref() {
-            let own = without(model.history, earlier, arena);
-            // Calls that were lost right after the turn was taken up would pass for earlier ones.
-            model.closing &= own.len() == model.history.len();
-            model.history = own;
+        let own = self.without_earlier_calls(model.history, arena);
+        // Calls that were lost right after the turn was taken up would pass for earlier ones.
+        model.closing &= own.len() == model.history.len();
+        model.history = own;
+    }
+
+    /// Ids may repeat, so each earlier call takes away only the first of its kind.
+    fn without_earlier_calls<'a>(&self, calls: &'a [Request<'a>], arena: &'a Bump) -> &'a [Request<'a>] {
+        let Some(earlier @ [_, ..]) = self.earlier_calls.as_deref() else {
+            return calls;
+        };
+        let mut earlier = earlier.to_vec();
+        let mut own = ArenaVec::new_in(arena);
+        for call in calls {
+            match earlier.iter().position(|key| *key == key_of(call.name, call.call_id)) {
+                Some(at) => _ = earlier.swap_remove(at),
+                None => own.push(*call),
+            }
         }
+        own.into_bump_slice()
     }
 
     fn with_rejections<'a>(&self, calls: &'a [Request<'a>], arena: &'a Bump) -> &'a [Request<'a>] {
@@ -159,17 +178,24 @@ pub fn ends_turn<'r>(mut requested: impl Iterator<Item = &'r Request<'r>>) -> bo
     requested.all(|request| request.kind.or_else(|| kind_by_name(request.name)) == Some(RequestKind::Output))
 }
 
-/// The calls without the first of each key. Ids may repeat, so a key stands for one call.
-fn without<'a>(calls: &[Request<'a>], keys: &[u64], arena: &'a Bump) -> &'a [Request<'a>] {
-    let mut keys = keys.to_vec();
-    let mut rest = ArenaVec::new_in(arena);
-    for call in calls {
-        match keys.iter().position(|key| *key == key_of(call.name, call.call_id)) {
-            Some(at) => _ = keys.swap_remove(at),
-            None => rest.push(*call),
+/// Where an agent's last request is not closing, the spans after it may be lost. What the agent's own
+/// span lists then stands in for the prompt that would have been their witness.
+fn hand_over_transcripts(steps: &mut [Step]) {
+    let mut last_request: Option<&mut ModelRow> = None;
+    for Step { row, fact, is_dropped, .. } in steps {
+        let Kind::Model(model) = &mut row.kind else { continue };
+        if !*is_dropped {
+            last_request = Some(model);
+        } else if let Some(request) = &mut last_request {
+            let is_the_agents = request.start_ns.is_some_and(|start_ns| start_ns >= fact.head.start_ns);
+            if is_the_agents
+                && !request.closing
+                && model.history.len() > request.history.len() + request.requested.len()
+            {
+                request.history = model.history;
+            }
         }
     }
-    rest.into_bump_slice()
 }
 
 /// A span that paused is no call of its own if a later one tells of the same call.

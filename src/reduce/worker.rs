@@ -173,7 +173,9 @@ struct Worker<'w> {
 pub fn reduce_chunk(settings: &Settings, scratch: &mut Scratch, chunk: &Chunk, wants_keys: bool) -> Facts {
     let (mut worker, arenas) = Worker::new(settings, scratch, chunk, wants_keys);
     decode::decode(chunk, arenas, &mut worker);
-    worker.end_request();
+    if !chunk.is_cut {
+        worker.end_request();
+    }
     worker.facts
 }
 

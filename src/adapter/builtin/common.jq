@@ -34,7 +34,7 @@ def is_partial_prompt:
   or (.attributes | has_text_protocol);
 
 # LangGraph and LangChain, under any instrumentation.
-def is_paused: raised("GraphInterrupt") or raised("Interrupt(value=");
+def is_paused: .attributes["tracegate.paused"] == "true" or raised("GraphInterrupt") or raised("Interrupt(value=");
 def refusals: ["User rejected the tool call"];
 
 def is_no_call:
@@ -53,6 +53,7 @@ def is_resend: .scope == "tracegate";
 def span_id: .attributes["tracegate.span_id"];
 def args_state: .attributes["tracegate.args_state"];
 def rules: .attributes["tracegate.rules"];
+def requested: .attributes["tracegate.requested"] | decode;
 def gap: .attributes["tracegate.gap"];
 
 # Written by a container.

@@ -39,6 +39,7 @@ def reply:
 def resumes:
   (.scope == "gen_ai" or .scope == "agent_framework") and operation == "invoke_agent"
   and (.attributes["gen_ai.input.messages"] | ends_with_answer);
+def transcript: .attributes["pydantic_ai.all_messages"] // .attributes["gen_ai.output.messages"];
 def offered: .attributes["gen_ai.tool.definitions"];
 def awaits_tools:
   (.attributes["gen_ai.response.finish_reasons"] != null and (.attributes["gen_ai.response.finish_reasons"] | decode | (arrays | .[0]) // . | is_tool_use))

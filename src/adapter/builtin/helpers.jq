@@ -20,6 +20,9 @@ def requested_in_response:
     (.output[]?, .content[]? | objects | select(.type == "function_call" or .type == "tool_use"))
   | requested_call;
 
+# The parts of GenAI messages that are calls for the agent to run.
+def tool_call_parts: decode | .[]?.parts[]? | select(.type == "tool_call" and .builtin != true);
+
 # The attributes of each event of that name.
 def event($wanted): .events[] | select(.name == $wanted) | .attributes;
 

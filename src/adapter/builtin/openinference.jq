@@ -25,15 +25,18 @@ def input_tokens: .attributes["llm.token_count.prompt"];
 def output_tokens: .attributes["llm.token_count.completion"];
 def agent: langchain.lc_agent_name // if is_agent and .attributes["crew_id"] != null then .attributes["graph.node.id"] else null end;
 
-# smolagents turns its calls into Python text. Its code agent's one tool has no span.
-def calls_in_text:
-  .contents[]?.message_content.text | strings | split("{'id': '") | .[]
-  | {id: before("'"), name: (after("', 'type': 'function', 'function': {'name': '") | before("'"))}
-  | select(.name != null and .name != "python_interpreter");
+# smolagents turns its calls into Python text, and keeps only the error of one that failed.
+# Its code agent's one tool has no span.
+def named_after($marker):
+  .contents[]?.message_content.text | strings | after($marker) | strings | split($marker) | .[]
+  | {name: before("'")} | select(.name != null and .name != "python_interpreter");
 def prompt:
   if .scope == "openinference.instrumentation.smolagents"
   then [.attributes | unflatten("llm.input_messages.") | .[].message
-        | if .role == "tool-call" then {role, tool_calls: [calls_in_text]} else . end]
+        | if .role == "tool-call" then {role, tool_calls: [named_after("'type': 'function', 'function': {'name': '")]}
+          elif .role == "tool-response" and (mentions("Call id: ") | not)
+          then {role, tool_calls: [named_after("Error:\nError executing tool '")]}
+          else . end]
   else .attributes | unflatten("llm.input_messages.") end;
 def output_messages: .attributes | unflatten("llm.output_messages.");
 # The messages leave out a call whose arguments LangChain could not parse.
