@@ -246,22 +246,3 @@ impl<'a> Event<'a> {
         })
     }
 }
-
-/// Packs a word of the row format as its place in the list of its kind.
-macro_rules! packed_by_place {
-    ($($word:ty),*) => {$(
-        impl Serialize for $word {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_u8(*self as u8)
-            }
-        }
-
-        impl<'de> Deserialize<'de> for $word {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                u8::deserialize(deserializer).map(|place| <Self as strum::VariantArray>::VARIANTS[usize::from(place)])
-            }
-        }
-    )*};
-}
-
-packed_by_place!(Status, ArgsState);

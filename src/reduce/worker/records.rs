@@ -29,7 +29,8 @@ impl<'w> Worker<'w> {
             return false;
         }
         let before = self.chunk.bytes[..place].trim_ascii_end();
-        let is_first_in_array = before.ends_with(b"[");
+        // A large array is read in parts, and each later part has its brackets opened again.
+        let is_first_in_array = before.ends_with(b"[") && before.len() > self.chunk.reopened;
         self.read_record(Record::Document { value: document, is_first_in_array }, document, arena, place)
     }
 
