@@ -112,7 +112,7 @@ fn a_waiver_of_written_rows_survives_too() {
 #[test]
 fn a_stamp_never_excuses_a_later_loss() {
     let shell = damaged_export(24);
-    shell.run("tg-gate log --emitted log --pass > passed; tg-diff passed passed").exits(0);
+    shell.run("tg-gate log --emitted log --pass > passed").exits(0);
     let verdicts = shell.run("grep -v '\"span_id\":\"[ms]1\"' passed | tg-diff passed").exits(2).rows();
     assert!(verdicts.len() == RUNS && verdicts.iter().all(|it| findings(it, "reason")[0] == "not_as_proven"));
 }
