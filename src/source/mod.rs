@@ -3,13 +3,16 @@
 //! A dump gives the rows that `tg-reduce` would write for it, and all dumps among the inputs are
 //! one stream. Whatever cannot be read becomes a gap row. Nothing is read after unusable input.
 
+mod records;
 mod sorting;
+
+pub use records::read_records;
 
 use crate::adapter::{Adapter, Choices};
 use crate::error::{Damage, Outcome};
 use crate::fingerprint::{self, Hashed, Policy};
 use crate::input::{Chunk, Framer, Inputs, Losses, Notify, Records, Splitting};
-use crate::parallel::{lock, map_in_order, thread_pool};
+use crate::parallel::{lock, map_in_order};
 use crate::reduce::{self, Budget, Facts, Hashing, Output, Reducer, Settings, Sink, reduce_chunk};
 use crate::row::Row;
 use bumpalo::Bump;
@@ -59,6 +62,8 @@ fn place_of_span(row: &Row) -> String {
 /// Turns consecutive rows into batches. Several work at once, each on its own rows.
 pub trait Gatherer: Send {
     type Batch: Send;
+    /// Whether records that are no rows are wanted too. They come unread, as [`Row::original`].
+    const TAKES_ANY_RECORD: bool = false;
 
     /// Takes a row, or says why it makes the input unusable.
     fn add(&mut self, item: &Item) -> Result<(), String>;
@@ -131,7 +136,7 @@ impl Source<'_> {
         let mut sink = DumpRows::new(new_gatherer(), policy, &consume);
         let mut reducer = Reducer::new(Budget::DEFAULT, &mut sink);
         let mut framer = Framer::new(inputs, Splitting::Allowed);
-        let mut sorter = Sorter::default();
+        let mut sorter = Sorter::new(if G::TAKES_ANY_RECORD { Content::Rows } else { Content::Dump });
         let mut losses = Losses::default();
         let wants_keys = AtomicBool::new(true);
         let mut placed = Ok(());
@@ -182,30 +187,6 @@ impl Source<'_> {
         let has_advice = !census.formats.is_empty() && outcome != Outcome::Unusable && !is_stopped;
         Ending { outcome, advice: if has_advice { census.advice(&settings()) } else { Vec::new() } }
     }
-
-    /// Calls `visit` with each row in order, on one thread. An error makes the input unusable.
-    pub fn visit(self, visit: impl FnMut(&Item) -> Result<(), String> + Send) -> Ending {
-        struct Visitor<'v, V>(&'v Mutex<V>);
-
-        impl<V: FnMut(&Item) -> Result<(), String> + Send> Gatherer for Visitor<'_, V> {
-            type Batch = ();
-
-            fn add(&mut self, item: &Item) -> Result<(), String> {
-                lock(self.0)(item)
-            }
-
-            fn take(&mut self) {}
-        }
-
-        let visit = Mutex::new(visit);
-        match thread_pool(1).build() {
-            Ok(pool) => pool.install(|| self.read(|| Visitor(&visit), ControlFlow::Continue)),
-            Err(error) => {
-                (self.notify)(&format!("cannot start a thread: {error}"));
-                Ending { outcome: Outcome::Unusable, advice: Vec::new() }
-            }
-        }
-    }
 }
 
 /// Hands a gatherer the gap for input that could not be read.
@@ -225,7 +206,8 @@ fn read_rows<G: Gatherer>(
     let mut records = Records::new(chunk);
     let mut damage = Vec::new();
     while let Some(found) = records.read_to_damage(arena, |record| {
-        let row = Row::read(record)?;
+        let row =
+            if G::TAKES_ANY_RECORD { Row { original: Some(record), ..Row::default() } } else { Row::read(record)? };
         let hashed = policy.hash(&row, record.arena, scratch)?;
         gatherer.add(&Item { row: &row, hashed, arena: record.arena, chunk: Some(chunk) })
     }) {

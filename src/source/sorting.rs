@@ -15,13 +15,18 @@ pub enum Content {
 }
 
 /// Sorts chunks, which it must see in input order.
-#[derive(Default)]
 pub struct Sorter {
     /// The last input that showed what it holds.
     last: Option<(Arc<str>, Content)>,
+    /// What an input of no known shape is taken for.
+    unknown: Content,
 }
 
 impl Sorter {
+    pub fn new(unknown: Content) -> Self {
+        Self { last: None, unknown }
+    }
+
     /// What the input of `chunk` holds. Damage before the first record counts as a dump's, since
     /// a torn request still has whole spans.
     pub fn content_of(&mut self, chunk: &Chunk) -> Content {
@@ -30,13 +35,14 @@ impl Sorter {
         {
             return *content;
         }
-        let content = if chunk.encoding == Encoding::Json { by_first_record(chunk) } else { Some(Content::Dump) };
+        let content =
+            if chunk.encoding == Encoding::Json { by_first_record(chunk, self.unknown) } else { Some(Content::Dump) };
         self.last = content.map(|content| (Arc::clone(&chunk.start.file), content));
         content.unwrap_or(Content::Dump)
     }
 }
 
-fn by_first_record(chunk: &Chunk) -> Option<Content> {
+fn by_first_record(chunk: &Chunk, unknown: Content) -> Option<Content> {
     let arena = Bump::new();
     let mut documents = Documents::new(chunk, false);
     let mut content = None;
@@ -45,7 +51,7 @@ fn by_first_record(chunk: &Chunk) -> Option<Content> {
             // A request is large, and its first key says enough.
             content = Some(match cursor.first_key() {
                 Some(key) if envelope::is_request(key) || envelope::is_other_signal(key) => Content::Dump,
-                _ => of_record(cursor.value(&arena)?, &arena),
+                _ => of_record(cursor.value(&arena)?, &arena).unwrap_or(unknown),
             });
             // Any fault ends the pass, and one record is all that is wanted.
             Err(Syntax::Misshapen)
@@ -55,18 +61,16 @@ fn by_first_record(chunk: &Chunk) -> Option<Content> {
     content
 }
 
-fn of_record(record: Value, arena: &Bump) -> Content {
+fn of_record(record: Value, arena: &Bump) -> Option<Content> {
     let has = |key: &str| !record.get(key).is_null();
     let has_key_of_row = ["kind", "name", "tool", "closed"].into_iter().any(has);
     // This is settled first, so that rows need no adapter compiled.
     let is_surely_row = has_key_of_row && has("run_id");
     if is_surely_row {
-        Content::Rows
+        Some(Content::Rows)
     } else if is_known_document(builtin_adapter(), record, arena) {
-        Content::Dump
-    } else if has_key_of_row || has("run_id") || !matches!(record, Value::Object(_)) {
-        Content::Rows
+        Some(Content::Dump)
     } else {
-        Content::Dump
+        (has_key_of_row || has("run_id") || !matches!(record, Value::Object(_))).then_some(Content::Rows)
     }
 }
