@@ -3,6 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/python-env.sh
-python_env bench chdb duckdb
+python_env bench chdb duckdb grpcio
 cargo build --release --locked --quiet
 PATH="$PWD/target/release:$PATH" python scripts/bench/main.py "$@"

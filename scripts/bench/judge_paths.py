@@ -1,12 +1,10 @@
-"""The paths through tg-gate, tg-diff and tg-collect, and start-up."""
+"""The paths through tg-gate and tg-diff, and start-up."""
 
-import http.client
 import json
 import random
 import subprocess
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import spans
 from harness import Bench, report
@@ -77,34 +75,3 @@ def start_up(bench: Bench) -> None:
         milliseconds[tool] = (time.perf_counter() - began) * 10
     measured = ", ".join(f"{tool} {took:.1f} ms" for tool, took in milliseconds.items())
     report("start-up, one run", measured, "< 10 ms", max(milliseconds.values()) < 10)
-
-
-def collector(bench: Bench) -> None:
-    clients, requests_each = 8, 150
-    stock = spans.stock(bench.seed, False, 20)[:128]
-    bodies = [
-        ("JSON, 128 spans", "json", spans.otlp(stock), 128),
-        ("protobuf, 128 spans", "x-protobuf", spans.protobuf(stock)[4:], 128),
-        ("JSON, 1 span", "json", spans.otlp(stock[:1]), 1),
-    ]
-    command = ["tg-collect", "--listen", "127.0.0.1:0", "--out", str(bench.folder / "collected")]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(clients) as pool:
-        try:
-            assert server.stderr
-            port = int(server.stderr.readline().rsplit(":")[-1])
-
-            def send(encoding: str, body: bytes) -> None:
-                connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
-                for _ in range(requests_each):
-                    connection.request("POST", "/v1/traces", body, {"Content-Type": f"application/{encoding}"})
-                    reply = connection.getresponse()
-                    reply.read()
-                    assert reply.status == 200
-
-            for name, encoding, body, count in bodies:
-                began = time.perf_counter()
-                list(pool.map(send, [encoding] * clients, [body] * clients))
-                rate = clients * requests_each * count / (time.perf_counter() - began)
-                report(f"tg-collect, {name} a request", f"{round(rate, -2):,.0f} spans/s, {clients} clients", "", None)
-        finally:
-            server.terminate()

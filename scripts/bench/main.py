@@ -4,7 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import collect_paths
+import drift_paths
+import exports_paths
 import judge_paths
+import sessions_paths
 from harness import Bench
 from reduce_paths import Shape
 
@@ -18,7 +22,13 @@ FOR_BOTH_SHAPES = [
     Shape.threads,
 ]
 FOR_LEAN = [Shape.conventions, Shape.memory]
-OTHERS = [judge_paths.judges, judge_paths.long_runs, judge_paths.start_up, judge_paths.collector]
+OTHERS = [
+    judge_paths.judges,
+    judge_paths.long_runs,
+    judge_paths.start_up,
+    collect_paths.collector,
+    collect_paths.collector_memory,
+]
 
 
 def main() -> None:
