@@ -83,6 +83,7 @@ definitions! {
     GivesOutput "gives_output" Test "Whether the lone call that a model asks for at or beneath the span is structured output"
     AwaitsTools "awaits_tools" Test "Whether the model's reply ended for tool use"
     IsPartialPrompt "is_partial_prompt" Test "Whether the prompt may leave out calls of its turn"
+    CallsInText "calls_in_text" Test "Whether a prompt that lists no calls may tell of them in plain text"
     Refusals "refusals" Value "A list of strings that open a framework's answer to a call that it did not run"
     Seal "seal" Span "The count and the sum of the ids of the spans that the process started, as COUNT:SUM"
     Passed "passed" Span "Whether the run passed its own test, on the span at which the run starts"

@@ -108,8 +108,13 @@ impl<'a> Reading<'_, 'a> {
             Value::Object(_) if has_lost_attributes => None,
             _ => self.adapter.prompt_reader.history(messages, self.run.arena),
         })?;
-        let History { calls, is_whole } = history.unwrap_or_default();
-        Ok(History { calls, is_whole: is_whole && !has_lost_attributes && !self.holds(Definition::IsPartialPrompt)? })
+        let Some(History { calls, is_whole }) = history else {
+            return Ok(History::default());
+        };
+        let may_omit_calls = has_lost_attributes
+            || self.holds(Definition::IsPartialPrompt)?
+            || calls.is_empty() && self.holds(Definition::CallsInText)?;
+        Ok(History { calls, is_whole: is_whole && !may_omit_calls })
     }
 
     /// The calls of the last turn that an agent's span lists.

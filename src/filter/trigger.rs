@@ -29,6 +29,7 @@ pub(super) fn triggers(expression: &One, may_be_false: bool, piped: Option<&'sta
         One::Or(left, right) if may_be_false => {
             Some([triggers(left, true, piped)?, triggers(right, true, piped)?].concat())
         }
+        One::Alt(left, right) => Some([triggers(left, true, piped)?, triggers(right, may_be_false, piped)?].concat()),
         One::If(parts) if let [test, _, One::Const(Value::Null)] = &**parts => triggers(test, true, piped),
         One::Pipe(left, right) if let One::Attribute(key) = **left => triggers(right, may_be_false, Some(key)),
         One::Not(test)

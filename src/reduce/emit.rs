@@ -144,17 +144,13 @@ impl<'o> Emitter<'o> {
             });
         }
         self.found_args += placed.turns.settle(&mut steps, arena);
-        for step in &steps {
-            if step.is_dropped {
-                if step.fact.is(Role::Tool) {
-                    placed.uncount_call(step.scope);
-                }
-                continue;
-            }
-            let mut row = step.row;
-            placed.locate(&mut row, step.scope);
+        for pause in steps.iter().filter(|step| step.is_dropped && step.fact.is(Role::Tool)) {
+            placed.uncount_call(pause.scope);
+        }
+        for step in steps.iter_mut().filter(|step| !step.is_dropped) {
+            placed.locate(&mut step.row, step.scope);
             self.arena.reset();
-            self.sink.row(&row, step.fact.hashed(), &self.arena);
+            self.sink.row(&step.row, step.fact.hashed(), &self.arena);
         }
         drop(steps);
         self.due.truncate(mark);

@@ -14,6 +14,10 @@ use indexmap::IndexMap;
 
 /// How many of a trace's prompts a new one is compared with: agents that work side by side take turns.
 const COMPARED: usize = 8;
+const BRACKET_BYTES: usize = 4;
+const SAMPLE_BYTES: usize = 256;
+/// No call with its answer is shorter.
+const LEAST_STEP_BYTES: usize = 64;
 
 /// A prompt as a worker found it.
 #[derive(Clone, Copy)]
@@ -163,15 +167,19 @@ impl TracePrompts {
 
 /// Where text was put into `old` to make `new`, if that is all that happened to it.
 fn start_of_insertion(old: &[u8], new: &[u8]) -> Option<usize> {
-    const BLOCK: usize = 512;
     let new_start = new.get(..old.len())?;
-    let equal_blocks = old.chunks(BLOCK).zip(new_start.chunks(BLOCK)).take_while(|(left, right)| left == right).count();
-    let compared = old.len().min(equal_blocks * BLOCK);
-    // Most prompts differ from the next only in their closing brackets.
-    let before_brackets = old.len().saturating_sub(4).max(compared);
-    let from =
-        if old[compared..before_brackets] == new[compared..before_brackets] { before_brackets } else { compared };
-    let shared = from + old[from..].iter().zip(&new[from..]).take_while(|(left, right)| left == right).count();
+    // Usually a step is added before the closing brackets. Trimming would have moved the text before
+    // them, so that text is sample enough, and the rest of a kept prompt can stay out of the cache.
+    let before_brackets = old.len().saturating_sub(BRACKET_BYTES);
+    let sample = before_brackets.saturating_sub(SAMPLE_BYTES)..before_brackets;
+    let has_grown_at_end = new.len() >= old.len() + LEAST_STEP_BYTES && old[sample.clone()] == new[sample];
+    let known = if has_grown_at_end {
+        before_brackets
+    } else {
+        let blocks = old.chunks_exact(SAMPLE_BYTES).zip(new_start.chunks_exact(SAMPLE_BYTES));
+        SAMPLE_BYTES * blocks.take_while(|(left, right)| left == right).count()
+    };
+    let shared = known + old[known..].iter().zip(&new[known..]).take_while(|(left, right)| left == right).count();
     new.ends_with(&old[shared..]).then_some(shared)
 }
 
@@ -187,6 +195,8 @@ mod tests {
         };
         assert_eq!(insertion("[a]", "[a,b]"), Some(2));
         assert_eq!(insertion("[a],tools:[t]", "[a,b],tools:[t]"), Some(2));
+        assert_eq!(insertion("[a]", &format!("[a,{long}]")), Some(2));
+        assert_eq!(insertion("[a,b,c,d]", &format!("[b,c,d,{long}]")), None);
         assert_eq!(insertion("[a]", "[a]"), Some(3));
         assert_eq!(insertion("[a,b]", "[b,c,d]"), None);
         assert_eq!(insertion("[a,b]", "[a]"), None);

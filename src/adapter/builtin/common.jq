@@ -28,10 +28,9 @@ def is_failure:
   def says_so: type == "object" and (.isError == true or .is_error == true or (.type == "tool" and .status == "error"));
   (type == "object" or mentions("rror")) and (decode | says_so or (objects | .output // .data | objects | .kwargs // . | says_so));
 # An agent that reasons in text sends results back as observations, which name no call.
-def has_text_protocol: mentions("Observation:");
+def calls_in_text: .attributes | mentions("Observation:");
 def is_partial_prompt:
-  (.attributes["gen_ai.request.previous_response_id"] // .attributes["gen_ai.request.previous_response.id"]) != null
-  or (.attributes | has_text_protocol);
+  (.attributes["gen_ai.request.previous_response_id"] // .attributes["gen_ai.request.previous_response.id"]) != null;
 
 # LangGraph and LangChain, under any instrumentation.
 def is_paused: .attributes["tracegate.paused"] == "true" or raised("GraphInterrupt") or raised("Interrupt(value=");

@@ -16,25 +16,27 @@ def result: .attributes["gen_ai.tool.call.result"];
 def model: .attributes["gen_ai.request.model"] // .attributes["gen_ai.response.model"];
 def request_id: .attributes["gen_ai.response.id"];
 # The messages are in attributes, in one event, or in an event each.
-def details($key): .attributes[$key] // [event("gen_ai.client.inference.operation.details")[$key] | strings, arrays][0];
+def details($key): [event("gen_ai.client.inference.operation.details")[$key] | strings, arrays][0];
 def event_body: .attributes | (.["gen_ai.event.content"] | decode) // .;
 def as_message($role): {role: $role, id, content: (.content | decode), tool_calls: (.tool_calls | decode)};
+def prompt_events:
+  .events[]
+  | if .name == "gen_ai.user.message" then event_body | as_message("user")
+    elif .name == "gen_ai.assistant.message" then event_body | as_message("assistant")
+    elif .name == "gen_ai.tool.message" then event_body | as_message("tool")
+    elif .name == "gen_ai.content.prompt" then .attributes["gen_ai.prompt"] | decode
+    else empty end;
+def reply_events:
+  .events[]
+  | if .name == "gen_ai.choice" then
+      event_body | (.message // . | decode) | if type == "object" then . else {content: .} end
+      | select((.content // .tool_calls) != null) | as_message("assistant")
+    elif .name == "gen_ai.content.completion" then .attributes["gen_ai.completion"] | decode
+    else empty end;
 def prompt:
-  details("gen_ai.input.messages")
-  // [.events[]
-      | if .name == "gen_ai.user.message" then event_body | as_message("user")
-        elif .name == "gen_ai.assistant.message" then event_body | as_message("assistant")
-        elif .name == "gen_ai.tool.message" then event_body | as_message("tool")
-        elif .name == "gen_ai.content.prompt" then .attributes["gen_ai.prompt"] | decode
-        else empty end];
+  .attributes["gen_ai.input.messages"] // if .events != [] then details("gen_ai.input.messages") // [prompt_events] else null end;
 def reply:
-  details("gen_ai.output.messages")
-  // [.events[]
-      | if .name == "gen_ai.choice" then
-          event_body | (.message // . | decode) | if type == "object" then . else {content: .} end
-          | select((.content // .tool_calls) != null) | as_message("assistant")
-        elif .name == "gen_ai.content.completion" then .attributes["gen_ai.completion"] | decode
-        else empty end];
+  .attributes["gen_ai.output.messages"] // if .events != [] then details("gen_ai.output.messages") // [reply_events] else null end;
 # Other producers fill an agent's input with all that followed it.
 def resumes:
   (.scope == "gen_ai" or .scope == "agent_framework") and operation == "invoke_agent"
@@ -42,7 +44,7 @@ def resumes:
 def transcript: .attributes["pydantic_ai.all_messages"] // .attributes["gen_ai.output.messages"];
 def offered: .attributes["gen_ai.tool.definitions"];
 def awaits_tools:
-  (.attributes["gen_ai.response.finish_reasons"] != null and (.attributes["gen_ai.response.finish_reasons"] | decode | (arrays | .[0]) // . | is_tool_use))
+  (.attributes["gen_ai.response.finish_reasons"] | is_tool_use)
   # The instrumentation of OpenAI Agents records a reply's calls as Python text.
   or (.attributes["gen_ai.output.messages"] | mentions("'tool_calls': [{"));
 

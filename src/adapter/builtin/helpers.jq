@@ -27,7 +27,7 @@ def tool_call_parts: decode | .[]?.parts[]? | select(.type == "tool_call" and .b
 def event($wanted): .events[] | select(.name == $wanted) | .attributes;
 
 # Whether a model's reason to stop is that it wants tools run.
-def is_tool_use: . == "tool_calls" or . == "tool_call" or . == "tool-calls" or . == "tool_use" or . == "function_call";
+def is_tool_use: mentions("tool_call") or mentions("tool-calls") or mentions("tool_use") or . == "function_call";
 
 # Whether a span ended with an exception of that class. The first test lets spans without events skip the rest.
 def raised($class): .events != [] and ([event("exception") | .["exception.type"], .["exception.message"]] | mentions($class));
@@ -42,7 +42,7 @@ def has_structured_response:
   mentions("structured_response") and (mentions("\"structured_response\": null") or mentions("structured_response': None") | not);
 
 # Whether messages end with the answer to a call, so that an agent given them goes on with an earlier turn.
-def ends_with_answer: mentions("tool") and (decode | (objects | .messages // .prompt) // . | type == "array" and .[-1].role == "tool");
+def ends_with_answer: mentions("tool") and [decode | (objects | .messages // .prompt) // . | arrays | .[-1].role] == ["tool"];
 
 # The status that Jaeger and Zipkin carry in a map of tags.
 def status_in_tags:

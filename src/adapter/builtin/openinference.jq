@@ -38,6 +38,7 @@ def prompt:
           then {role, tool_calls: [named_after("Error:\nError executing tool '")]}
           else . end]
   else .attributes | unflatten("llm.input_messages.") end;
+def is_partial_prompt: .scope == "openinference.instrumentation.smolagents";
 def output_messages: .attributes | unflatten("llm.output_messages.");
 # The messages leave out a call whose arguments LangChain could not parse.
 def reply:
