@@ -138,8 +138,9 @@ def test_work_left_behind_stays_with_its_test(suite):
         def test_one(): thread.start(); began.wait()
         def test_two(): go.set(); thread.join(); call("b")
     """)
-    suite.record()
+    suite.record().stdout.fnmatch_lines(["*test_one went on making spans after it ended"])
     assert suite.runs() == [("test_one", ["late"]), ("test_two", ["b"])]
+    assert [run.get("whole_by") for run in suite.rows("run")] == [None, None]
 
 
 def test_a_span_that_never_ends_holds_its_run_alone(suite):

@@ -24,6 +24,7 @@ class Recorder:
     def __init__(self, dump: Dump) -> None:
         self.dump = dump
         self.kept: list[Run] = []
+        self.overran: set[str] = set()
         self._is_stopped = False
         # Reentrant, since the garbage collector may end a span at any point.
         self._lock = threading.RLock()
@@ -94,7 +95,10 @@ class Recorder:
             run = self._current[-1]
             parent = self._places.get(key_of(span.parent)) if span.parent else None
             if parent and parent.run in self._finished_tests:
+                # A worker that the finished test started may be working for the current one, which is then not whole.
+                run.may_lack_spans = True
                 run = parent.run
+                self.overran.add(run.case)
             place = run.start(span, parent.context if parent and parent.run is run else run.root)
             self._places[key_of(span.context)] = place
             return place

@@ -39,6 +39,7 @@ class Run:
     def __init__(self, case: str) -> None:
         self.case = case
         self.has_failed = False
+        self.may_lack_spans = False
         # Not from `random`, which suites often seed alike for every test.
         self.root = SpanContext(secrets.randbits(128), secrets.randbits(64), is_remote=False)
         self.span_ids = {self.root.span_id}
@@ -97,7 +98,7 @@ class Run:
 
     def root_span(self) -> ReadableSpan:
         attributes = {_CASE: self.case, "run.id": f"{self.case}#{self.root.span_id:016x}"}
-        if not self._has_spans_of_a_fork():
+        if not self.may_lack_spans and not self._has_spans_of_a_fork():
             attributes[SEAL] = seal_of(self.span_ids)
         return ReadableSpan(
             name=self.case,

@@ -141,6 +141,7 @@ class Recording:
         self._recorder.close_all()
         self._run_count += len(self._recorder.kept)
         self._notes += [note for run in self._recorder.kept for note in _notes_on(run)]
+        self._notes += [f"{case} went on making spans after it ended" for case in sorted(self._recorder.overran)]
         if hasattr(self._config, "workeroutput"):
             self._config.workeroutput["tracegate"] = (self._run_count, self._notes)
         elif self._is_whole():

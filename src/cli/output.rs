@@ -8,12 +8,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-/// Standard output without its line buffer, which would split every write.
-pub fn stdout() -> Result<File> {
-    stdout_file()
+/// Standard output, on which nothing can be a command to a CI system.
+pub fn stdout() -> Result<Inert<File>> {
+    stdout_file().map(Inert::new)
 }
 
-/// Standard output as it is.
+/// Standard output without its line buffer, which would split every write.
 pub fn stdout_file() -> Result<File> {
     let out =
         File::from(io::stdout().as_fd().try_clone_to_owned().map_err(|error| Error::at("standard output", error))?);
@@ -41,7 +41,7 @@ pub fn format_or_default(format: Option<Format>) -> Format {
 
 /// Writes a report, and closes with its counts on standard error.
 pub fn report(report: &dyn Report, format: Format, console: &Console) -> Result<u8> {
-    let mut out = BufWriter::new(Inert::new(stdout_file()?));
+    let mut out = BufWriter::new(stdout()?);
     let written = match format {
         Format::Ndjson => report.ndjson(&mut out),
         Format::Markdown => report.markdown(&mut out),

@@ -27,13 +27,13 @@ pub fn cause(findings: &[Finding]) -> Option<Reason> {
     findings.iter().map(Finding::cause).min_by_key(|reason| rank(*reason))
 }
 
-/// Tells the findings of one or more runs together. An id is shown only for the cause of a single run.
+/// Tells the findings of one or more runs together. Only the cause of a single run has its particulars.
 pub fn tell(runs: &[&[Finding]], markup: Markup) -> Option<Hold> {
     let mut subjects: BTreeMap<_, IndexSet<String>> = BTreeMap::new();
-    let cause_with_ids = if let [only] = runs { cause(only) } else { None };
+    let single_cause = if let [only] = runs { cause(only) } else { None };
     for finding in runs.iter().copied().flatten() {
-        let shows_id = Some(finding.cause()) == cause_with_ids;
-        subjects.entry(rank(finding.cause())).or_default().extend(subject(finding, shows_id));
+        let has_particulars = Some(finding.cause()) == single_cause;
+        subjects.entry(rank(finding.cause())).or_default().extend(subject(finding, has_particulars));
     }
     let mut signs = subjects.into_iter().map(|((_, reason), subjects)| (reason, sign(reason, &subjects, markup)));
     let (first_reason, first_sign) = signs.next()?;
@@ -49,13 +49,15 @@ pub fn tell(runs: &[&[Finding]], markup: Markup) -> Option<Hold> {
     Some(Hold { cause: first_sign, body })
 }
 
-fn subject(finding: &Finding, shows_id: bool) -> Option<String> {
+/// What a finding is about. Its particulars differ from run to run, and would fill the line of a group.
+fn subject(finding: &Finding, has_particulars: bool) -> Option<String> {
     // The detail of a hold that an earlier gate passed on is its cause, which is told already.
     let detail = if finding.cause() == finding.reason { finding.detail.as_str() } else { "" };
     match (finding.name.as_str(), detail) {
-        ("", "") => (shows_id && !finding.id.is_empty()).then(|| finding.id.to_string()),
-        (only, "") | ("", only) => Some(only.into()),
-        (name, detail) => Some(format!("{name}: {detail}")),
+        ("", "") => (has_particulars && !finding.id.is_empty()).then(|| finding.id.to_string()),
+        ("", detail) => Some(detail.into()),
+        (name, detail) if has_particulars && !detail.is_empty() => Some(format!("{name}: {detail}")),
+        (name, _) => Some(name.into()),
     }
 }
 
