@@ -1,1 +1,172 @@
 //! Do two sets of runs differ by more than the runs of one set do?
+//!
+//! ```text
+//! runs → trials → questions and answers → measures → statistic → evidence → shifts → causes
+//! ```
+//!
+//! The chance of any false shift is at most `alpha`. Nothing passes on nothing, and the result depends
+//! on neither threads nor the order of rows.
+
+mod cause;
+mod census;
+mod cost;
+mod evidence;
+mod figures;
+mod flaky;
+mod intake;
+mod question;
+mod report;
+mod sheet;
+mod shift;
+mod statistic;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod trial;
+pub mod wording;
+
+pub use cost::Cost;
+pub use intake::Intake;
+pub use shift::{Kind, Shift};
+
+use census::Census;
+use evidence::Evidence;
+use flaky::Flaky;
+use rayon::prelude::*;
+use sheet::Measure;
+use statistic::Tested;
+use summary::{Counts, Doubt, Summary, Verdict};
+use trial::{Arguments, BASELINE, CANDIDATE, Case, Sample};
+
+/// A difference with a `p` of up to this many times `alpha` is worth a mention.
+const NEAR_MISS: f64 = 10.0;
+/// The unpaired cases that are named for a side.
+const MOST_UNPAIRED_NAMED: usize = 8;
+/// If the sides' shares of unknown arguments are this far apart, one of them hides what the other records.
+const UNEVENLY_UNKNOWN: f64 = 0.5;
+
+/// What the user asks of a comparison.
+pub struct Settings {
+    /// The most that the chance of any false shift may be.
+    pub alpha: f64,
+    /// None for the default, which also keeps small shifts in rare things.
+    pub min_shift: Option<f64>,
+    /// The share of a side's runs that may be left out.
+    pub tolerated: f64,
+    pub has_oracle: bool,
+    pub shows_values: bool,
+}
+
+/// All that `tg-drift` reports.
+pub struct Comparison {
+    /// One for each cause, the strongest first.
+    pub shifts: Vec<Shift>,
+    pub costs: Vec<Cost>,
+    pub flaky: Vec<Flaky>,
+    pub summary: Summary,
+}
+
+/// Compares the candidate's runs with the baseline's.
+pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
+    let all = Case::all(samples.map(|sample| &sample.trials[..]));
+    let [baseline, candidate] = [BASELINE, CANDIDATE].map(|side| count(samples[side], &all, side, settings));
+    let cases: Vec<Case> = all.into_iter().filter(Case::is_paired).collect();
+    let sizes: Vec<[usize; 2]> = cases.iter().map(|case| case.sizes).collect();
+
+    let census = Census::take(&cases);
+    let strata = cases.par_iter().map(|case| sheet::stratum(case, &census)).collect();
+    let results = statistic::test(strata, settings.alpha);
+    let significant = results.measures.partition_point(|tested| tested.p <= settings.alpha);
+    let (large, small): (Vec<Shift>, Vec<Shift>) = spell_out(&results.measures[..significant], &cases, settings)
+        .into_iter()
+        .partition(|shift| shift.matters(settings.min_shift));
+    let shifts = cause::fold(large);
+
+    let mut summary = Summary {
+        verdict: Verdict::Shifted,
+        reason: None,
+        alpha: settings.alpha,
+        shifts: shifts.len(),
+        small_shifts: cause::fold(small).len(),
+        cases: cases.len(),
+        baseline,
+        candidate,
+        measures: results.measures.len(),
+        untested_measures: results.untested,
+        trials_needed: None,
+        could_miss: None,
+        closest: None,
+    };
+    if shifts.is_empty() {
+        if statistic::least_p(&sizes) > settings.alpha {
+            summary.trials_needed = Some(statistic::trials_needed(cases.len(), settings.alpha));
+        } else {
+            let detectable = statistic::detectable_shift(&sizes, results.threshold, settings.alpha);
+            summary.could_miss = Some(figures::rounded(detectable.max(settings.min_shift.unwrap_or(0.0))));
+        }
+        let rest = &results.measures[significant..];
+        let near = &rest[..rest.partition_point(|tested| tested.p <= (NEAR_MISS * settings.alpha).min(0.25))];
+        let mut near = spell_out(near, &cases, settings);
+        near.retain(|shift| shift.matters(settings.min_shift));
+        summary.closest = cause::fold(near).into_iter().next();
+        summary.reason = doubt(&summary, settings);
+        summary.verdict = if summary.reason.is_some() { Verdict::Unverified } else { Verdict::Steady };
+    }
+    Comparison { shifts, costs: cost::costs(&cases), flaky: flaky::flaky_cases(&cases), summary }
+}
+
+fn spell_out(tested: &[Tested<Measure>], cases: &[Case], settings: &Settings) -> Vec<Shift> {
+    let measures: Vec<Measure> = tested.iter().map(|tested| tested.measure).collect();
+    let evidence = Evidence::find(cases, &measures);
+    let shift = |(tested, evidence)| Shift::new(tested, evidence, settings.shows_values);
+    tested.iter().zip(&evidence).filter_map(shift).collect()
+}
+
+fn count(sample: &Sample, cases: &[Case], side: usize, settings: &Settings) -> Counts {
+    let mut counts = Counts {
+        incomplete: sample.incomplete.values().sum(),
+        findings: sample.incomplete.clone(),
+        shortfall: sample.shortfall.clone(),
+        ..Counts::default()
+    };
+    for case in cases.iter().filter(|case| case.sizes[side] > 0) {
+        if !case.is_paired() {
+            counts.unpaired += case.sizes[side];
+            if !case.name.is_empty() && counts.unpaired_cases.len() < MOST_UNPAIRED_NAMED {
+                counts.unpaired_cases.push(case.name.into());
+            }
+            continue;
+        }
+        for trial in case.side(side) {
+            counts.runs += 1;
+            counts.no_oracle_entry += usize::from(settings.has_oracle && trial.has_passed.is_none());
+            counts.calls += trial.steps.len();
+            counts.unknown_args +=
+                trial.steps.iter().filter(|step| matches!(step.arguments, Arguments::Unknown)).count();
+        }
+    }
+    counts
+}
+
+/// Why the lack of a shift does not mean `steady`.
+fn doubt(summary: &Summary, settings: &Settings) -> Option<Doubt> {
+    let Summary { baseline, candidate, .. } = summary;
+    let is_untolerated = |share: fn(&Counts) -> f64| share(baseline).max(share(candidate)) > settings.tolerated;
+    if summary.cases == 0 {
+        Some(Doubt::NothingPaired)
+    } else if summary.trials_needed.is_some() {
+        Some(Doubt::TooFewRuns)
+    } else if baseline.shortfall.is_some() || candidate.shortfall.is_some() {
+        Some(Doubt::RunsMissing)
+    } else if baseline.calls + candidate.calls == 0 && !settings.has_oracle {
+        Some(Doubt::NoCalls)
+    } else if is_untolerated(Counts::share_left_out) {
+        Some(Doubt::RunsLeftOut)
+    } else if is_untolerated(|counts| counts.no_oracle_entry as f64 / counts.runs as f64) {
+        Some(Doubt::NoOracleEntry)
+    } else if (baseline.share_unknown() - candidate.share_unknown()).abs() > UNEVENLY_UNKNOWN.max(settings.tolerated) {
+        Some(Doubt::UnknownArgs)
+    } else {
+        None
+    }
+}

@@ -1,0 +1,221 @@
+//! What lies behind a measure that the test found: its figures, the cases that it shows in, and its words.
+//!
+//! The test keeps only digests and scores, so the runs are read once more for the few measures that need it.
+
+use super::figures::Figures;
+use super::question::{Aspect, Interviewer, Key, Question, answer_key};
+use super::sheet::{Measure, Sheet, gather};
+use super::statistic::Score;
+use super::trial::{BASELINE, CANDIDATE, Case, Trial};
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+/// The cases that are kept for a shift.
+const MOST_CASES: usize = 100;
+/// The runs of a side among which an example is sought.
+const MOST_CONTRASTED: usize = 5000;
+/// Cases are summed in this many parts whatever the threads, so that rounding is the same.
+const PARTS: usize = 64;
+/// A difference below this is rounding.
+const LEAST_PULL: f64 = 1e-6;
+
+/// A run that gave an answer.
+#[derive(Clone, Copy)]
+pub struct Example<'t> {
+    trial: &'t Trial,
+    answer: Key,
+}
+
+/// One measure in one case.
+#[derive(Clone, Copy)]
+pub struct InCase<'t> {
+    pub case: &'t Case<'t>,
+    pub figures: Figures,
+    /// For each side, a run with the answer. For agreement, with the answer most typical of that side.
+    pub examples: [Option<Example<'t>>; 2],
+    /// A run of each side, between which the difference shows well.
+    pub contrast: [Option<&'t Trial>; 2],
+}
+
+/// One measure in all cases.
+#[derive(Clone, Default)]
+pub struct Evidence<'t> {
+    pub overall: Figures,
+    /// Over the cases in which the sides differ at all.
+    pub where_it_differs: Figures,
+    /// The cases in which it fell most, and those in which it rose most.
+    extremes: [Vec<InCase<'t>>; 2],
+    /// The number of cases in which it fell, and in which it rose.
+    moved: [usize; 2],
+    /// Whether a case in which it differs has a run, on this side, that may have lost calls unseen.
+    pub may_have_lost: [bool; 2],
+}
+
+/// A question and an answer, spelt out.
+pub struct Words {
+    pub aspect: Aspect,
+    pub tool: String,
+    pub detail: String,
+    pub answer: String,
+}
+
+impl<'t> Evidence<'t> {
+    /// The evidence for each of `measures`.
+    pub fn find(cases: &'t [Case<'t>], measures: &[Measure]) -> Vec<Self> {
+        if measures.is_empty() {
+            return Vec::new();
+        }
+        let questions: HashSet<Key> = measures.iter().map(|measure| measure.question).collect();
+        let of_part = |cases: &'t [Case<'t>]| {
+            let mut found = vec![Self::default(); measures.len()];
+            for case in cases {
+                let sheets = gather(case, |question| questions.contains(&question));
+                let may_have_lost =
+                    [BASELINE, CANDIDATE].map(|side| case.side(side).iter().any(|t| !t.is_known_complete));
+                for (evidence, measure) in found.iter_mut().zip(measures) {
+                    if let Some(sheet) = sheets.get(&measure.question) {
+                        evidence.add_case(InCase::new(case, sheet, measure.answer), may_have_lost);
+                    }
+                }
+            }
+            found
+        };
+        let parts: Vec<Vec<Self>> = cases.par_chunks(cases.len().div_ceil(PARTS)).map(of_part).collect();
+        let mut all = vec![Self::default(); measures.len()];
+        for part in parts {
+            all.iter_mut().zip(part).for_each(|(evidence, more)| evidence.absorb(more));
+        }
+        all
+    }
+
+    /// The cases that add most to the shift, the first most.
+    pub fn most_affected(&self) -> &[InCase<'t>] {
+        &self.extremes[usize::from(self.overall.pull() > 0.0)]
+    }
+
+    /// The number of cases that moved as the whole did.
+    pub fn affected(&self) -> usize {
+        self.moved[usize::from(self.overall.pull() > 0.0)]
+    }
+
+    fn add_case(&mut self, in_case: InCase<'t>, may_have_lost: [bool; 2]) {
+        self.overall.add(in_case.figures);
+        if in_case.figures.pull().abs() > LEAST_PULL {
+            self.where_it_differs.add(in_case.figures);
+            self.note_loss(may_have_lost);
+            self.moved[usize::from(in_case.figures.pull() > 0.0)] += 1;
+            self.rank(in_case);
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.overall.add(other.overall);
+        self.where_it_differs.add(other.where_it_differs);
+        self.note_loss(other.may_have_lost);
+        self.moved = [self.moved[0] + other.moved[0], self.moved[1] + other.moved[1]];
+        other.extremes.into_iter().flatten().for_each(|in_case| self.rank(in_case));
+    }
+
+    fn note_loss(&mut self, may_have_lost: [bool; 2]) {
+        self.may_have_lost[BASELINE] |= may_have_lost[BASELINE];
+        self.may_have_lost[CANDIDATE] |= may_have_lost[CANDIDATE];
+    }
+
+    fn rank(&mut self, in_case: InCase<'t>) {
+        let pull = in_case.figures.pull();
+        let ranked = &mut self.extremes[usize::from(pull > 0.0)];
+        ranked.insert(ranked.partition_point(|other| other.figures.pull().abs() >= pull.abs()), in_case);
+        ranked.truncate(MOST_CASES);
+    }
+}
+
+impl<'t> InCase<'t> {
+    fn new(case: &'t Case<'t>, sheet: &Sheet, answer: Option<Key>) -> Self {
+        let in_baseline = sheet.members.partition_point(|run| case.side_of(*run) == BASELINE);
+        let sizes = [in_baseline, sheet.members.len() - in_baseline];
+        match answer {
+            Some(answer) => {
+                let scores = sheet.scores(sheet.replies_with(answer));
+                let figures = Figures::of_totals(totals(case, &scores), sizes);
+                let contrast = contrast(case, sheet, &scores, figures.pull() > 0.0);
+                Self { case, figures, examples: examples(case, &scores, answer), contrast }
+            }
+            None => Self::agreement(case, sheet, sizes),
+        }
+    }
+
+    /// The figures are how far two runs of one side agree, and how far two of different sides do.
+    fn agreement(case: &'t Case<'t>, sheet: &Sheet, sizes: [usize; 2]) -> Self {
+        let [baseline, candidate] = sizes.map(|size| size as f64);
+        let pairs_within = baseline * (baseline - 1.0) + candidate * (candidate - 1.0);
+        if pairs_within == 0.0 || sizes.contains(&0) {
+            return Self { case, figures: Figures::default(), examples: [None; 2], contrast: [None; 2] };
+        }
+        // Each run agrees with itself, and that is no pair.
+        let mut within = -(baseline + candidate);
+        let mut across = 0.0;
+        let mut typical: [Option<Example>; 2] = [None; 2];
+        let mut largest_lead = [0.0; 2];
+        for (answer, scores) in sheet.coordinates() {
+            let [old, new] = totals(case, &scores);
+            within += old * old + new * new;
+            across += old * new;
+            let rise = new / candidate - old / baseline;
+            let side = if rise > 0.0 { CANDIDATE } else { BASELINE };
+            if rise.abs() > largest_lead[side] {
+                largest_lead[side] = rise.abs();
+                typical[side] = examples(case, &scores, answer)[side];
+            }
+        }
+        let means = [within / pairs_within, across / (baseline * candidate)].map(|mean| mean.clamp(0.0, 1.0));
+        let contrast = typical.map(|example| example.map(|example| example.trial));
+        Self { case, figures: Figures::of_case(means, sizes), examples: typical, contrast }
+    }
+}
+
+fn totals(case: &Case, scores: &[Score]) -> [f64; 2] {
+    let mut totals = [0.0; 2];
+    for score in scores {
+        totals[case.side_of(score.run)] += f64::from(score.value);
+    }
+    totals
+}
+
+fn examples<'t>(case: &Case<'t>, scores: &[Score], answer: Key) -> [Option<Example<'t>>; 2] {
+    [BASELINE, CANDIDATE].map(|side| {
+        let score = scores.iter().find(|score| case.side_of(score.run) == side)?;
+        Some(Example { trial: case.trials[score.run as usize], answer })
+    })
+}
+
+/// The run with the highest score on the higher side, and the one with the lowest on the other.
+fn contrast<'t>(case: &Case<'t>, sheet: &Sheet, scores: &[Score], has_risen: bool) -> [Option<&'t Trial>; 2] {
+    let score = |run: u32| scores.binary_search_by_key(&run, |score| score.run).map_or(0.0, |at| scores[at].value);
+    let by_score = |a: &u32, b: &u32| score(*a).total_cmp(&score(*b));
+    [BASELINE, CANDIDATE].map(|side| {
+        let runs = sheet.members.iter().copied().filter(|run| case.side_of(*run) == side).take(MOST_CONTRASTED);
+        let is_higher = (side == CANDIDATE) == has_risen;
+        let run = if is_higher { runs.max_by(by_score) } else { runs.min_by(by_score) };
+        run.map(|run| case.trials[run as usize])
+    })
+}
+
+impl Example<'_> {
+    /// Spells out the question that it answers.
+    pub fn words(self, asked: Key) -> Option<Words> {
+        let mut words = None;
+        Interviewer::default().ask(self.trial, &mut |question: Question, answers: &[&[u8]]| {
+            if question.key() == asked
+                && let Some(answer) = answers.iter().find(|answer| answer_key(answer) == self.answer)
+            {
+                words = Some(Words {
+                    aspect: question.aspect,
+                    tool: question.tool.into(),
+                    detail: question.detail.into(),
+                    answer: String::from_utf8_lossy(answer).into(),
+                });
+            }
+        });
+        words
+    }
+}
