@@ -221,7 +221,7 @@ fn drop_resumed_pauses<'a>(steps: &mut [Step<'a>], arena: &'a Bump) {
 /// A prompt is no witness of its own if a later one lists the same calls and more.
 fn drop_repeated_histories<'a>(steps: &mut [Step<'a>], arena: &'a Bump) {
     let mut later: ArenaVec<&[Request]> = ArenaVec::new_in(arena);
-    for step in steps.iter_mut().rev() {
+    for step in steps.iter_mut().rev().filter(|step| !step.is_dropped) {
         let Kind::Model(model @ ModelRow { history: [_, ..], .. }) = &mut step.row.kind else { continue };
         let repeats = |other: &&[Request]| {
             other.len() >= model.history.len()

@@ -130,6 +130,25 @@ fn only_prompts_that_no_later_one_repeats_are_witnesses() {
 }
 
 #[test]
+fn an_agents_transcript_stands_in_for_requests_that_are_lost() {
+    let told = |last: Value| {
+        let agent = attributes(agent(1, 0, "x"), json!({"gen_ai.output.messages": json!(messages("abc")).to_string()}));
+        let spans = otlp(&[last, with(agent, json!({"endTimeUnixNano": "99"}))]);
+        assert_eq!(feed("tg-reduce --stage | tg-reduce", &spans).out, feed("tg-reduce", &spans).out);
+        histories(&feed("tg-reduce", spans))
+    };
+    assert_eq!(told(chat(2, "Ua", "b")), ["a b c"]);
+    assert_eq!(told(chat(2, "Uab", "c")), ["a b"]);
+    assert_eq!(told(chat(2, "Uabc", "")), ["a b c."]);
+}
+
+#[test]
+fn an_idle_turn_of_a_conversation_is_a_run() {
+    let runs = |ids| reduce(&[model(2, 1), span(1, 0, ids)]).of_kind("run").len();
+    assert_eq!([json!({"session.id": "c"}), json!({})].map(runs), [1, 0]);
+}
+
+#[test]
 fn prompts_that_are_read_early_to_save_memory_give_the_same_rows() {
     let long = json!({"role": "user", "parts": [{"type": "text", "content": "x".repeat(200_000)}]});
     let step = |number, calls, next| {
