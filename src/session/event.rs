@@ -126,13 +126,22 @@ impl Labels<'_> {
 /// How much of its session a record holds.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Extent {
-    /// One record among many.
+    /// One record among many, of which the first has the session's id.
     #[default]
     Part,
-    /// The first item of a JSON array whose items are the session's records.
+    /// An item of a list that has no id.
+    Item,
+    /// The first such item of a JSON array.
     FirstItem,
     /// All of it.
     Whole,
+}
+
+impl Extent {
+    /// Whether a JSON value starts here that holds all of the session, so that a cut would show.
+    pub fn is_enclosed(self) -> bool {
+        matches!(self, Self::FirstItem | Self::Whole)
+    }
 }
 
 /// One reply of a model.

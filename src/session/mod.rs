@@ -11,6 +11,7 @@
 mod account;
 mod event;
 mod evidence;
+mod members;
 mod merge;
 mod pieces;
 mod read;
@@ -150,7 +151,7 @@ impl<'o> Sessions<'o> {
         let goes_on = match &mut self.current {
             Current::None | Current::Unnamed { extent: Extent::Whole, .. } => false,
             Current::Named(_) if packed == self.header => true,
-            _ => header.id.is_empty() && header.extent == Extent::Part && header.source == self.source,
+            _ => header.id.is_empty() && !header.extent.is_enclosed() && header.source == self.source,
         };
         if goes_on {
             if let Current::Unnamed { digest, .. } = &mut self.current {

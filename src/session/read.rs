@@ -1,13 +1,16 @@
 //! The objects that an adapter's `events` gives, checked and packed. This is the parallel part.
 
-use super::event::{Call, End, Event, Extent, Header, Labels, Outcome, Reply, Tokens};
+use super::event::{Call, End, Event, Extent, Header, Labels, Outcome, Reply, Tokens, first_text};
+use super::members::Members;
 use crate::adapter::{Adapter, Definition, Failure, Filtered, Reading};
 use crate::filter::Fault;
-use crate::json::{ObjectWriter, Value, write_value};
+use crate::json::{Value, write_value};
 use crate::row::Status;
 use crate::span::{Span, read_time};
 use bumpalo::Bump;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+const USUAL_ARGS_BYTES: usize = 256;
 
 /// What events were made from.
 #[derive(Clone, Copy)]
@@ -54,144 +57,156 @@ impl<'r, 'a> Recorder<'r, 'a> {
         Ok(())
     }
 
-    fn text(&self, object: Value<'a>, key: &str) -> &'a [u8] {
-        object.get(key).label(self.arena)
+    fn text(&self, value: Value<'a>) -> &'a [u8] {
+        value.label(self.arena)
+    }
+
+    fn key(&self, value: Value<'a>) -> u64 {
+        xxh3_64(self.text(value))
     }
 
     /// The event that an object stands for. One that lacks what it would tell stands for none.
     fn event(&self, object: Value<'a>) -> Filtered<'r, Option<Event<'a>>> {
-        let text = |key| self.text(object, key);
-        let flag = |key| object.get(key).is_truthy();
-        let counter = || xxh3_64(text("of"));
-        Ok(Some(match text("kind") {
+        let Ok(given) = &Members::of(object) else {
+            return Err(bad_event("gives an event with a key that no event has"));
+        };
+        let time = if given.time.is_null() { None } else { read_time(given.time).filter(|&time| time != 0) };
+        Ok(Some(match self.text(given.kind) {
             b"" if matches!(object, Value::Object([])) => return Ok(None),
-            b"session" => Event::Session(self.header(object)?),
+            b"session" => Event::Session(self.header(given)?),
             b"start" => Event::Start,
-            b"prompt" => Event::Prompt { time: time(object) },
+            b"prompt" => Event::Prompt { time },
             b"reply" => Event::Reply(Reply {
-                id: text("id"),
-                model: text("model"),
-                start: start(object),
-                end: time(object),
-                tokens: tokens(object),
-                has_failed: flag("failed"),
+                id: self.text(given.id),
+                model: self.text(given.model),
+                start: start(given, time),
+                end: time,
+                tokens: tokens(given),
+                has_failed: given.failed.is_truthy(),
             }),
-            b"call" => Event::Call(self.call(object)?),
-            b"result" => Event::Result { id: text("id"), name: text("name"), outcome: self.outcome(object)? },
+            b"call" => Event::Call(self.call(given, time)?),
+            b"result" => Event::Result {
+                id: self.text(given.id),
+                name: self.text(given.name),
+                outcome: self.outcome(given, time)?,
+            },
             b"end" => Event::End(End {
-                time: time(object),
-                has_failed: flag("failed"),
-                is_last: flag("last"),
-                tokens: tokens(object),
+                time,
+                has_failed: given.failed.is_truthy(),
+                is_last: given.last.is_truthy(),
+                tokens: tokens(given),
             }),
-            b"number" if flag("shared") => Event::SharedCounter { counter: counter() },
+            b"number" if given.shared.is_truthy() => Event::SharedCounter { counter: self.key(given.of) },
             b"number" => {
-                let Some(number) = object.get("number").to_i64() else { return Ok(None) };
-                Event::Number { counter: counter(), number, from: object.get("from").to_i64().unwrap_or(0) }
+                let Some(number) = given.number.to_i64() else { return Ok(None) };
+                Event::Number { counter: self.key(given.of), number, from: given.from.to_i64().unwrap_or(0) }
             }
-            b"tally" => Event::Tally { counter: counter() },
+            b"tally" => Event::Tally { counter: self.key(given.of) },
             b"total" => {
-                let Some(count) = object.get("count").to_u64() else { return Ok(None) };
-                Event::Total { counter: counter(), thread: text("thread"), count }
+                let Some(count) = given.count.to_u64() else { return Ok(None) };
+                Event::Total { counter: self.key(given.of), thread: self.text(given.thread), count }
             }
-            b"link" => Event::Link { id: xxh3_64(text("id")), after: flag("after").then(|| xxh3_64(text("after"))) },
+            b"link" => {
+                Event::Link { id: self.key(given.id), after: given.after.is_truthy().then(|| self.key(given.after)) }
+            }
             b"unread" => Event::Unread,
-            b"span_event" => Event::Piece { span: counter(), json: self.json(object.get("event")) },
-            b"span" => Event::View { span: counter(), json: self.json(object.get("view")) },
+            b"span_event" => Event::Piece { span: self.key(given.of), json: self.json(given.event) },
+            b"span" => Event::View { span: self.key(given.of), json: self.json(given.view) },
             _ => return Err(bad_event("gives an event of no known kind")),
         }))
     }
 
-    fn header(&self, object: Value<'a>) -> Filtered<'r, Header<'a>> {
-        let text = |key| self.text(object, key);
+    fn header(&self, given: &Members<'a>) -> Filtered<'r, Header<'a>> {
         let is_first_in_array = matches!(self.record, Record::Document { is_first_in_array: true, .. });
-        let extent = match text("extent") {
-            b"whole" => Extent::Whole,
+        let extent = match self.text(given.extent) {
+            b"" => Extent::Part,
             b"item" if is_first_in_array => Extent::FirstItem,
-            b"item" | b"" => Extent::Part,
+            b"item" => Extent::Item,
+            b"whole" => Extent::Whole,
             _ => return Err(bad_event("gives an extent that is neither whole nor item")),
         };
-        let passed = object.get("passed");
         let labels = Labels {
-            name: text("name"),
-            case: text("case"),
-            passed: (!passed.is_null()).then(|| passed.is_truthy()),
+            name: self.text(given.name),
+            case: self.text(given.case),
+            passed: (!given.passed.is_null()).then(|| given.passed.is_truthy()),
             ..Labels::default()
         };
         Ok(Header {
-            id: text("id"),
-            source: text("source"),
-            thread: text("thread"),
-            agent: text("agent"),
-            model: text("model"),
+            id: self.text(given.id),
+            source: self.text(given.source),
+            thread: self.text(given.thread),
+            agent: self.text(given.agent),
+            model: self.text(given.model),
             extent,
-            digest: digest(object.get("digest"), 0),
-            marks_start: object.get("marks_start").is_truthy(),
-            marks_end: object.get("marks_end").is_truthy(),
-            is_sketch: object.get("sketch").is_truthy(),
+            digest: digest(given.digest, 0),
+            marks_start: given.marks_start.is_truthy(),
+            marks_end: given.marks_end.is_truthy(),
+            is_sketch: given.sketch.is_truthy(),
             labels: self.users_labels()?.or(labels),
         })
     }
 
-    /// What the user's flags and resource attributes say. To them a document is a span's attributes.
+    /// What the user's flags say, and a log record's attributes. To flags, a document is a span's attributes.
     fn users_labels(&self) -> Filtered<'r, Labels<'a>> {
-        let has_flags = !self.adapter.fields.is_empty()
-            || [Definition::RunId, Definition::Case].into_iter().any(|it| self.adapter.is_users_own(it));
+        let is_given = |definition| self.adapter.is_users_own(definition);
+        let has_flags = is_given(Definition::RunId) || is_given(Definition::Case) || !self.adapter.fields.is_empty();
         let span = match self.record {
             Record::Log(span) => *span,
             Record::Document { value, .. } if has_flags => Span { attributes: value.members(), ..Span::EMPTY },
             Record::Document { .. } | Record::Span(_) => return Ok(Labels::default()),
         };
         let reading = Reading::new(self.adapter, &span, self.arena);
-        let label = |own: Definition, default: Definition| match self.record {
-            Record::Document { .. } if !self.adapter.is_users_own(own) => Ok(&[][..]),
-            _ => reading.label(own).and_then(|text| if text.is_empty() { reading.label(default) } else { Ok(text) }),
+        let label = |own, default| -> Filtered<'r, &'a [u8]> {
+            // A document's own `run_id` may well be that of a whole experiment.
+            let counts = is_given(own) || matches!(self.record, Record::Log(_));
+            Ok(if counts { first_text(reading.label(own)?, reading.label(default)?) } else { &[] })
         };
-        let values =
-            self.adapter.fields.iter().map(|(key, filter)| (key, filter.value(&reading.run).unwrap_or_default()));
-        let mut columns = Vec::new();
-        let mut values = values.filter(|(_, value)| !value.is_null()).peekable();
-        if values.peek().is_some() {
-            let mut object = ObjectWriter::open(&mut columns);
-            values.for_each(|(key, value)| _ = object.value(key, value));
-            object.close();
-        }
         Ok(Labels {
             run_id: label(Definition::RunId, Definition::DefaultRunId)?,
             case: label(Definition::Case, Definition::DefaultCase)?,
-            columns: self.arena.alloc_slice_copy(&columns),
+            columns: self.columns(&reading),
             ..Labels::default()
         })
     }
 
-    fn call(&self, object: Value<'a>) -> Filtered<'r, Call<'a>> {
-        let text = |key| self.text(object, key);
-        let mut written = Vec::new();
-        let known = self.bodies().write_given_args(&mut written, text("args_state"), || Ok(object.get("args")))?;
-        let is_over = !object.get("status").is_null();
+    /// The user's columns that have a value for the record. A filter need not fit every record.
+    fn columns(&self, reading: &Reading<'_, 'a>) -> &'a [u8] {
+        let mut columns = Vec::new();
+        for (key, filter) in &self.adapter.fields {
+            let value = filter.value(&reading.run).unwrap_or_default();
+            if !value.is_null() {
+                columns.push((key.as_bytes(), value));
+            }
+        }
+        if columns.is_empty() { &[] } else { self.json(Value::Object(&columns)) }
+    }
+
+    fn call(&self, given: &Members<'a>, time: Option<u64>) -> Filtered<'r, Call<'a>> {
+        let mut written = Vec::with_capacity(USUAL_ARGS_BYTES);
+        let known = self.bodies().write_given_args(&mut written, self.text(given.args_state), || Ok(given.args))?;
         Ok(Call {
-            id: text("id"),
-            name: text("name"),
+            id: self.text(given.id),
+            name: self.text(given.name),
             args: known.map(|()| &*self.arena.alloc_slice_copy(&written)),
-            hint: if known.is_ok() { &[] } else { text("hint") },
-            reply: text("reply"),
-            starts_agent: text("starts_agent"),
-            start: start(object),
-            outcome: if is_over { Some(self.outcome(object)?) } else { None },
+            hint: if known.is_ok() { &[] } else { self.text(given.hint) },
+            reply: self.text(given.reply),
+            starts_agent: self.text(given.starts_agent),
+            start: start(given, time),
+            outcome: if given.status.is_null() { None } else { Some(self.outcome(given, time)?) },
         })
     }
 
-    fn outcome(&self, object: Value<'a>) -> Filtered<'r, Outcome<'a>> {
+    fn outcome(&self, given: &Members<'a>, time: Option<u64>) -> Filtered<'r, Outcome<'a>> {
         let mut result = Vec::new();
         if self.with_results {
-            self.bodies().write_given_result(&mut result, object.get("result"))?;
+            self.bodies().write_given_result(&mut result, given.result)?;
         }
         Ok(Outcome {
             // A word of another vocabulary, such as `cancelled`, is no success.
-            status: Status::read(object.get("status")).unwrap_or(Status::Error),
+            status: Status::read(given.status).unwrap_or(Status::Error),
             result: self.arena.alloc_slice_copy(&result),
-            thread: self.text(object, "thread"),
-            time: time(object),
+            thread: self.text(given.thread),
+            time,
         })
     }
 
@@ -207,24 +222,19 @@ impl<'r, 'a> Recorder<'r, 'a> {
     }
 }
 
-fn time(object: Value) -> Option<u64> {
-    let time = object.get("time");
-    if time.is_null() { None } else { read_time(time).filter(|&time| time != 0) }
-}
-
-/// When something began that took `duration_ms` until its `time`.
-fn start(object: Value) -> Option<u64> {
-    let duration = object.get("duration_ms").to_u64().unwrap_or(0);
-    time(object).map(|end| end.saturating_sub(duration.saturating_mul(1_000_000)))
+/// When something began that took `duration_ms` until `end`.
+fn start(given: &Members, end: Option<u64>) -> Option<u64> {
+    let duration = given.duration_ms.to_u64().unwrap_or(0);
+    end.map(|end| end.saturating_sub(duration.saturating_mul(1_000_000)))
 }
 
 /// Each figure is a number, or a list of numbers to be summed.
-fn tokens(object: Value) -> Tokens {
-    let count = |key| match object.get(key) {
+fn tokens(given: &Members) -> Tokens {
+    let count = |figure| match figure {
         Value::Array(parts) => parts.iter().filter_map(|part| part.to_u64()).reduce(u64::saturating_add),
-        figure => figure.to_u64(),
+        _ => figure.to_u64(),
     };
-    Tokens { input: count("input_tokens"), output: count("output_tokens") }
+    Tokens { input: count(given.input_tokens), output: count(given.output_tokens) }
 }
 
 /// A hash of what a value says, however it is laid out.

@@ -55,8 +55,8 @@ impl<'a> Thread<'a> {
         self.agent = first_text(self.agent, header.agent);
         self.model = first_text(header.model, self.model);
         self.is_sketch |= header.is_sketch;
-        self.evidence.is_enclosed |= header.extent != Extent::Part;
-        self.evidence.marks_start |= header.marks_start;
+        self.evidence.is_enclosed |= header.extent.is_enclosed();
+        self.evidence.marks_start |= header.marks_start || header.id.is_empty() && header.extent == Extent::Part;
         self.evidence.marks_end |= header.marks_end;
     }
 

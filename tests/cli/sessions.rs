@@ -35,6 +35,7 @@ fn a_users_mistake_in_events_is_an_error() {
     let reduce = |filter: &str| feed(&format!("tg-reduce --events '{filter}'"), r#"{"a":1}"#).exits(3);
     reduce(r#"{kind: "cal"}"#).says("no known kind");
     reduce(r#"{kind: "call", name: "x"}"#).says("before the one of kind session");
+    reduce(r#"{kind: "session", idd: 1}"#).says("a key that no event has");
     reduce(".a.b").says("the filter for events");
 }
 

@@ -102,9 +102,8 @@ def file_events:
 
 # Lines that name no session, and the note beside a sub-agent's file.
 def is_aside:
-  (.type == "summary" and .leafUuid != null) or .type == "keep_alive"
-  or (.type | type == "string" and (startswith("file-history-") or startswith("control_")))
-  or (.agentType != null and .type == null and .role == null and .messages == null);
+  if .type == null then .agentType != null and (.role // .messages) == null
+  else .type | startswith("file-history-") or startswith("control_") or . == "summary" or . == "keep_alive" end;
 
 def events:
   if .attributes != null then select(is_log and .attributes["session.id"] != null) | log_events

@@ -38,24 +38,24 @@ def item_call:
   else empty end;
 
 def stdout_events:
-  {kind: "session", id: .thread_id, source: "stdout", name: "codex", marks_start: true, marks_end: true, sketch: true},
-  if .type == "thread.started" then {kind: "start"}
-  elif .type == "turn.started" then {kind: "prompt"}
-  elif .type == "turn.completed" or .type == "turn.failed" then
-    {kind: "end", failed: (.type == "turn.failed"), input_tokens: .usage.input_tokens, output_tokens: .usage.output_tokens}
-  elif .type == "item.started" or .type == "item.completed" then
-    (.type == "item.completed") as $is_over | .item
-    | {kind: "number", of: "items", number: (.id | after("item_")), from: 0},
-      (item_call as $call
-       | {kind: "call", id, name: $call.name, args: (if $is_over then $call.args else null end), result: .aggregated_output,
-          status: (if $is_over | not then null elif .status == "failed" or .status == "declined" then "error" else "ok" end)})
-  else empty end;
-
-def is_stdout:
-  (.type | startswith("item.")) and .item != null
-  or (.type == "thread.started" and .thread_id != null)
-  or (.type | . == "turn.started" or . == "turn.completed" or . == "turn.failed")
-  or (.type == "error" and only_keys(["type", "message"]));
+  def session: {kind: "session", source: "stdout"};
+  .type as $type
+  | if $type == "item.completed" and .item != null then
+      session,
+      (.item | {kind: "number", number: (.id | after("item_"))},
+               (item_call as $call
+                | {kind: "call", id, name: $call.name, args: $call.args, result: .aggregated_output,
+                   status: (if .status == "failed" or .status == "declined" then "error" else "ok" end)}))
+    elif $type == "item.started" and .item != null then
+      session, (.item | {kind: "number", number: (.id | after("item_"))}, {kind: "call", id, name: item_call.name})
+    elif $type == "thread.started" and .thread_id != null then
+      {kind: "session", id: .thread_id, source: "stdout", name: "codex", marks_end: true, sketch: true}, {kind: "start"}
+    elif $type == "turn.started" then session, {kind: "prompt"}
+    elif $type == "turn.completed" or $type == "turn.failed" then
+      session,
+      {kind: "end", failed: ($type == "turn.failed"), input_tokens: .usage.input_tokens, output_tokens: .usage.output_tokens}
+    elif $type == "item.updated" or ($type == "error" and only_keys(["type", "message"])) then session
+    else empty end;
 
 # A session file has no status for a call, so other failures are known by Codex's own words.
 def is_refusal:
@@ -79,21 +79,19 @@ def item_events($time):
      status: (.output | exit_status // if is_refusal then "error" else "unset" end)}
   else empty end;
 
-def file_session:
-  # A forked file repeats its parent's header further down.
-  (if .type == "session_meta" and (.ordinal // 0) == 0 then .payload else null end) as $header
-  | ($header.source | if type == "object" then .subagent | if type == "object" then .thread_spawn else null end else null end) as $spawn
-  | {kind: "session", source: "transcript", name: "codex", marks_start: true, marks_end: true,
-     id: (if $spawn != null then $header.session_id // $spawn.parent_thread_id else $header.id end),
-     thread: (if $spawn != null then $header.id else null end),
-     agent: (if $spawn != null then $spawn.agent_role // "default" else null end)};
+def file_header:
+  [.source | objects | .subagent | objects | .thread_spawn][0] as $spawn
+  | {kind: "session", source: "transcript", name: "codex", marks_end: true}
+    + if $spawn == null then {id}
+      else {id: (.session_id // $spawn.parent_thread_id), thread: .id, agent: ($spawn.agent_role // "default")} end;
 
 def file_events:
   .timestamp as $time
-  | file_session,
-    {kind: "number", of: "lines", number: .ordinal, from: 0},
+  # A forked file repeats its parent's header further down.
+  | if .type == "session_meta" and (.ordinal // 0) == 0 then (.payload | file_header), {kind: "start"}
+    else {kind: "session", source: "transcript"} end,
+    {kind: "number", number: .ordinal},
     if .type == "response_item" then .payload | item_events($time)
-    elif .type == "session_meta" then {kind: "start"}
     elif .type == "token_usage_record" then
       .payload | {kind: "reply", id: .response_id, model, time: $time,
                   input_tokens: .usage.input_tokens, output_tokens: .usage.output_tokens}
@@ -106,7 +104,7 @@ def file_events:
     else empty end;
 
 def is_file:
-  .timestamp != null and .payload != null and only_keys(["timestamp", "ordinal", "type", "payload", "metadata"])
+  .payload != null and .timestamp != null and (.type | type) == "string"
   and (.ordinal != null or (.type | . == "response_item" or . == "event_msg" or . == "session_meta"
                                     or . == "turn_context" or . == "compacted" or . == "world_state"));
 
@@ -114,7 +112,5 @@ def events:
   if .attributes != null then
     select(.attributes | (.["conversation.id"] // .thread_id) != null and (.["event.name"] // "" | startswith("codex.")))
     | log_events
-  elif (.type | type) != "string" then empty
   elif is_file then file_events
-  elif is_stdout then stdout_events
-  else empty end;
+  else stdout_events end;

@@ -9,7 +9,7 @@ def is_tool: .attributes["busy_ns"] != null and outcome != null;
 def is_model:
   .attributes["busy_ns"] != null and (.attributes["codex.usage.total_tokens"] != null or request != null);
 def is_agent: .name == "codex.turn_input";
-def is_no_call: .attributes["busy_ns"] != null and .events == [];
+def is_no_call: .attributes["busy_ns"] != null and .events[0] == null;
 
 def conversation: .attributes["conversation.id"] // (outcome // request)["conversation.id"];
 def name: outcome.tool_name;

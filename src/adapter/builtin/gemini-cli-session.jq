@@ -22,10 +22,12 @@ def log_events:
        hint: "set telemetry.logPrompts to true in the settings"}
     else empty end;
 
-def stdout_session: {kind: "session", id: .session_id, source: "stdout", name: "gemini-cli", model, marks_start: true, marks_end: true};
+def stdout_session: {kind: "session", source: "stdout"};
 
 def stdout_events:
-  if .type == "init" and .session_id != null then stdout_session, {kind: "start"}, {kind: "prompt", time: .timestamp}
+  if .type == "init" and .session_id != null then
+    {kind: "session", id: .session_id, source: "stdout", name: "gemini-cli", model, marks_end: true},
+    {kind: "start"}, {kind: "prompt", time: .timestamp}
   elif .type == "tool_use" and .tool_id != null then
     stdout_session, {kind: "call", id: .tool_id, name: .tool_name, args: .parameters, time: .timestamp},
     {kind: "tally", of: "calls"}
@@ -39,8 +41,9 @@ def stdout_events:
     or (.type == "error" and .severity != null) then stdout_session
   else empty end;
 
-def file_session:
-  {kind: "session", id: .sessionId, source: "transcript", name: "gemini-cli", marks_start: true, marks_end: true,
+def file_session: {kind: "session", source: "transcript"};
+def file_header:
+  {kind: "session", id: .sessionId, source: "transcript", name: "gemini-cli", marks_end: true,
    thread: (if .kind == "subagent" then .sessionId else null end)};
 
 # A shell command that fails is a `success`, and its exit code is only in the text for the model.
@@ -62,7 +65,7 @@ def message_events:
           | {kind: "result", id, time: .timestamp, thread: .agentId, result: $response.response,
              status: (if .status == "success" then $response | response_status else "error" end)},
             (select(.name == "complete_task") | {kind: "end", time: .timestamp}))),
-      (select((.toolCalls // []) == [] and (.content // "") != "") | {kind: "end", time: $time})
+      (select(.toolCalls[0] == null and (.content // "") != "") | {kind: "end", time: $time})
     elif .type == "user" then
       if .content | type == "array" and .[0].functionResponse != null
       then .content[].functionResponse | objects | select(.name != "complete_task")
@@ -72,7 +75,7 @@ def message_events:
     else empty end;
 
 def is_message:
-  .id != null and .timestamp != null and .content != null and .role == null
+  .id != null and .content != null and .role == null
   and (.type | . == "gemini" or . == "user" or . == "info" or . == "warning" or . == "error");
 
 def events:
@@ -81,10 +84,9 @@ def events:
            and (.scope == "gemini-cli" or .instrumentationScope.name == "gemini-cli"
                 or (.attributes["event.name"] | startswith("gemini_cli."))))
     | log_events
+  elif .timestamp != null then if is_message then file_session, message_events else stdout_events end
+  elif (.["$set"] // .["$rewindTo"]) != null then file_session
   elif .scopeMetrics != null and .resource != null then {}
   # In older versions a session file is one document.
-  elif .sessionId != null and .projectHash != null then file_session, {kind: "start"}, (.messages[]? | message_events)
-  elif .["$set"] != null or .["$rewindTo"] != null then file_session
-  elif is_message then file_session, message_events
-  elif .timestamp != null then stdout_events
+  elif .sessionId != null and .projectHash != null then file_header, {kind: "start"}, (.messages[]? | message_events)
   else empty end;

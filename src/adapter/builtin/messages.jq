@@ -3,7 +3,7 @@
 def holds_failure: type == "object" and (.isError == true or .is_error == true);
 
 def result_status:
-  if holds_failure or (.error // false) != false and .error != "" or .status == "error" or .status == "failed"
+  if (.is_error // .isError) == true or (.error // "") != "" or (.status | . == "error" or . == "failed")
      or (.content // .output | if type == "string" and mentions("isError") then decode else . end | holds_failure)
   then "error" else "ok" end;
 
@@ -17,22 +17,24 @@ def tool_call:
 
 # A block of Anthropic's, or a part of Gemini's.
 def block_events:
-  (.functionCall // .function_call) as $call | (.functionResponse // .function_response) as $response
-  | if .type == "text" then empty
-    elif .type == "tool_use" and .tool_type == null then {kind: "call", id, name, args: .input}
-    elif .type == "tool_result" then {kind: "result", id: .tool_use_id, result: .content, status: result_status}
+  .type as $type
+  | if $type == "text" then empty
+    elif $type == "tool_use" and .tool_type == null then {kind: "call", id, name, args: .input}
+    elif $type == "tool_result" then {kind: "result", id: .tool_use_id, result: .content, status: result_status}
     # The provider ran these itself.
-    elif .type == "server_tool_use" or .type == "mcp_tool_use" then {kind: "call", id, name, args: .input}
+    elif $type == "server_tool_use" or $type == "mcp_tool_use" then {kind: "call", id, name, args: .input}
     elif .tool_use_id != null then
       {kind: "result", id: .tool_use_id, result: .content,
        status: (if .content | type == "object" and .error_code != null then "error" else result_status end)}
-    elif .type == "tool_use" then {kind: "call", id, name, args: .arguments, result, status: result_status}
-    elif $call != null then $call | {kind: "call", id, name, args: (.args // {})}
-    elif $response != null then
-      $response | {kind: "result", id, name, result: .response,
-                   status: (.response | if type == "object" and (.error != null or holds_failure) then "error" else "ok" end)}
+    elif $type == "tool_use" then {kind: "call", id, name, args: .arguments, result, status: result_status}
+    elif (.functionCall // .function_call) != null then
+      .functionCall // .function_call | {kind: "call", id, name, args: (.args // {})}
+    elif (.functionResponse // .function_response) != null then
+      .functionResponse // .function_response
+      | {kind: "result", id, name, result: .response,
+         status: (.response | if type == "object" and (.error != null or holds_failure) then "error" else "ok" end)}
     # A call in a spelling that is not known here must not pass for no call.
-    elif (.toolUse // .toolCallId // .tool_name) != null or .type == "tool_call" or .type == "toolCall" then {kind: "unread"}
+    elif (.toolUse // .toolCallId // .tool_name) != null or $type == "tool_call" or $type == "toolCall" then {kind: "unread"}
     else empty end;
 
 # An item of OpenAI's Responses API that is no message.
@@ -55,17 +57,17 @@ def is_message:
       else (.content // .parts // .tool_calls // .function_call // .tool_call_id) != null or .role == "assistant" end;
 
 def message_events:
-  if .role == "tool" or .role == "function" then
+  if .role | . == "tool" or . == "function" then
     if .parts != null then .parts[] | objects | block_events
     else {kind: "result", id: (.tool_call_id // .tool_call_ids[0]), name: (.name // .function // .tool_name),
           result: .content, status: result_status} end
   elif .role != null then
-    if .role == "assistant" or .role == "model" then
-      {kind: "reply", model, input_tokens: (.usage | .input_tokens // .prompt_tokens),
-       output_tokens: (.usage | .output_tokens // .completion_tokens)}
-    else {kind: "prompt"} end,
+    if .role | . != "assistant" and . != "model" then {kind: "prompt"}
+    elif .usage == null then {kind: "reply", model}
+    else {kind: "reply", model, input_tokens: (.usage | .input_tokens // .prompt_tokens),
+          output_tokens: (.usage | .output_tokens // .completion_tokens)} end,
     ((.tool_calls // empty | decode)[] | tool_call),
-    (.function_call | objects | {kind: "call", name, args: .arguments}),
+    (.function_call // empty | {kind: "call", name, args: .arguments}),
     (.content // .parts | arrays | .[] | objects | block_events)
   elif is_item then item_events
   else {kind: "unread"} end;
@@ -82,12 +84,12 @@ def list_events:
    model: (.model | if type == "string" then . else null end),
    case: (.case // .task_id), passed: (if .passed != null then .passed else .reward end | as_oracle)},
   # A logged request has its reply beside it.
-  (list[], (.choices | arrays | .[0] | objects | .message | objects) | message_events);
+  (list[], (.choices // empty | arrays | .[0] | objects | .message | objects) | message_events);
 
 # A trace store's record may have messages too, beside its spans.
 def has_list:
   (.case // .task_id) as $case
-  | (list | type == "array" and if . == [] then $case != null else .[0] | is_message end)
+  | (list | type == "array" and if .[0] == null then $case != null else .[0] | is_message end)
     and (.spans // .observations // .span_id // .spanId // .run_type) == null;
 
 # One run for each sample and epoch. It passed if every scorer says so.
