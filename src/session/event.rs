@@ -245,6 +245,13 @@ impl<'a> Event<'a> {
         *out = postcard::to_extend(self, std::mem::take(out)).unwrap_or_default();
     }
 
+    /// The event on its own, packed.
+    pub fn packed(&self) -> Vec<u8> {
+        let mut packed = Vec::new();
+        self.pack(&mut packed);
+        packed
+    }
+
     /// Each event in `packed`, with its own bytes.
     pub fn all(mut packed: &'a [u8]) -> impl Iterator<Item = (Self, &'a [u8])> {
         std::iter::from_fn(move || {

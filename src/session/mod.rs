@@ -4,9 +4,6 @@
 //! sorted by session, and wait on disk if they are many. A session with an id is put together at the
 //! end of input, since any later file may tell of it again; one without is put together when it ends.
 //! So memory holds one session at a time, and nothing depends on threads or on where chunks end.
-//!
-//! The rows of spans pass through on their way out. Those of a session's spans are noted, so that a
-//! call is written once, and one without arguments waits for a log or a transcript that has them.
 
 mod account;
 mod event;
@@ -16,6 +13,7 @@ mod merge;
 mod pieces;
 mod read;
 mod rows;
+mod spans;
 mod thread;
 
 pub use read::{Record, Recorder};
@@ -24,7 +22,7 @@ pub use rows::Summary;
 use crate::fingerprint::Hashed;
 use crate::reduce::Sink;
 use crate::reduce::waiting::{Siblings, Store};
-use crate::row::{Kind, Row};
+use crate::row::Row;
 use account::Session;
 use bumpalo::Bump;
 use event::{Event, Extent, Header};
@@ -32,6 +30,7 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use pieces::Pieces;
+use spans::SessionSpans;
 use std::io;
 use std::sync::Arc;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -52,14 +51,6 @@ enum Current {
     },
 }
 
-/// A trace that has spans of sessions.
-#[derive(Default)]
-struct Trace {
-    sessions: Vec<usize>,
-    /// Whether a call waits. Its run's row must not go before it, or a cut output would look whole.
-    has_waiting_call: bool,
-}
-
 /// The sessions of an input, in front of the sink that takes all rows.
 pub struct Sessions<'o> {
     sink: &'o mut dyn Sink,
@@ -68,9 +59,7 @@ pub struct Sessions<'o> {
     store: Store,
     /// The session that started a sub-agent, by the hash of the sub-agent's id.
     parents: HashMap<u64, usize>,
-    /// The session of each span whose row has not come yet.
-    spans: HashMap<u64, usize>,
-    traces: HashMap<u64, Trace>,
+    spans: SessionSpans,
     pieces: Pieces,
     current: Current,
     /// The file, the source and the packed header of the last record.
@@ -90,8 +79,7 @@ impl<'o> Sessions<'o> {
             named: IndexMap::default(),
             store: Store::new(budget),
             parents: HashMap::default(),
-            spans: HashMap::default(),
-            traces: HashMap::default(),
+            spans: SessionSpans::default(),
             pieces: Pieces::new(budget),
             current: Current::None,
             file: None,
@@ -133,9 +121,7 @@ impl<'o> Sessions<'o> {
     /// Notes that a record of `file` could not be read, which may have been of the current session.
     pub fn note_damage(&mut self, file: &Arc<str>) {
         if self.file.as_ref() == Some(file) {
-            let mut packed = Vec::new();
-            Event::Damage.pack(&mut packed);
-            self.keep(&packed);
+            self.keep(&Event::Damage.packed());
         }
     }
 
@@ -197,52 +183,8 @@ impl<'o> Sessions<'o> {
     fn note_relations(&mut self, event: &Event) {
         match (event, &self.current) {
             (Event::Result { outcome, .. }, _) => self.note_sub_agent(outcome.thread),
-            (Event::Span { trace_id, span_id }, &Current::Named(index)) => {
-                let trace_key = xxh3_64(trace_id);
-                self.spans.insert(xxh3_64_with_seed(span_id, trace_key), index);
-                let sessions = &mut self.traces.entry(trace_key).or_default().sessions;
-                if !sessions.contains(&index) {
-                    sessions.push(index);
-                }
-            }
+            (Event::Span { trace_id, span_id }, &Current::Named(index)) => self.spans.add(trace_id, span_id, index),
             _ => {}
-        }
-    }
-
-    /// Notes the row of a span, and tells whether it has to wait.
-    fn holds_back(&mut self, row: &Row) -> bool {
-        let trace_key = xxh3_64(row.ids.trace_id);
-        let Some(trace) = self.traces.get_mut(&trace_key) else {
-            return false;
-        };
-        let session = self.spans.remove(&xxh3_64_with_seed(row.ids.span_id, trace_key));
-        let mut keep = |index: usize, event: Event| {
-            let mut packed = Vec::new();
-            event.pack(&mut packed);
-            self.store.push(&mut self.named[index], &packed);
-        };
-        let mut packed = Vec::new();
-        match (&row.kind, session) {
-            (Kind::Model(_), Some(index)) => {
-                keep(index, Event::SpanReply);
-                false
-            }
-            (Kind::Call(call), Some(index)) => {
-                let waits = call.args_state.is_some();
-                trace.has_waiting_call |= waits;
-                row.pack(&mut packed);
-                keep(index, Event::SpanRow { packed: &packed, is_written: !waits });
-                waits
-            }
-            (Kind::Run(_), _) => {
-                row.pack(&mut packed);
-                let writer = trace.sessions.iter().max().filter(|_| trace.has_waiting_call);
-                for index in &trace.sessions {
-                    keep(*index, Event::SpanRow { packed: &packed, is_written: Some(index) != writer });
-                }
-                writer.is_some()
-            }
-            _ => false,
         }
     }
 
@@ -286,7 +228,8 @@ impl<'o> Sessions<'o> {
 impl Sink for Sessions<'_> {
     #[inline]
     fn row<'a>(&mut self, row: &Row<'a>, hashed: Option<Hashed>, arena: &'a Bump) {
-        if self.traces.is_empty() || !self.holds_back(row) {
+        let keep = |session: usize, event: Event| self.store.push(&mut self.named[session], &event.packed());
+        if self.spans.is_empty() || !self.spans.holds_back(row, keep) {
             self.sink.row(row, hashed, arena);
         }
     }

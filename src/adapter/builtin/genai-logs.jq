@@ -18,6 +18,7 @@ def events:
     elif .name == "gen_ai.choice" then as_event(.body | decode), as_span({"gen_ai.operation.name": "chat"})
     elif .name == "gen_ai.client.inference.operation.details" then
       as_span(.attributes
-              | {"gen_ai.operation.name": "chat", "gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.tool.definitions",
-                 "gen_ai.request.model", "gen_ai.response.id", "gen_ai.request.previous_response_id", "error.type"})
+              | {"gen_ai.operation.name": "chat", "gen_ai.input.messages", "gen_ai.output.messages",
+                 "gen_ai.tool.definitions", "gen_ai.request.model", "gen_ai.response.id",
+                 "gen_ai.request.previous_response_id", "error.type"})
     else empty end;

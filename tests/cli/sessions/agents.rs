@@ -342,3 +342,30 @@ fn a_session_is_not_complete_without_the_agents_that_it_started() {
     let spawning = text("codex/transcript.jsonl").replacen("\"name\":\"exec_command\"", "\"name\":\"spawn_agent\"", 1);
     assert_eq!(whole_by(&feed("tg-reduce", spawning).exits(0)), json!([null]));
 }
+
+#[test]
+fn a_logged_call_with_no_id_pairs_with_its_span_by_time() {
+    let shell = Shell::new();
+    shell.save("traces", text("gemini-cli/traces.jsonl").replace("put.messages", "put.hidden"));
+    shell.save("logs", text("gemini-cli/logs.jsonl").replace("put.messages", "put.hidden"));
+    let reduced = shell.run("tg-reduce logs traces").exits(0);
+    assert_eq!(outline(&reduced.of_kind("tool")), truth("gemini-cli"));
+}
+
+#[test]
+fn a_call_that_only_the_logs_have_joins_the_run_of_the_spans() {
+    let lost = "toolu_mock002_0";
+    let spans = records("claude-code/traces.jsonl");
+    let rest = ndjson(spans.iter().filter(|request| !request.to_string().contains(lost)));
+    let flags = format!("--run-id '\"r\"' - {}", path("claude-code/logs.jsonl"));
+    let reduced = feed(&format!("tg-reduce {flags}"), rest).exits(0);
+    assert_eq!(outline(&reduced.of_kind("tool")), truth("claude-code"));
+    assert_eq!(feed("tg-gate", reduced.out).exits(0).only()["run_id"], "r");
+}
+
+#[test]
+fn a_lost_prompt_shows_in_claudes_sequence() {
+    let traces = text("claude-code-detailed/traces.jsonl");
+    let second = traces.replace(r#"sequence","value":{"intValue":1}"#, r#"sequence","value":{"intValue":2}"#);
+    assert_eq!(reasons(feed("tg-gate", second)), json!(["missing_event"]));
+}
