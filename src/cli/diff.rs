@@ -3,25 +3,28 @@
 use super::console::Console;
 use super::flags::{Common, Hashing, Judging};
 use super::{Tool, inputs, output};
-use crate::diff::{ArgsMatch, Match, Settings, diff, read_oracle};
-use crate::error::{Outcome, Result};
-use crate::evidence::Shortfall;
+use crate::diff::{Answer, ArgsMatch, Baseline, Comparison, Match, Settings, Verdict, diff, read_oracle};
+use crate::error::{Error, Outcome, Result};
+use crate::evidence::{Shortfall, Waivers};
 use crate::fingerprint::Policy;
+use crate::golden::{Folder, Listing, check_hashing};
 use crate::input::Inputs;
 use crate::report::{DiffReport, Format};
-use crate::run::Keep;
+use crate::rules::{Pattern, Rulebook, Table};
+use crate::run::{Keep, Runs};
 use clap::Parser;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
-  tg-reduce tuesday.jsonl | tg-diff golden.ndjson
-  tg-diff <(tg-reduce a.jsonl) <(tg-reduce b.jsonl) --against run-1 --show-values
-  tg-reduce dump.jsonl | tg-gate --emitted local.ndjson --pass | tg-diff golden/ --format markdown
+  tg-diff golden/ tuesday.jsonl
+  tg-diff monday.jsonl tuesday.jsonl --rules rules.toml --show-values
+  tg-diff policy.toml archive/
+  tg-gate dump.jsonl --emitted local.ndjson --pass | tg-diff golden/ --format markdown
 
 Exit status:
   0  every run is unchanged
-  1  a run changed, or failed its oracle
+  1  a run changed, broke a rule, or failed its oracle
   2  a run is incomplete, unverified or unpaired, or there are too few
   3  bad usage or unusable input";
 
@@ -32,11 +35,14 @@ const NOTHING_PAIRS: &str = "no candidate pairs with a baseline. Name what their
 #[derive(Parser)]
 #[command(name = "tg-diff", version, after_help = EXAMPLES, max_term_width = 110)]
 pub struct Diff {
-    /// Rows or receipts, or a folder of them
+    /// A golden folder; a dump, rows or receipts, or a folder of them; or a .toml file of expectations
     #[arg(required = true)]
     baseline: Option<PathBuf>,
-    /// Rows or receipts [default: standard input]
+    /// Dumps, rows or receipts [default: standard input]
     candidate: Vec<PathBuf>,
+    /// Apply a rules file, beside those of a golden folder
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
     /// Compare every candidate with this baseline run [default: pair by case, else by run id]
     #[arg(long, value_name = "RUN")]
     against: Option<String>,
@@ -76,47 +82,138 @@ impl Tool for Diff {
 
     fn run(self, console: &'static Console) -> Result<u8> {
         inputs::check_one_stdin(Some(&self.candidate), [&self.baseline, &self.oracle])?;
-        let (format, inputs) =
-            (output::format_or_default(self.judging.format), inputs::open(&self.candidate, "a candidate's rows")?);
-        let settings = Settings {
+        let format = output::format_or_default(self.judging.format);
+        let inputs = inputs::open(&self.candidate, "a candidate's rows or dump")?;
+        let mut settings = self.settings(format)?;
+        let mut policy = self.hashing.policy()?;
+        let path = self.baseline.unwrap_or_default();
+        let mut source = BaselineSource::open(&path, &mut settings.rules, console)?;
+        let keep = Keep {
+            args: true,
+            results: settings.with_results,
+            result_bodies: settings.rules.needs_results(),
+            receipts: true,
+            ..Keep::default()
+        };
+        let load = |inputs: Inputs, policy: &Policy, keep: Keep| inputs::load(inputs, policy, keep, console);
+        let mut base_runs = Runs::default();
+        match &mut source {
+            BaselineSource::Runs(paths) => {
+                let Some(runs) = load(Inputs::new(paths), &policy, keep) else {
+                    return Ok(Outcome::Unusable.exit_status());
+                };
+                policy = policy.following(runs.hashers.first());
+                base_runs = runs;
+            }
+            BaselineSource::Golden(folder) => {
+                let hasher;
+                (hasher, policy) = folder.hash_under(policy)?;
+                settings.stored_under = Some(hasher);
+            }
+            BaselineSource::RulesAlone => {}
+        }
+        // Arguments serve only to be compared with the baseline's, under the rules.
+        let has_bodies = base_runs.real().flat_map(|run| &run.calls).any(|call| call.args().is_some());
+        let needs_bodies = settings.args.needs_bodies() || settings.rules.needs_bodies();
+        let keep = match source {
+            BaselineSource::Runs(_) => Keep { args: has_bodies || needs_bodies, ..keep },
+            BaselineSource::Golden(_) => keep,
+            BaselineSource::RulesAlone => Keep { args: needs_bodies, result_bodies: false, ..keep },
+        };
+        let Some(mut candidates) = load(inputs, &policy, keep) else {
+            return Ok(Outcome::Unusable.exit_status());
+        };
+        settings.join_oracle(&candidates);
+        let outlines;
+        let baseline = match &source {
+            BaselineSource::Runs(_) => Baseline::Runs(&mut base_runs),
+            BaselineSource::Golden(folder) => {
+                settings
+                    .stored_under
+                    .iter()
+                    .try_for_each(|stored| check_hashing(&candidates, stored, &settings.rules))?;
+                settings.hashes_credentials = folder.compares_hashed_credentials(&candidates);
+                outlines = folder.outlines(settings.hashes_credentials);
+                Baseline::Snapshots(&outlines)
+            }
+            BaselineSource::RulesAlone => Baseline::Absent,
+        };
+        let Comparison { verdicts, summary } = diff(baseline, &mut candidates, &settings)?;
+        let runs = candidates.real().count();
+        let is_unpaired = |verdict: &Verdict| verdict.base_run_id.is_empty() || verdict.verdict == Answer::Unpaired;
+        if runs > 0 && !matches!(source, BaselineSource::RulesAlone) && verdicts.iter().all(is_unpaired) {
+            console.note(if verdicts.len() > runs { NOTHING_PAIRS } else { "the baseline holds no run" });
+        }
+        summary.unused_rules.iter().for_each(|unused| console.warn(unused));
+        let shortfall = Shortfall::of(&candidates, runs, self.judging.min_runs, &settings.waivers);
+        let shortfall = shortfall.map(|cause| cause.to_string()).or_else(|| summary.shortfall.clone());
+        let status = output::report(&DiffReport { verdicts: &verdicts, summary: &summary, shortfall }, format, console);
+        // Freeing millions of records one by one takes longer than comparing them.
+        std::mem::forget((base_runs, candidates, verdicts));
+        status
+    }
+}
+
+impl Diff {
+    fn settings(&self, format: Format) -> Result<Settings> {
+        let waivers = self.judging.waivers()?;
+        let mut rules = Rulebook::default();
+        self.rules.iter().try_for_each(|file| rules.read(file))?;
+        rules.add(
+            ignored_tools(&waivers)?.into_iter().map(|tool| Table { optional: Some(true), ..Table::new(None, tool) }),
+        );
+        Ok(Settings {
             mode: self.mode,
             args: self.match_args,
-            against: self.against,
+            against: self.against.clone(),
             with_results: self.results,
             assumes_complete: self.assume_complete,
             is_full: self.full,
             shows_values: self.show_values,
             wants_excerpts: format != Format::Ndjson,
-            oracle: self.oracle.map(|oracle| read_oracle(Inputs::new(&[oracle]))).transpose()?,
-            waivers: self.judging.waivers()?,
-        };
-        let load = |inputs: Inputs, policy: &Policy, args: bool| {
-            inputs::load(
-                inputs,
-                policy,
-                Keep { args, results: settings.with_results, receipts: true, ..Keep::default() },
-                console,
-            )
-        };
-        let policy = self.hashing.policy()?;
-        let Some(mut baselines) = load(Inputs::new(self.baseline.as_slice()), &policy, true) else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
-        // Arguments serve only to be compared with the baseline's.
-        let has_args = settings.args.needs_bodies()
-            || baselines.real().flat_map(|run| &run.calls).any(|call| call.args().is_some());
-        let Some(mut candidates) = load(inputs, &policy.following(baselines.hashers.first()), has_args) else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
-        let (verdicts, runs) = (diff(&mut baselines, &mut candidates, &settings)?, candidates.real().count());
-        if runs > 0 && verdicts[..runs].iter().all(|verdict| verdict.base_run_id.is_empty()) {
-            console.note(if baselines.real().next().is_some() { NOTHING_PAIRS } else { "the baseline holds no run" });
+            oracle: self.oracle.as_ref().map(|oracle| read_oracle(Inputs::new(&[oracle]))).transpose()?,
+            waivers,
+            rules,
+            ..Settings::default()
+        })
+    }
+}
+
+/// What `--ignore-tool` names.
+pub(super) fn ignored_tools(waivers: &Waivers) -> Result<Vec<Pattern>> {
+    let patterns = waivers.ignored_globs.iter().map(|glob| Pattern::for_tool(glob));
+    patterns.collect::<Result<_, _>>().map_err(|cause| Error::at("--ignore-tool", cause))
+}
+
+/// What the first argument names.
+enum BaselineSource {
+    Runs(Vec<PathBuf>),
+    Golden(Folder),
+    RulesAlone,
+}
+
+impl BaselineSource {
+    /// Adds the rules that the baseline brings to `rules`.
+    fn open(path: &Path, rules: &mut Rulebook, console: &Console) -> Result<Self> {
+        if !path.is_dir() && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            rules.read(path)?;
+            if !rules.has_expectations() {
+                let cause = "it has no expectation (after, at_most, at_least or agent), so alone it checks nothing; give a baseline and --rules";
+                return Err(Error::at(path.display(), cause));
+            }
+            return Ok(Self::RulesAlone);
         }
-        let shortfall =
-            Shortfall::of(&candidates, runs, self.judging.min_runs, &settings.waivers).map(|it| it.to_string());
-        let status = output::report(&DiffReport { verdicts: &verdicts, shortfall }, format, console);
-        // Freeing millions of records one by one takes longer than comparing them.
-        std::mem::forget((baselines, candidates, verdicts));
-        status
+        let listing = Listing::of_baseline(path)?;
+        listing.rules.iter().try_for_each(|file| rules.read(file))?;
+        if listing.snapshots.is_empty() && listing.rules.is_none() {
+            return Ok(Self::Runs(vec![path.into()]));
+        }
+        if listing.snapshots.is_empty() && listing.files_of_rows().next().is_some() {
+            return Ok(Self::Runs(listing.files_of_rows().cloned().collect()));
+        }
+        for unread in listing.files_of_rows() {
+            console.warn(&format!("{} is no snapshot, and is not compared; store it with tg-golden", unread.display()));
+        }
+        Ok(Self::Golden(Folder::read(&listing)?))
     }
 }

@@ -1,10 +1,13 @@
 //! The alignment that explains a verdict. It never decides one.
 
 use super::matching::{Matching, Pair};
-use super::side::{Key, UNKNOWN};
+use super::side::{Key, Part};
 use super::{ArgsMatch, Change};
 use foldhash::HashSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+/// Places that calls are moved by, in all, to bring them nearer to the baseline's order.
+const MOST_MOVES: usize = 1 << 22;
 
 /// A call of either run, or one of each.
 #[derive(Debug, Clone, Copy)]
@@ -20,9 +23,8 @@ impl Pair<'_> {
             (Some(a), Some(b)) if self.fits(a, b) => None,
             (Some(a), Some(b)) if self.base.keys[a].name != self.candidate.keys[b].name => Some(Change::Name),
             (Some(a), Some(b)) if !self.args_agree(a, b) => Some(Change::Args),
-            (Some(a), Some(b)) if self.base.keys[a].has_failed != self.candidate.keys[b].has_failed => {
-                Some(Change::Status)
-            }
+            (Some(a), Some(b)) if !self.endings_agree(a, b) => Some(Change::Status),
+            (Some(a), Some(b)) if !self.agents_agree(a, b) => Some(Change::Agent),
             (Some(_), Some(_)) => Some(Change::Result),
             (Some(_), None) => Some(Change::Removed),
             (None, _) => Some(Change::Added),
@@ -56,20 +58,33 @@ impl Pair<'_> {
     /// The candidate's calls, as near to the baseline's order as their overlaps allow.
     fn candidate_order(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.candidate.len()).collect();
-        if !self.base.has_overlap && !self.candidate.has_overlap {
+        if !self.base.has_freedom() && !self.candidate.has_freedom() {
             return order;
         }
         let partners = self.loose_matching().of_candidate;
-        for moving in 1..order.len() {
+        // Sorting what is wholly free first leaves the insertion below little to do.
+        let mut places = vec![0; order.len()];
+        for at in 0..order.len() {
+            places[at] = partners[at].unwrap_or(places[at.saturating_sub(1)]);
+        }
+        let (own, in_base) = (self.candidate.stretches(), self.base.stretches());
+        order.chunk_by_mut(|&a, &b| own[a] == own[b]).for_each(|free| free.sort_by_key(|&at| places[at]));
+        let are_free_in_base =
+            |a: usize, b: usize| partners[a].zip(partners[b]).is_some_and(|(a, b)| in_base[a] == in_base[b]);
+        order.chunk_by_mut(|&a, &b| are_free_in_base(a, b)).for_each(|free| free.sort_by_key(|&at| places[at]));
+        let mut moves_left = MOST_MOVES;
+        for at in 1..order.len() {
+            let moving = order[at];
             let Some(partner) = partners[moving] else { continue };
             let may_pass = |&&other: &&usize| match partners[other] {
                 Some(later) => {
-                    later > partner && (self.candidate.overlap(other, moving) || self.base.overlap(partner, later))
+                    later > partner && (self.candidate.may_swap(other, moving) || self.base.may_swap(partner, later))
                 }
-                None => self.candidate.overlap(other, moving),
+                None => self.candidate.may_swap(other, moving),
             };
-            let passed = order[..moving].iter().rev().take_while(may_pass).count();
-            order[moving - passed..=moving].rotate_right(1);
+            let passed = order[..at].iter().rev().take(moves_left).take_while(may_pass).count();
+            order[at - passed..=at].rotate_right(1);
+            moves_left -= passed;
         }
         order
     }
@@ -87,7 +102,7 @@ impl Pair<'_> {
             .keys
             .iter()
             .chain(&self.candidate.keys)
-            .filter(|key| key.args == UNKNOWN || args.needs_bodies())
+            .filter(|key| key.args.is_open() || args.needs_bodies())
             .map(|key| key.name)
             .collect();
         let mut steps = Vec::new();
@@ -95,7 +110,7 @@ impl Pair<'_> {
             steps.extend((0..a.len().max(b.len())).map(|at| self.step(a.get(at).copied(), b.get(at).copied())));
         };
         in_step(&base[..head], &candidate[..head], &mut steps);
-        let by_call = |key: &Key| (key.name, if vague.contains(&key.name) { UNKNOWN } else { key.args });
+        let by_call = |key: &Key| (key.name, if vague.contains(&key.name) { Part::Unknown } else { key.args });
         for (is_equal, a, b) in self.runs_of(&base[head..base_end], &candidate[head..candidate_end], by_call) {
             let parts = if is_equal { vec![(true, a, b)] } else { self.runs_of(a, b, |key| key.name) };
             for (is_equal, a, b) in parts {
@@ -128,11 +143,14 @@ impl Pair<'_> {
     /// A call that is gone from one place and turns up in another was moved.
     fn mark_moves(&self, steps: &mut [Step]) {
         let changed = || steps.iter().filter(|step| step.change.is_some());
-        let gone: HashSet<_> = changed().filter_map(|step| Some(self.base.keys[step.base?])).collect();
-        let come: HashSet<_> = changed().filter_map(|step| Some(self.candidate.keys[step.candidate?])).collect();
+        let compared = |key: Key| self.compared(&key);
+        let gone: HashSet<_> = changed().filter_map(|step| Some(compared(self.base.keys[step.base?]))).collect();
+        let come: HashSet<_> =
+            changed().filter_map(|step| Some(compared(self.candidate.keys[step.candidate?]))).collect();
         for step in steps.iter_mut().filter(|step| step.change.is_some()) {
-            let has_left = step.base.is_none_or(|base| come.contains(&self.base.keys[base]));
-            let has_come = step.candidate.is_none_or(|candidate| gone.contains(&self.candidate.keys[candidate]));
+            let has_left = step.base.is_none_or(|base| come.contains(&compared(self.base.keys[base])));
+            let has_come =
+                step.candidate.is_none_or(|candidate| gone.contains(&compared(self.candidate.keys[candidate])));
             if has_left && has_come {
                 step.change = Some(Change::Reordered);
             }

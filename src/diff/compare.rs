@@ -1,16 +1,12 @@
-//! One candidate against one baseline.
+//! One candidate against one baseline: the answer, and then its explanation.
 
 use super::align::Step;
 use super::matching::{Pair, Unknowns};
-use super::paths::differences;
-use super::side::{Side, UNKNOWN};
-use super::verdict::{Answer, Change, Doubt, Line, Verdict};
-use super::{ArgsMatch, Match, Settings};
-use crate::evidence::Assessment;
-use compact_str::CompactString;
-
-/// Steps shown on each side of the first difference.
-const CONTEXT: usize = 2;
+use super::side::{Ending, Key, Part, Side};
+use super::verdict::{Answer, Change, Doubt, Which};
+use super::{Match, Settings};
+use crate::rules::Args;
+use foldhash::HashSet;
 
 impl Match {
     fn holds(self, pair: &Pair) -> bool {
@@ -24,29 +20,30 @@ impl Match {
         }
     }
 
-    /// Whether lost calls would explain all that is wrong with a candidate.
-    fn only_lacks(self, pair: &Pair, args: ArgsMatch) -> bool {
-        match self {
-            Self::Strict => pair.base_contains_candidate(),
-            Self::Unordered => pair.matching().size() == pair.candidate.len(),
-            Self::Subset => false,
-            // Extras are allowed here, but the same tool in a missing call's very place is no extra.
-            Self::Subsequence | Self::Superset => {
+    /// Whether calls that one side lost would explain all that is wrong.
+    fn only_lacks(self, which: Which, pair: &Pair, settings: &Settings) -> bool {
+        let (base, candidate) = (pair.base.len(), pair.candidate.len());
+        match (self, which) {
+            (Self::Strict, Which::Candidate) => candidate < base && pair.base_contains_candidate(),
+            (Self::Strict, Which::Baseline) => base < candidate && pair.candidate_contains_base(),
+            (Self::Unordered, Which::Candidate) => candidate < base && pair.matching().size() == candidate,
+            (Self::Unordered, Which::Baseline) => base < candidate && pair.matching().size() == base,
+            (Self::Subset, Which::Candidate) | (Self::Subsequence | Self::Superset, Which::Baseline) => false,
+            // The other side may have more here, but the same tool in a missing call's very place is not more.
+            (Self::Subsequence | Self::Superset, Which::Candidate) | (Self::Subset, Which::Baseline) => {
                 let matching = pair.matching();
-                let is_replaced = |step: &Step| {
-                    let are_left_over = |(base, candidate): (usize, usize)| {
-                        matching.of_base[base].or(matching.of_candidate[candidate]).is_none()
-                    };
-                    step.base.zip(step.candidate).is_some_and(are_left_over)
+                let are_left_over = |(base, candidate): (usize, usize)| {
+                    matching.of_base[base].or(matching.of_candidate[candidate]).is_none()
                 };
-                !pair.align_ordered(args, false).iter().any(is_replaced)
+                let is_replaced = |step: &Step| step.base.zip(step.candidate).is_some_and(are_left_over);
+                !pair.align_ordered(settings.args, false).iter().any(is_replaced)
             }
         }
     }
 
-    fn align(self, pair: &Pair, args: ArgsMatch) -> Vec<Step> {
+    fn align(self, pair: &Pair, settings: &Settings) -> Vec<Step> {
         match self {
-            Self::Strict | Self::Subsequence => pair.align_ordered(args, self == Self::Strict),
+            Self::Strict | Self::Subsequence => pair.align_ordered(settings.args, self == Self::Strict),
             _ => pair.align_unordered(self == Self::Unordered),
         }
     }
@@ -61,85 +58,148 @@ impl Match {
     }
 }
 
-/// Compares two runs that have passed the structure check.
-pub fn compare(base: &Assessment, candidate: &Assessment, settings: &Settings) -> Verdict {
-    let (base_run, run) = (base.run, candidate.run);
-    let is_complete = base.run.calls.iter().all(|call| !candidate.completeness.may_have_lost(call, &base.completeness));
-    let is_sequence = !base_run.receipts.is_empty() || !run.receipts.is_empty();
-    let (base, candidate) = (Side::new(base_run, settings, is_sequence), Side::new(run, settings, is_sequence));
-    let certain = Pair::new(&base, &candidate, settings.args, Unknowns::Differ);
-    let hopeful = (base.has_unknown() || candidate.has_unknown())
-        .then(|| Pair::new(&base, &candidate, settings.args, Unknowns::Match));
-    let (mode, pair) = (settings.mode, hopeful.as_ref().unwrap_or(&certain));
-    let verdict =
-        |answer| Verdict { compared: is_sequence.then_some("sequence"), ..Verdict::new(run, Some(base_run), answer) };
-    let (mut verdict, differs) = if mode.holds(&certain) {
-        (verdict(Answer::Unchanged), false)
-    } else if hopeful.is_some() && mode.holds(pair) {
-        let has_unknown_args = base.keys.iter().chain(&candidate.keys).any(|key| key.args == UNKNOWN);
-        (
-            verdict(Answer::Unverified).because(if has_unknown_args {
-                Doubt::UnknownArgs
-            } else {
-                Doubt::UnknownResults
-            }),
-            false,
-        )
-    } else if !is_complete && mode.only_lacks(pair, settings.args) {
-        (verdict(Answer::Unverified).because(Doubt::LostOrSkipped), true)
-    } else {
-        (verdict(Answer::Changed), true)
-    };
-    if !differs && !settings.is_full {
-        return verdict;
-    }
-    let mut steps = mode.align(pair, settings.args);
-    if differs {
-        let is_first =
-            |step: &Step| if verdict.reason.is_some() { step.candidate.is_none() } else { mode.forbids(step) };
-        let at = steps.iter().position(is_first).or_else(|| steps.iter().position(|step| mode.forbids(step)));
-        // The alignment takes overlaps pair by pair, and can find an order that no whole run allows.
-        let at = at.or_else(|| steps.iter().position(|step| step.base != step.candidate)).unwrap_or(0);
-        steps.iter_mut().skip(at).take(1).for_each(|step| step.change = step.change.or(Some(Change::Reordered)));
-        verdict.first = steps.get(at).map(|step| Box::new(line(pair, step, settings)));
-        let around = steps.iter().take(at + CONTEXT + 1).skip(at.saturating_sub(CONTEXT));
-        verdict.excerpt = around.filter(|_| settings.wants_excerpts).map(|step| line(pair, step, settings)).collect();
-        verdict.distance = steps.iter().filter(|step| mode.forbids(step)).count();
-    }
-    verdict.alignment = settings.is_full.then(|| steps.iter().map(|step| line(pair, step, settings)).collect());
-    verdict
+/// What two runs come to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decision {
+    Same,
+    /// Nothing that is known differs.
+    Unknown(Doubt),
+    /// All that differs is calls which this side may have lost.
+    MayHaveLost(Which),
+    CallsDiffer,
+    /// One run failed, and the calls show no difference that is certain.
+    StatusDiffers,
 }
 
-fn line(pair: &Pair, step: &Step, settings: &Settings) -> Line {
-    let (base, call) = (pair.base.call(step.base), pair.candidate.call(step.candidate));
-    let bodies = base
-        .and_then(|base| base.args())
-        .zip(call.and_then(|call| call.args()))
-        .filter(|_| step.change == Some(Change::Args));
-    let mut values = bodies.map(|(base, candidate)| differences(base, candidate)).unwrap_or_default();
-    // Members that the mode allows on one side are no difference.
-    let is_top_level = |path: &str| {
-        !path[1..].contains(['.', '[']) || path.starts_with(".[\"") && path.find("\"]") == Some(path.len() - 2)
-    };
-    values.retain(|at| match settings.args {
-        ArgsMatch::Subset => at.candidate.is_some() || !is_top_level(&at.path),
-        ArgsMatch::Superset => at.base.is_some() || !is_top_level(&at.path),
-        _ => true,
-    });
-    let name = call.or(base).map(|call| CompactString::new(call.name.as_str())).unwrap_or_default();
-    Line {
-        index: step.candidate.or(step.base).unwrap_or(0),
-        change: step.change,
-        base_name: base
-            .map(|base| CompactString::new(base.name.as_str()))
-            .filter(|base_name| *base_name != name)
-            .unwrap_or_default(),
-        name,
-        span_id: call.map(|call| call.span_id.clone()).unwrap_or_default(),
-        base_span_id: base.map(|base| base.span_id.clone()).unwrap_or_default(),
-        base_index: step.base,
-        has_candidate: step.candidate.is_some(),
-        paths: values.iter().map(|at| at.path.clone()).collect(),
-        values: if settings.shows_values { values } else { Vec::new() },
+impl Decision {
+    pub fn answer(self) -> Answer {
+        match self {
+            Self::Same => Answer::Unchanged,
+            Self::Unknown(_) | Self::MayHaveLost(_) => Answer::Unverified,
+            Self::CallsDiffer | Self::StatusDiffers => Answer::Changed,
+        }
     }
+}
+
+/// A receipt does not say whether its run failed.
+fn status_differs(base: &Side, candidate: &Side) -> bool {
+    let [base, candidate] = [&base.outline, &candidate.outline];
+    base.has_failed != candidate.has_failed && base.sequence().is_none() && candidate.sequence().is_none()
+}
+
+/// Whether the candidate is certainly what the mode asks for.
+pub fn is_unchanged(base: &Side, candidate: &Side, settings: &Settings) -> bool {
+    !status_differs(base, candidate)
+        && settings.mode.holds(&Pair::new(base, candidate, settings.args, Unknowns::Differ))
+}
+
+/// Compares two runs that have passed the structure check.
+pub fn decide(base: &Side, candidate: &Side, settings: &Settings) -> Decision {
+    if is_unchanged(base, candidate, settings) {
+        return Decision::Same;
+    }
+    let pair = Pair::new(base, candidate, settings.args, Unknowns::Match);
+    let may_hold = base.has_unknown || candidate.has_unknown || status_differs(base, candidate);
+    let decision = if may_hold && settings.mode.holds(&pair) {
+        unknown(&pair)
+    } else if let Some(which) = Which::BOTH.into_iter().find(|&which| may_have_lost(which, &pair, settings)) {
+        Decision::MayHaveLost(which)
+    } else {
+        return Decision::CallsDiffer;
+    };
+    if !status_differs(base, candidate) {
+        return decision;
+    }
+    // The trace in which the run failed may be the one that was lost.
+    let sound = if base.outline.has_failed { Which::Candidate } else { Which::Baseline };
+    let (side, other) = pair.sides(sound);
+    if side.outline.completeness.may_lack_a_trace_of(other.outline.completeness) {
+        Decision::MayHaveLost(sound)
+    } else {
+        Decision::StatusDiffers
+    }
+}
+
+/// What keeps two runs from being the same, if nothing that is known differs.
+fn unknown(pair: &Pair) -> Decision {
+    let sides = [pair.base, pair.candidate];
+    let count = |side: &Side, test: fn(&Key) -> bool| side.keys.iter().filter(|key| test(key)).count();
+    let pauses = |side| count(side, |key| key.ending == Ending::Paused);
+    if sides.iter().flat_map(|side| &side.outline.calls).any(|call| call.args == Args::Gone) {
+        Decision::Unknown(Doubt::ArgsGone)
+    } else if pauses(pair.base) != pauses(pair.candidate) {
+        Decision::MayHaveLost(if pauses(pair.base) > pauses(pair.candidate) {
+            Which::Baseline
+        } else {
+            Which::Candidate
+        })
+    } else if sides.iter().any(|side| count(side, |key| key.args == Part::Unknown) > 0) {
+        Decision::Unknown(Doubt::UnknownArgs)
+    } else if sides.iter().any(|side| count(side, |key| key.result == Part::Unknown) > 0) {
+        Decision::Unknown(Doubt::UnknownResults)
+    } else {
+        Decision::Unknown(Doubt::UnknownArgs)
+    }
+}
+
+fn may_have_lost(which: Which, pair: &Pair, settings: &Settings) -> bool {
+    let (side, other) = pair.sides(which);
+    if side.outline.completeness.is_whole() || !settings.mode.only_lacks(which, pair, settings) {
+        return false;
+    }
+    // Of two agents' calls of one tool, the matching may have left over the wrong one.
+    let could_be_lost = (0..other.len()).filter(|&at| side.outline.may_have_lost(other.call(Some(at)), &other.outline));
+    let losable: HashSet<u64> = could_be_lost.map(|at| other.keys[at].name).collect();
+    let matching = pair.matching();
+    let partners = if which == Which::Candidate { &matching.of_base } else { &matching.of_candidate };
+    (0..other.len()).all(|at| partners[at].is_some() || losable.contains(&other.keys[at].name))
+}
+
+impl Pair<'_> {
+    /// The side that lacks the call of a step, if it may have lost it.
+    fn loser(&self, step: &Step, settings: &Settings) -> Option<Which> {
+        let (which, call) = match (step.base, step.candidate) {
+            (Some(_), None) => (Which::Candidate, step.base),
+            (None, Some(_)) => (Which::Baseline, step.candidate),
+            _ => return None,
+        };
+        let (side, other) = self.sides(which);
+        let is_moved = step.change == Some(Change::Reordered) && settings.mode == Match::Strict;
+        (!is_moved && side.outline.may_have_lost(other.call(call), &other.outline)).then_some(which)
+    }
+}
+
+/// The calls of two runs side by side.
+pub struct Explanation {
+    pub steps: Vec<Step>,
+    /// The step of the first difference in the calls.
+    pub first: Option<usize>,
+    /// The number of steps that differ.
+    pub differences: usize,
+}
+
+/// Explains a decision.
+pub fn explain(base: &Side, candidate: &Side, decision: Decision, settings: &Settings) -> Explanation {
+    let pair = Pair::new(base, candidate, settings.args, Unknowns::Match);
+    let mut steps = settings.mode.align(&pair, settings);
+    let forbidden =
+        |test: &dyn Fn(&Step) -> bool| steps.iter().position(|step| settings.mode.forbids(step) && test(step));
+    let best = match decision {
+        Decision::MayHaveLost(_) if settings.mode.holds(&pair) => {
+            return Explanation { steps, first: None, differences: 0 };
+        }
+        Decision::MayHaveLost(which) => forbidden(&|step| pair.loser(step, settings) == Some(which)),
+        Decision::CallsDiffer => forbidden(&|step| pair.loser(step, settings).is_none()),
+        Decision::Same | Decision::Unknown(_) | Decision::StatusDiffers => {
+            return Explanation { steps, first: None, differences: usize::from(decision == Decision::StatusDiffers) };
+        }
+    };
+    // The alignment takes overlaps pair by pair, and can find an order that no whole run allows.
+    let out_of_step = || steps.iter().position(|step| step.base != step.candidate).unwrap_or(0);
+    let first = best.or_else(|| forbidden(&|_| true)).unwrap_or_else(out_of_step);
+    if let Some(step) = steps.get_mut(first) {
+        step.change = step.change.or(Some(Change::Reordered));
+    }
+    let differences = steps.iter().filter(|step| settings.mode.forbids(step)).count();
+    Explanation { steps, first: Some(first), differences }
 }

@@ -1,15 +1,14 @@
-//! Which calls of two runs can stand for each other, in any order or in theirs.
+//! Which calls of two runs can stand for each other, in any order.
 //!
 //! With unknown or partial arguments that is no equivalence, so pairing is a true matching.
 
 use super::ArgsMatch;
-use super::side::{Key, Side, UNKNOWN};
+use super::order::embeds;
+use super::side::{Ending, Key, Part, Side};
+use super::verdict::Which;
 use foldhash::HashMap;
 use std::cell::OnceCell;
 use std::collections::VecDeque;
-
-/// Pairs tried while searching for an order that overlaps allow, beyond the first attempt.
-const SEARCH_BUDGET: usize = 1 << 20;
 
 /// What unknown arguments and results count as.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +25,7 @@ pub struct Pair<'p> {
     pub candidate: &'p Side<'p>,
     args: ArgsMatch,
     unknowns: Unknowns,
+    compares_agents: bool,
     matching: OnceCell<Matching>,
 }
 
@@ -65,16 +65,53 @@ impl Matching {
 
 impl<'p> Pair<'p> {
     pub fn new(base: &'p Side<'p>, candidate: &'p Side<'p>, args: ArgsMatch, unknowns: Unknowns) -> Self {
-        Self { base, candidate, args, unknowns, matching: OnceCell::new() }
+        Self {
+            base,
+            candidate,
+            args,
+            unknowns,
+            compares_agents: base.shares_an_agent_with(candidate),
+            matching: OnceCell::new(),
+        }
     }
 
     #[inline(always)]
-    fn agree(&self, base: u128, candidate: u128, are_alike: impl FnOnce() -> bool) -> bool {
-        if base == UNKNOWN || candidate == UNKNOWN {
-            self.unknowns == Unknowns::Match
-        } else {
-            base == candidate || are_alike()
+    fn agree(&self, base: Part, candidate: Part, are_alike: impl FnOnce() -> bool) -> bool {
+        match (base, candidate) {
+            (Part::Known(base), Part::Known(candidate)) => base == candidate || are_alike(),
+            (Part::ByName, Part::ByName) | (Part::NotCompared, Part::NotCompared) => true,
+            (base, candidate) => self.unknowns == Unknowns::Match && (base.is_open() || candidate.is_open()),
         }
+    }
+
+    /// A call that still waits may have gone on in spans that were lost.
+    #[inline(always)]
+    pub fn endings_agree(&self, base: usize, candidate: usize) -> bool {
+        self.base.keys[base].ending == self.candidate.keys[candidate].ending
+            || self.unknowns == Unknowns::Match
+                && (self.may_have_gone_on(Which::Baseline, base) || self.may_have_gone_on(Which::Candidate, candidate))
+    }
+
+    /// Whether a call of one side is paused, and that side may have lost the rest of it.
+    pub fn may_have_gone_on(&self, which: Which, at: usize) -> bool {
+        let (side, other) = self.sides(which);
+        side.keys[at].ending == Ending::Paused && side.outline.may_have_lost(side.call(Some(at)), &other.outline)
+    }
+
+    #[inline(always)]
+    pub fn agents_agree(&self, base: usize, candidate: usize) -> bool {
+        let agents = self.base.keys[base].agent.zip(self.candidate.keys[candidate].agent);
+        !self.compares_agents || agents.is_none_or(|(base, candidate)| base == candidate)
+    }
+
+    /// That side, and the other one.
+    pub fn sides(&self, which: Which) -> (&'p Side<'p>, &'p Side<'p>) {
+        if which == Which::Candidate { (self.candidate, self.base) } else { (self.base, self.candidate) }
+    }
+
+    /// A key without what this pair does not compare.
+    pub fn compared(&self, key: &Key) -> Key {
+        Key { agent: key.agent.filter(|_| self.compares_agents), ..*key }
     }
 
     #[inline(always)]
@@ -91,9 +128,10 @@ impl<'p> Pair<'p> {
     pub fn fits(&self, base: usize, candidate: usize) -> bool {
         let (a, b) = (&self.base.keys[base], &self.candidate.keys[candidate]);
         a.name == b.name
-            && a.has_failed == b.has_failed
+            && self.endings_agree(base, candidate)
+            && self.agents_agree(base, candidate)
             && self.args_agree(base, candidate)
-            && self.agree(a.result, b.result, || false)
+            && (a.ending != b.ending || self.agree(a.result, b.result, || false))
     }
 
     /// A largest matching.
@@ -101,12 +139,13 @@ impl<'p> Pair<'p> {
         self.matching.get_or_init(|| {
             let mut matching =
                 Matching { of_base: vec![None; self.base.len()], of_candidate: vec![None; self.candidate.len()] };
+            let is_hopeful = self.unknowns == Unknowns::Match;
             matching.join_by(self, |key| {
-                (self.unknowns == Unknowns::Match || key.args != UNKNOWN && key.result != UNKNOWN).then_some(*key)
+                let can_match = is_hopeful || key.args != Part::Unknown && key.result != Part::Unknown;
+                can_match.then(|| self.compared(key))
             });
-            if self.args.needs_bodies()
-                || self.unknowns == Unknowns::Match && (self.base.has_unknown() || self.candidate.has_unknown())
-            {
+            let fits_others = |key: &Key| is_hopeful && key.is_open() || self.compares_agents && key.agent.is_none();
+            if self.args.needs_bodies() || self.base.keys.iter().chain(&self.candidate.keys).any(fits_others) {
                 self.augment(&mut matching);
             }
             matching
@@ -158,64 +197,4 @@ impl<'p> Pair<'p> {
     pub fn candidate_contains_base(&self) -> bool {
         embeds(self.base, self.candidate, |base, candidate| self.fits(base, candidate), || &self.matching().of_base)
     }
-}
-
-/// Whether each call of `small` has a partner in `large`, with no two in opposite orders unless
-/// they overlap on either side.
-fn embeds<'m>(
-    small: &Side,
-    large: &Side,
-    fits: impl Fn(usize, usize) -> bool,
-    partners: impl FnOnce() -> &'m Vec<Option<usize>>,
-) -> bool {
-    if small.len() > large.len() {
-        return false;
-    }
-    if (0..small.len()).all(|index| fits(index, index)) || search(small, large, &fits, 0) {
-        return true;
-    }
-    // Without overlaps the earliest partner is always the best, so that attempt was final.
-    if !small.has_overlap && !large.has_overlap {
-        return false;
-    }
-    let partners = partners();
-    partners.iter().all(Option::is_some)
-        && (search(small, large, &|index, partner| partners[index] == Some(partner), 0)
-            || search(small, large, &fits, SEARCH_BUDGET))
-}
-
-/// Gives each call its earliest partner that the order allows, and backtracks within a budget.
-fn search(small: &Side, large: &Side, fits: &impl Fn(usize, usize) -> bool, mut budget: usize) -> bool {
-    let mut ended_before = vec![Vec::new(); small.len() + 1];
-    small.reach.iter().enumerate().for_each(|(index, &last)| ended_before[last + 1].push(index));
-    let mut furthest = large.reach.clone();
-    (1..furthest.len()).for_each(|at| furthest[at] = furthest[at].max(furthest[at - 1]));
-    // For each call so far: its partner, and the latest partner of the calls strictly before it.
-    let mut chosen: Vec<(usize, usize)> = Vec::with_capacity(small.len());
-    let (mut is_used, mut first_unused, mut from, mut is_retry) = (vec![false; large.len() + 1], 0, 0, false);
-    while chosen.len() < small.len() {
-        let index = chosen.len();
-        let inherited = chosen.last().map_or(0, |&(_, floor)| floor);
-        let floor = ended_before[index].iter().map(|&earlier| chosen[earlier].0).fold(inherited, usize::max);
-        let start = from.max(first_unused).max(furthest.partition_point(|&last| last < floor));
-        let is_stranded = small.len() == large.len() && large.reach[first_unused] < floor;
-        let is_open = |&partner: &usize| !is_used[partner] && large.reach[partner] >= floor && fits(index, partner);
-        let found = if is_stranded { None } else { (start..large.len()).find(is_open) };
-        if is_retry || found.is_none() {
-            let Some(left) = budget.checked_sub(1 + found.unwrap_or(large.len()).saturating_sub(start)) else {
-                return false;
-            };
-            (budget, is_retry) = (left, true);
-        }
-        if let Some(partner) = found {
-            chosen.push((partner, floor));
-            (is_used[partner], from) = (true, 0);
-            first_unused += is_used[first_unused..].iter().take_while(|&&is_used| is_used).count();
-        } else if let Some((partner, _)) = chosen.pop() {
-            (is_used[partner], from, first_unused) = (false, partner + 1, first_unused.min(partner));
-        } else {
-            return false;
-        }
-    }
-    true
 }

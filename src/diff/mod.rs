@@ -4,99 +4,175 @@
 //! calls equal.
 
 mod align;
+mod checks;
 mod compare;
+mod judge;
+mod lines;
 mod matching;
+mod order;
+mod outline;
 mod pairing;
 mod paths;
 mod settings;
 mod side;
+mod summary;
+mod unpaired;
+mod variants;
 mod verdict;
 
+pub use outline::Outline;
 pub use settings::{ArgsMatch, Match, Settings, read_oracle};
-pub use verdict::{Answer, Change, Doubt, Line, Verdict};
+pub use summary::Summary;
+pub use variants::Accepted;
+pub use verdict::{Answer, BrokenRule, Change, Doubt, Line, NoValues, Verdict, Which};
 
 use crate::error::{Error, Result};
 use crate::evidence::{Assessment, assess};
-use crate::run::{Run, Runs};
-use pairing::Pairing;
+use crate::rules::{Applier, Usage};
+use crate::run::Runs;
+use checks::{check_ignored_tools, check_snapshots, check_usable};
+use foldhash::HashMap;
+use judge::{Baselines, Checked, Judge};
+use pairing::{Group, Label, Pairing};
 use rayon::prelude::*;
-use std::collections::BTreeSet;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use unpaired::add_unpaired;
 
-/// The verdict on each candidate, by run id, and then on each baseline that has none.
-pub fn diff(baselines: &mut Runs, candidates: &mut Runs, settings: &Settings) -> Result<Vec<Verdict>> {
-    for (all, side) in [(&*baselines, "baseline"), (&*candidates, "candidate")] {
-        check_usable(all, settings).map_err(|cause| Error::at(format!("the {side}"), cause))?;
-    }
-    check_ignored_tools([baselines, candidates], settings)?;
-    let baselines = assess(baselines, &settings.waivers, settings.assumes_complete);
-    let candidates = assess(candidates, &settings.waivers, settings.assumes_complete);
-    let base_runs: Vec<&Run> = baselines.iter().map(|base| base.run).collect();
-    let pairing = Pairing::new(&base_runs, settings.against.as_deref())?;
-    let variants = |run: &Run| pairing.baselines_of(run).iter().map(|&at| &baselines[at]);
-    let mut verdicts: Vec<Verdict> =
-        candidates.par_iter().map(|candidate| judge(candidate, variants(candidate.run), settings)).collect();
-    let unpaired = pairing.unpaired(candidates.iter().map(|candidate| candidate.run)).map(|at| base_runs[at]);
-    verdicts.extend(unpaired.map(|base| Verdict::new(base, Some(base), Answer::Unpaired).because(Doubt::NoCandidate)));
-    Ok(verdicts)
+/// What candidates are compared with.
+pub enum Baseline<'b> {
+    Runs(&'b mut Runs),
+    /// The variants of a golden folder.
+    Snapshots(&'b [Outline<'b>]),
+    /// Nothing: only expectations are checked.
+    Absent,
 }
 
-/// A receipt has no names, so no tool can be taken out of it or put back.
-fn check_ignored_tools(sides: [&Runs; 2], settings: &Settings) -> Result<()> {
-    let (groups, given) = (|| sides.into_iter().flat_map(Runs::groups), &settings.waivers.ignored_globs);
-    let mut lists: BTreeSet<_> = groups().flat_map(|run| &run.receipts).map(|receipt| &receipt.ignored_tools).collect();
-    lists.extend((!given.is_empty() || groups().any(|run| !run.calls.is_empty())).then_some(given));
-    if lists.len() > 1 {
-        Err(Error::new("a receipt was made with other --ignore-tool flags than the rest; give the same to each"))
-    } else {
-        Ok(())
-    }
+/// The result of `tg-diff`.
+pub struct Comparison {
+    /// On each candidate, by run id, and then on each baseline that has none.
+    pub verdicts: Vec<Verdict>,
+    pub summary: Summary,
 }
 
-fn check_usable(all: &Runs, settings: &Settings) -> Result<(), String> {
-    all.check_one_set_of_rules()?;
-    if all.groups().any(|run| !run.receipts.is_empty()) && (settings.args != ArgsMatch::Exact || settings.with_results)
-    {
-        return Err("a receipt has only fingerprints of calls, so --match-args and --results need rows".into());
-    }
-    if all.groups().any(|run| !run.receipts.is_empty() && !run.calls.is_empty()) {
-        return Err("a run has both rows and a receipt; give one or the other".into());
-    }
-    if settings.args.needs_bodies()
-        && all.groups().flat_map(|run| &run.calls).any(|call| call.fingerprint.is_some() && call.args().is_none())
-    {
-        return Err(
-            "--match-args subset and superset need the arguments, which are gone; use tg-fp --keep-bodies".into()
-        );
-    }
-    Ok(())
+/// The runs or snapshots of one side, by place.
+enum Members<'m> {
+    Runs(&'m [Assessment<'m>]),
+    Snapshots(&'m [Outline<'m>]),
 }
 
-fn judge<'b>(
-    candidate: &Assessment,
-    variants: impl Iterator<Item = &'b Assessment<'b>>,
-    settings: &Settings,
-) -> Verdict {
-    let (run, findings) = (candidate.run, candidate.findings.to_vec());
-    let mut variants = variants.peekable();
-    let incomplete =
-        |base, findings, doubt| Verdict { findings, ..Verdict::new(run, base, Answer::Incomplete).because(doubt) };
-    if !findings.is_empty() {
-        return incomplete(variants.peek().map(|base| base.run), findings, Doubt::CandidateIncomplete);
-    }
-    let mut best: Option<Verdict> = None;
-    for base in variants {
-        let verdict = match base.findings[..] {
-            [] => compare::compare(base, candidate, settings),
-            _ => incomplete(Some(base.run), base.findings.to_vec(), Doubt::BaselineIncomplete),
-        };
-        if verdict.verdict == Answer::Unchanged {
-            return match settings.oracle.as_ref().map(|oracle| oracle.get(&run.id)) {
-                None | Some(Some(true)) => verdict,
-                Some(Some(false)) => Verdict { verdict: Answer::OracleFailed, ..verdict },
-                Some(None) => Verdict { verdict: Answer::Unverified, ..verdict }.because(Doubt::NoOracleEntry),
-            };
+impl<'m> Members<'m> {
+    fn labels(&self) -> Vec<Label<'m>> {
+        match self {
+            Self::Runs(runs) => runs.iter().map(|it| (it.run.id.as_str(), it.run.case.as_str())).collect(),
+            Self::Snapshots(outlines) => outlines.iter().map(|outline| (outline.id, outline.case)).collect(),
         }
-        best = best.into_iter().chain([verdict]).min_by_key(|verdict| (verdict.verdict, verdict.distance));
     }
-    best.unwrap_or_else(|| Verdict::new(run, None, Answer::Unpaired).because(Doubt::NoBaseline))
+
+    fn is_receipt(&self, at: usize) -> bool {
+        matches!(self, Self::Runs(runs) if !runs[at].run.receipts.is_empty())
+    }
+
+    /// Whether a run has lost whatever named it.
+    fn is_orphan(&self, at: usize) -> bool {
+        matches!(self, Self::Runs(runs) if runs[at].run.case.is_empty() && !runs[at].run.has_own_id)
+    }
+
+    fn checked(&self, at: usize) -> Checked<'m> {
+        match self {
+            Self::Runs(runs) => (Outline::of(&runs[at]), runs[at].findings.to_vec()),
+            Self::Snapshots(outlines) => (outlines[at].clone(), Vec::new()),
+        }
+    }
+}
+
+/// Compares each candidate with its baselines, and checks its expectations.
+pub fn diff(baseline: Baseline, candidates: &mut Runs, settings: &Settings) -> Result<Comparison> {
+    check_usable(candidates, settings).map_err(|cause| Error::at("the candidate", cause))?;
+    let needs_baseline = !matches!(baseline, Baseline::Absent);
+    let mut against = settings.against.clone();
+    let base_runs;
+    let bases = match baseline {
+        Baseline::Runs(runs) => {
+            check_usable(runs, settings).map_err(|cause| Error::at("the baseline", cause))?;
+            check_ignored_tools(&[runs, candidates], settings)?;
+            against = against.map(|id| runs.id_of(&id).into());
+            base_runs = assess(runs, &settings.waivers, settings.assumes_complete);
+            Members::Runs(&base_runs)
+        }
+        Baseline::Snapshots(outlines) => {
+            check_snapshots(outlines, candidates, settings).map_err(Error::new)?;
+            Members::Snapshots(outlines)
+        }
+        Baseline::Absent => Members::Snapshots(&[]),
+    };
+    let candidates = assess(candidates, &settings.waivers, settings.assumes_complete);
+    judge_all(&bases, &Members::Runs(&candidates), against.as_deref(), needs_baseline, settings)
+}
+
+fn judge_all<'m>(
+    bases: &Members<'m>,
+    candidates: &Members<'m>,
+    against: Option<&str>,
+    needs_baseline: bool,
+    settings: &Settings,
+) -> Result<Comparison> {
+    let (base_labels, labels) = (bases.labels(), candidates.labels());
+    let pairing = Pairing::new(&base_labels, against)?;
+    let groups: Vec<Option<Group>> = labels.par_iter().map(|label| pairing.group_of(*label)).collect();
+    let shared = shared_groups(&groups);
+    let has_receipts = (0..base_labels.len()).any(|at| bases.is_receipt(at));
+    let usage = Usage::new(&settings.rules);
+    let trials_disagree = AtomicBool::new(false);
+    let new_judge = || Judge {
+        settings,
+        applier: Applier::new(&settings.rules).noting(&usage).hashing_credentials(settings.hashes_credentials),
+    };
+    let judge_one = |judge: &mut Judge, (at, group): (usize, &Option<Group>)| {
+        let candidate = candidates.checked(at);
+        let Some(group) = *group else {
+            return judge.judge(candidate, None, needs_baseline);
+        };
+        let members = pairing.members(group);
+        let is_sequence =
+            candidates.is_receipt(at) || has_receipts && members.iter().any(|&base| bases.is_receipt(base));
+        let mut prepare = || {
+            let baselines = judge.baselines(members.iter().map(|&base| bases.checked(base)), is_sequence);
+            if baselines.variants.disagree() {
+                trials_disagree.store(true, Ordering::Relaxed);
+            }
+            baselines
+        };
+        let own;
+        let baselines = match shared.get(&group) {
+            Some(prepared) => prepared[usize::from(is_sequence)].get_or_init(|| Box::new(prepare())),
+            None => {
+                own = prepare();
+                &own
+            }
+        };
+        judge.judge(candidate, Some(baselines), true)
+    };
+    let mut verdicts: Vec<Verdict> = groups.par_iter().enumerate().map_init(new_judge, judge_one).collect();
+    let cases = labels.iter().chain(&base_labels).map(|(_, case)| *case);
+    let summary = Summary::new(
+        &verdicts,
+        matches!(bases, Members::Snapshots(_)),
+        trials_disagree.into_inner(),
+        usage.unused(&settings.rules, cases),
+        settings,
+    );
+    let unpaired = pairing.unpaired(groups.iter().flatten().copied()).into_iter().map(|at| base_labels[at]);
+    add_unpaired(&mut verdicts, unpaired.collect(), |at| candidates.is_orphan(at));
+    Ok(Comparison { verdicts, summary })
+}
+
+/// Baselines as they are compared with rows, and with receipts.
+type Prepared<'r> = [OnceLock<Box<Baselines<'r>>>; 2];
+
+/// Room for the groups that several candidates pair with. The others are prepared, used once and dropped.
+fn shared_groups<'r>(groups: &[Option<Group>]) -> HashMap<Group, Prepared<'r>> {
+    let mut sorted = Vec::from_iter(groups.iter().flatten().copied());
+    sorted.sort_unstable();
+    sorted.chunk_by(Group::eq).filter(|same| same.len() > 1).map(|same| (same[0], Prepared::default())).collect()
 }

@@ -1,9 +1,12 @@
 //! Where two sets of arguments differ.
 
-use crate::json::{self, Value, write_str, write_value};
+use crate::json::{self, Member, Value, write_value};
+use crate::rules::{hash_credentials, push_index, push_member};
+use crate::sensitive::is_field_name;
 use bumpalo::Bump;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use std::collections::BTreeSet;
 
 /// Differences that are listed for one call.
 const MOST_PATHS: usize = 20;
@@ -12,60 +15,90 @@ const MOST_PATHS: usize = 20;
 #[derive(Debug, Clone, Serialize)]
 pub struct Differing {
     pub path: String,
+    #[serde(skip)]
+    pub is_top_level: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Box<RawValue>>,
 }
 
+/// What may be shown of arguments.
+#[derive(Clone, Copy)]
+pub struct Shown {
+    /// Whether a path may hold keys that look like data.
+    pub all_keys: bool,
+    pub hashes_credentials: bool,
+}
+
 /// The differences between two sets of canonical arguments, as paths that `--ignore` takes.
-pub fn differences(base: &[u8], candidate: &[u8]) -> Vec<Differing> {
-    let (arena, mut found) = (Bump::new(), Vec::new());
-    let [base, candidate] = [base, candidate].map(|args| json::parse(args, &arena).ok());
-    walk(base, candidate, "", &mut found);
-    found
+pub fn differences(base: &[u8], candidate: &[u8], shown: Shown) -> Vec<Differing> {
+    let arena = Bump::new();
+    let read = |args| {
+        let args = json::parse(args, &arena).ok()?;
+        shown.hashes_credentials.then(|| hash_credentials(args, &arena)).flatten().or(Some(args))
+    };
+    let mut walk = Walk { shown, path: String::new(), found: Vec::new() };
+    walk.compare(read(base), read(candidate), 0);
+    walk.found
 }
 
-fn walk(base: Option<Value>, candidate: Option<Value>, path: &str, found: &mut Vec<Differing>) {
-    if found.len() >= MOST_PATHS {
-        return;
-    }
-    let root = if path.is_empty() { "." } else { path };
-    match (base, candidate) {
-        (Some(Value::Object(a)), Some(Value::Object(b))) => {
-            let mut keys: Vec<&[u8]> = a.iter().chain(b).map(|(key, _)| *key).collect();
-            keys.sort_unstable();
-            keys.dedup();
-            for key in keys {
-                // Canonical members are sorted.
-                let [a, b] = [a, b]
-                    .map(|members| members.binary_search_by_key(&key, |(key, _)| key).ok().map(|at| members[at].1));
-                walk(a, b, &member_path(path, root, key), found);
-            }
-        }
-        (Some(Value::Array(a)), Some(Value::Array(b))) => {
-            (0..a.len().max(b.len()))
-                .for_each(|at| walk(a.get(at).copied(), b.get(at).copied(), &format!("{root}[{at}]"), found));
-        }
-        _ => {
-            let [base, candidate] = [base, candidate].map(|value| value.map(text_of));
-            if base != candidate {
-                let [base, candidate] = [base, candidate].map(|text| RawValue::from_string(text?).ok());
-                found.push(Differing { path: root.into(), base, candidate });
-            }
-        }
-    }
+struct Walk {
+    shown: Shown,
+    path: String,
+    found: Vec<Differing>,
 }
 
-fn member_path(path: &str, root: &str, key: &[u8]) -> String {
-    if matches!(key, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..])
-        && key.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-    {
-        return format!("{path}.{}", String::from_utf8_lossy(key));
+/// The member of a canonical object, which is sorted.
+fn member<'a>(members: &[Member<'a>], key: &[u8]) -> Option<Value<'a>> {
+    members.binary_search_by_key(&key, |(key, _)| key).ok().map(|at| members[at].1)
+}
+
+impl Walk {
+    fn compare(&mut self, base: Option<Value>, candidate: Option<Value>, depth: usize) {
+        let own = self.path.len();
+        match (base, candidate) {
+            _ if self.found.len() >= MOST_PATHS => {}
+            (Some(Value::Object(a)), Some(Value::Object(b))) => self.compare_objects(a, b, depth),
+            (Some(Value::Array(a)), Some(Value::Array(b))) => {
+                for at in 0..a.len().max(b.len()) {
+                    push_index(&mut self.path, itoa::Buffer::new().format(at));
+                    self.compare(a.get(at).copied(), b.get(at).copied(), depth + 1);
+                    self.path.truncate(own);
+                }
+            }
+            _ => self.compare_whole(base, candidate, depth),
+        }
     }
-    let mut quoted = Vec::new();
-    write_str(&mut quoted, key);
-    format!("{root}[{}]", String::from_utf8_lossy(&quoted))
+
+    fn compare_objects(&mut self, a: &[Member], b: &[Member], depth: usize) {
+        let own = self.path.len();
+        let has_own_key = |one: &[Member], other: &[Member]| one.iter().any(|(key, _)| member(other, key).is_none());
+        // Keys that replace each other beneath an argument are data, however they are spelt.
+        let are_keys_data = depth > 0 && has_own_key(a, b) && has_own_key(b, a);
+        let mut is_told = false;
+        for key in BTreeSet::from_iter(a.iter().chain(b).map(|(key, _)| *key)) {
+            let (base, candidate) = (member(a, key), member(b, key));
+            if self.shown.all_keys || is_field_name(key) && !are_keys_data {
+                push_member(&mut self.path, key);
+                self.compare(base, candidate, depth + 1);
+                self.path.truncate(own);
+            } else if !is_told {
+                let before = self.found.len();
+                self.compare_whole(base, candidate, depth + 1);
+                is_told = self.found.len() > before;
+            }
+        }
+    }
+
+    fn compare_whole(&mut self, base: Option<Value>, candidate: Option<Value>, depth: usize) {
+        let [base, candidate] = [base, candidate].map(|value| value.map(text_of));
+        if base != candidate {
+            let [base, candidate] = [base, candidate].map(|text| RawValue::from_string(text?).ok());
+            let path = if self.path.is_empty() { ".".into() } else { self.path.clone() };
+            self.found.push(Differing { path, is_top_level: depth <= 1, base, candidate });
+        }
+    }
 }
 
 fn text_of(value: Value) -> String {

@@ -2,11 +2,14 @@
 
 use crate::error::Result;
 use crate::evidence::Waivers;
+use crate::fingerprint::Hasher;
 use crate::input::{Inputs, read_all_records};
 use crate::json::Value;
-use crate::run::text;
+use crate::rules::Rulebook;
+use crate::run::{Runs, text};
 use compact_str::CompactString;
 use foldhash::HashMap;
+use std::sync::Arc;
 
 /// How the calls of two runs must correspond.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -53,11 +56,28 @@ pub struct Settings {
     pub with_results: bool,
     pub assumes_complete: bool,
     pub is_full: bool,
+    /// Whether runs that differ get their whole alignment.
+    pub aligns_differences: bool,
     pub shows_values: bool,
     pub wants_excerpts: bool,
     /// Whether each run passed its own test.
     pub oracle: Option<HashMap<CompactString, bool>>,
     pub waivers: Waivers,
+    pub rules: Rulebook,
+    /// Whether credentials are compared by their hashes, as snapshots hold them.
+    pub hashes_credentials: bool,
+    /// What the snapshots of the baseline are hashed under.
+    pub stored_under: Option<Arc<Hasher>>,
+}
+
+impl Settings {
+    /// An oracle may name any trace of a conversation, which passed only if all of those did.
+    pub fn join_oracle(&mut self, candidates: &Runs) {
+        let Some(oracle) = &mut self.oracle else { return };
+        for (id, passed) in std::mem::take(oracle) {
+            *oracle.entry(candidates.id_of(&id).into()).or_insert(true) &= passed;
+        }
+    }
 }
 
 /// Reads rows of `run_id` and `passed`. A run that is listed twice must have passed both times.
@@ -69,7 +89,12 @@ pub fn read_oracle(inputs: Inputs) -> Result<HashMap<CompactString, bool>> {
                 *oracle.entry(text(id)).or_insert(true) &= passed.is_truthy();
                 Ok(())
             }
-            _ => Err("an oracle row needs run_id, and passed as true or false".into()),
+            // Of rows, only `run` rows have an outcome, and not all of those.
+            (_, Value::Null) if !record.value.get("kind").is_null() => Ok(()),
+            _ => {
+                Err("an oracle row needs run_id, and passed as true or false; for a dump, give <(tg-reduce DUMP)"
+                    .into())
+            }
         }
     })?;
     Ok(oracle)

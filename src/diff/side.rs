@@ -1,24 +1,67 @@
 //! One run as the comparison sees it: a key for each call, and which calls may swap places.
 
-use super::{ArgsMatch, Settings};
+use super::{ArgsMatch, Outline, Settings};
 use crate::json::{self, write_value};
-use crate::row::Status;
-use crate::run::{Call, Fingerprint, Run};
+use crate::rules::{Args, Entry, Group, retain_entries};
+use crate::run::{Call, Fingerprint};
 use bumpalo::Bump;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-/// Stands for arguments or a result that are not known.
-pub const UNKNOWN: u128 = 0;
-/// Stands for arguments or a result that do not count.
-const IRRELEVANT: u128 = 1;
+/// What is known of a call's arguments, or of its result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    /// A hash of the fingerprint.
+    Known([u64; 2]),
+    Unknown,
+    /// The call left no span. That equals another such call, and is unknown beside any other.
+    ByName,
+    NotCompared,
+}
+
+impl Part {
+    fn of(fingerprint: Option<&Fingerprint>) -> Self {
+        match fingerprint {
+            None => Self::Unknown,
+            Some(Fingerprint::Sha256(digest)) => Self::Known(bytemuck::cast(xxh3_128(digest))),
+            Some(Fingerprint::Other(text)) => Self::Known(bytemuck::cast(xxh3_128(text.as_bytes()))),
+        }
+    }
+
+    /// Whether it could be the same as a part that is not equal to it.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Unknown | Self::ByName)
+    }
+}
+
+/// How a call ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Ending {
+    Done,
+    Failed,
+    Paused,
+}
 
 /// What is compared of a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key {
     pub name: u64,
-    pub args: u128,
-    pub result: u128,
-    pub has_failed: bool,
+    pub args: Part,
+    pub result: Part,
+    pub agent: Option<u32>,
+    pub ending: Ending,
+}
+
+impl Key {
+    /// A hash of the part that every pair of calls is compared by.
+    pub fn content(&self) -> u64 {
+        let args = if let Part::Known([half, _]) = self.args { half } else { 0 };
+        xxh3_64_with_seed(&args.to_le_bytes(), self.name ^ self.ending as u64)
+    }
+
+    /// Whether what is missing of it could make it the same as a call with another key.
+    pub fn is_open(&self) -> bool {
+        self.args.is_open() || self.result.is_open() || self.ending == Ending::Paused
+    }
 }
 
 /// The top-level members of a call's arguments, for `--match-args subset` and `superset`.
@@ -54,105 +97,132 @@ impl Members {
     }
 }
 
-/// The calls of one run, in call order.
+/// The calls of one run that are compared, in call order.
 pub struct Side<'r> {
-    /// None for a receipt.
-    calls: Vec<&'r Call>,
+    /// A receipt's has no calls.
+    pub outline: Outline<'r>,
     pub keys: Vec<Key>,
     pub members: Vec<Members>,
     /// For each call, the last one that it overlaps. All after that come strictly later.
     pub reach: Vec<usize>,
     pub has_overlap: bool,
+    pub has_groups: bool,
+    pub has_unknown: bool,
+    /// Whether some call fits others than those with its own arguments.
+    pub is_vague: bool,
+    /// Sorted.
+    agents: Vec<u32>,
 }
 
-fn number(fingerprint: Option<&Fingerprint>) -> u128 {
-    match fingerprint {
-        None => UNKNOWN,
-        Some(Fingerprint::Sha256(digest)) => xxh3_128(digest) | 2,
-        Some(Fingerprint::Other(text)) => xxh3_128(text.as_bytes()) | 2,
+fn agent_key(name: &str) -> Option<u32> {
+    (!name.is_empty()).then(|| xxh3_64(name.as_bytes()) as u32)
+}
+
+fn key_of(call: &Entry, recorded: Option<&Call>, settings: &Settings) -> Key {
+    let result = recorded.and_then(Call::result);
+    let is_unhashed = recorded.and_then(|call| call.detail.as_ref()).is_some_and(|detail| detail.has_unhashed_result);
+    // Most producers record no result for a failed call.
+    let is_result_due =
+        result.is_some() || is_unhashed || !(call.has_failed || call.is_paused || call.args == Args::ByName);
+    Key {
+        name: xxh3_64(call.name.as_bytes()),
+        args: match call.args {
+            _ if settings.args == ArgsMatch::Ignore => Part::NotCompared,
+            Args::ByName => Part::ByName,
+            _ => Part::of(call.args.fingerprint()),
+        },
+        result: if settings.with_results && is_result_due { Part::of(result) } else { Part::NotCompared },
+        agent: agent_key(call.agent),
+        ending: match (call.has_failed, call.is_paused) {
+            (true, _) => Ending::Failed,
+            (false, true) => Ending::Paused,
+            (false, false) => Ending::Done,
+        },
     }
 }
 
 impl<'r> Side<'r> {
-    /// With `is_sequence`, only fingerprints count, because one side is a receipt.
-    pub fn new(run: &'r Run, settings: &Settings, is_sequence: bool) -> Self {
-        let bare = |fingerprint: &Option<Fingerprint>| Key {
+    /// With `is_sequence`, only the fingerprints of calls with spans count, because one side is a receipt.
+    pub fn new(mut outline: Outline<'r>, settings: &Settings, is_sequence: bool) -> Self {
+        if is_sequence {
+            retain_entries(&mut outline.calls, |call| call.args != Args::ByName);
+        }
+        let bare = |fingerprint| Key {
             name: 0,
-            args: number(fingerprint.as_ref()),
-            result: IRRELEVANT,
-            has_failed: false,
+            args: Part::of(fingerprint),
+            result: Part::NotCompared,
+            agent: None,
+            ending: Ending::Done,
         };
-        if let Some(sequence) = run.receipts.first().and_then(|receipt| receipt.sequence.as_ref()) {
-            let keys = sequence.iter().map(bare).collect();
-            return Self {
-                calls: Vec::new(),
-                keys,
-                members: Vec::new(),
-                reach: (0..sequence.len()).collect(),
-                has_overlap: false,
-            };
-        }
-        let key = |call: &Call| {
-            let has_failed = call.status == Status::Error;
-            let is_unhashed = call.detail.as_ref().is_some_and(|detail| detail.has_unhashed_result);
-            // Most producers record no result for a failed call.
-            let has_result = settings.with_results && (call.result().is_some() || is_unhashed || !has_failed);
-            Key {
-                name: xxh3_64(call.name.as_bytes()),
-                args: if settings.args == ArgsMatch::Ignore { IRRELEVANT } else { number(call.fingerprint.as_ref()) },
-                result: if has_result { number(call.result()) } else { IRRELEVANT },
-                has_failed,
-            }
+        let calls = &outline.calls;
+        let keys: Vec<Key> = match outline.sequence() {
+            Some(sequence) => sequence.iter().map(|fingerprint| bare(fingerprint.as_ref())).collect(),
+            None if is_sequence => calls.iter().map(|call| bare(call.args.fingerprint())).collect(),
+            None => calls.iter().map(|call| key_of(call, outline.recorded(call), settings)).collect(),
         };
-        let calls: Vec<&Call> = run.calls.iter().filter(|call| !settings.waivers.ignores(&call.name)).collect();
         let arena = Bump::new();
-        let members = calls
-            .iter()
-            .filter(|_| settings.args.needs_bodies())
-            .map(|call| Members::of(call.args().unwrap_or_default(), &arena));
-        let reach = reach(&calls);
+        let with_members = calls.iter().filter(|_| settings.args.needs_bodies());
+        let reach = Vec::from_iter((0..keys.len()).map(|at| calls.get(at).map_or(at, |call| call.reach)));
+        let has_unknown = keys.iter().any(Key::is_open);
+        let took_turns = outline.completeness.turns.agent_names().filter_map(|name| agent_key(&name));
+        let mut agents = Vec::from_iter(keys.iter().filter_map(|key| key.agent).chain(took_turns));
+        agents.sort_unstable();
+        agents.dedup();
         Self {
-            keys: calls.iter().map(|call| if is_sequence { bare(&call.fingerprint) } else { key(call) }).collect(),
-            members: members.collect(),
-            has_overlap: reach.iter().enumerate().any(|(index, &last)| last > index),
+            members: with_members.map(|call| Members::of(call.args.body().unwrap_or_default(), &arena)).collect(),
+            has_overlap: reach.iter().enumerate().any(|(at, &last)| last > at),
+            has_groups: calls.iter().any(|call| call.group.is_some()),
+            is_vague: has_unknown || settings.args.needs_bodies(),
+            agents,
+            has_unknown,
+            keys,
             reach,
-            calls,
+            outline,
         }
+    }
+
+    /// Whether agents can be compared. If no name is the same, they were renamed, or another framework names them.
+    pub fn shares_an_agent_with(&self, other: &Self) -> bool {
+        self.agents.iter().any(|agent| other.agents.binary_search(agent).is_ok())
     }
 
     pub fn len(&self) -> usize {
         self.keys.len()
     }
 
-    pub fn call(&self, index: Option<usize>) -> Option<&'r Call> {
-        self.calls.get(index?).copied()
+    pub fn call(&self, index: Option<usize>) -> Option<&Entry<'r>> {
+        self.outline.calls.get(index?)
     }
 
-    pub fn has_unknown(&self) -> bool {
-        self.keys.iter().any(|key| key.args == UNKNOWN || key.result == UNKNOWN)
-    }
-
-    /// Whether two calls overlapped in time or started together.
+    /// The `any_order` group of a call.
     #[inline]
-    pub fn overlap(&self, a: usize, b: usize) -> bool {
-        a.max(b) <= self.reach[a.min(b)]
+    pub fn group(&self, index: usize) -> Option<Group> {
+        self.outline.calls.get(index)?.group
     }
-}
 
-fn reach(calls: &[&Call]) -> Vec<usize> {
-    let overlap = |a: &Call, b: &Call| match a.time.zip(b.time) {
-        Some((a, b)) => a.overlaps(b),
-        None => a.seq().is_some() && a.seq() == b.seq(),
-    };
-    let is_by_time = calls.iter().all(|call| call.time.is_some()) && calls.is_sorted_by_key(|call| call.time);
-    let last_overlapped = |(index, call): (usize, &&Call)| {
-        let later = &calls[index + 1..];
-        index
-            + if is_by_time {
-                later.partition_point(|other| overlap(call, other))
-            } else {
-                later.iter().take_while(|other| overlap(call, other)).count()
+    /// Whether any two calls may swap.
+    pub fn has_freedom(&self) -> bool {
+        self.has_overlap || self.has_groups
+    }
+
+    /// Whether two calls overlapped, were asked for together, or are of one `any_order` group.
+    #[inline]
+    pub fn may_swap(&self, a: usize, b: usize) -> bool {
+        a.max(b) <= self.reach[a.min(b)] || self.group(a).is_some() && self.group(a) == self.group(b)
+    }
+
+    /// For each call, the first of a stretch of calls around it that may all swap with each other.
+    pub fn stretches(&self) -> Vec<usize> {
+        let mut firsts = Vec::with_capacity(self.len());
+        let (mut first, mut least_reach, mut group) = (0, 0, None);
+        for at in 0..self.len() {
+            group = group.filter(|group| Some(*group) == self.group(at));
+            if at == 0 || at > least_reach && group.is_none() {
+                (first, least_reach, group) = (at, usize::MAX, self.group(at));
             }
-    };
-    calls.iter().enumerate().map(last_overlapped).collect()
+            least_reach = least_reach.min(self.reach[at]);
+            firsts.push(first);
+        }
+        firsts
+    }
 }

@@ -1,11 +1,12 @@
 //! What `tg-diff` writes for a run.
 
+use super::pairing::Label;
 use super::paths::Differing;
 use crate::error::Outcome;
 use crate::finding::Finding;
-use crate::run::Run;
 use compact_str::CompactString;
 use serde::Serialize;
+use std::time::Duration;
 
 /// The answer for one run. Of several baselines, the least answer stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -17,6 +18,7 @@ pub enum Answer {
     Unpaired,
     OracleFailed,
     Changed,
+    BrokeRule,
 }
 
 impl Answer {
@@ -25,7 +27,7 @@ impl Answer {
         match self {
             Self::Unchanged => Outcome::Pass,
             Self::Unverified | Self::Incomplete | Self::Unpaired => Outcome::Hold,
-            Self::OracleFailed | Self::Changed => Outcome::Changed,
+            Self::OracleFailed | Self::Changed | Self::BrokeRule => Outcome::Changed,
         }
     }
 }
@@ -35,10 +37,13 @@ impl Answer {
 #[serde(rename_all = "snake_case")]
 pub enum Doubt {
     UnknownArgs,
+    ArgsGone,
     UnknownResults,
+    UnknownAgent,
     LostOrSkipped,
     NoOracleEntry,
     CandidateIncomplete,
+    CandidateUnnamed,
     BaselineIncomplete,
     NoBaseline,
     NoCandidate,
@@ -50,20 +55,27 @@ impl Doubt {
             Self::UnknownArgs => {
                 "nothing visible differs, but some arguments are unknown: record them, or compare names alone with --match-args ignore"
             }
+            Self::ArgsGone => {
+                "nothing visible differs, but a rule looks into arguments of which only fingerprints are left: give the dump, or rows from before tg-fp"
+            }
+            Self::UnknownAgent => "a rule names the agent of a call, and the producer did not record it",
             Self::UnknownResults => {
-                "nothing visible differs, but some results are unknown: pass --results to tg-reduce on both sides, and raise --max-result-bytes if they are large"
+                "nothing visible differs, but some results are unknown: give the dump or pass --results to tg-reduce, and raise --max-result-bytes if they are large"
             }
             Self::LostOrSkipped => {
                 "calls are missing, and a lost batch looks the same: prove the run with tg-gate --emitted LOG --pass (or --expect), or pass --assume-complete"
             }
             Self::NoOracleEntry => "the calls are the same, but the oracle has no entry for this run",
             Self::CandidateIncomplete => "the candidate's trace is incomplete, so nothing was compared",
+            Self::CandidateUnnamed => {
+                "no candidate has this case, and some incomplete runs have lost their names: record it again"
+            }
             Self::BaselineIncomplete => "the baseline's trace is incomplete, so nothing was compared: record it again",
             Self::NoBaseline => {
                 "no baseline has this case or run id: add the run to the baseline, or pair runs with tg-reduce --case"
             }
             Self::NoCandidate => {
-                "no candidate has this baseline's case or run id: run it, or take it out of the baseline"
+                "no candidate has this baseline's case or run id: it did not run, or its whole trace was lost"
             }
         }
     }
@@ -79,11 +91,52 @@ pub enum Change {
     Removed,
     Reordered,
     Status,
+    Agent,
     Result,
+    /// One run failed, and the other did not.
+    RunStatus,
+}
+
+/// One side of a comparison.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Which {
+    Baseline,
+    Candidate,
+}
+
+impl Which {
+    pub(super) const BOTH: [Self; 2] = [Self::Candidate, Self::Baseline];
+}
+
+/// Why the values of differing arguments cannot be shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NoValues {
+    BaselineHashed,
+    CandidateHashed,
+    NotRecorded,
+}
+
+/// An expectation that a run does not meet.
+#[derive(Debug, Clone, Serialize)]
+pub struct BrokenRule {
+    /// Its key, as in `tool.issue_refund.after`.
+    pub rule: String,
+    /// The rule as it is written.
+    pub expects: String,
+    /// What the run did.
+    pub found: String,
+    /// The tool.
+    pub name: CompactString,
+    /// The first call that breaks it, if one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
+    pub file: String,
+    pub line: usize,
 }
 
 /// One step of an alignment.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Line {
     /// The call's place in the candidate's call order, from 0, or in the baseline's if only that has it.
     pub index: usize,
@@ -94,6 +147,11 @@ pub struct Line {
     /// The baseline's name, if it is another.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub base_name: CompactString,
+    /// The agents, if they differ.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub agent: CompactString,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub base_agent: CompactString,
     #[serde(skip_serializing_if = "str::is_empty")]
     pub span_id: CompactString,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -102,6 +160,21 @@ pub struct Line {
     pub base_index: Option<usize>,
     #[serde(skip)]
     pub has_candidate: bool,
+    /// Whether it is the verdict's `first`.
+    #[serde(skip)]
+    pub is_first: bool,
+    #[serde(skip)]
+    pub has_failed: bool,
+    #[serde(skip)]
+    pub base_has_failed: bool,
+    /// The start and the end, in nanoseconds.
+    #[serde(skip)]
+    pub times: Option<(u64, u64)>,
+    #[serde(skip)]
+    pub base_times: Option<(u64, u64)>,
+    /// With `--show-values` alone.
+    #[serde(skip)]
+    pub no_values: Option<NoValues>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
     /// With `--show-values` alone.
@@ -120,11 +193,17 @@ pub struct Verdict {
     pub verdict: Answer,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Doubt>,
+    /// The side that may have lost calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side: Option<Which>,
     /// `sequence` if a receipt left nothing else to compare.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compared: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first: Option<Box<Line>>,
+    /// What it breaks, or else what it may break.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub broken: Vec<BrokenRule>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,30 +214,54 @@ pub struct Verdict {
     /// The steps around the first difference, for reports.
     #[serde(skip)]
     pub excerpt: Vec<Line>,
-    /// The number of steps that differ, to choose the nearest baseline.
+    /// The number of steps that differ.
     #[serde(skip)]
-    pub(super) distance: usize,
+    pub differences: usize,
+    /// The numbers of the candidate's calls that were compared, and that rules left out.
+    #[serde(skip)]
+    pub calls_compared: usize,
+    #[serde(skip)]
+    pub left_out: usize,
+    #[serde(skip)]
+    pub duration: Option<Duration>,
+    #[serde(skip)]
+    pub(super) base_failed_oracle: bool,
 }
 
 impl Verdict {
-    pub(super) fn new(run: &Run, base: Option<&Run>, verdict: Answer) -> Self {
+    pub(super) fn new((id, case): Label, base_id: &str, verdict: Answer) -> Self {
         Self {
-            run_id: run.id.clone(),
-            base_run_id: base.map(|base| base.id.clone()).unwrap_or_default(),
-            case: run.case.clone(),
+            run_id: id.into(),
+            base_run_id: base_id.into(),
+            case: case.into(),
             verdict,
             reason: None,
+            side: None,
             compared: None,
             first: None,
+            broken: Vec::new(),
             findings: Vec::new(),
             next: None,
             alignment: None,
             excerpt: Vec::new(),
-            distance: 0,
+            differences: 0,
+            calls_compared: 0,
+            left_out: 0,
+            duration: None,
+            base_failed_oracle: false,
         }
     }
 
     pub(super) fn because(self, doubt: Doubt) -> Self {
         Self { reason: Some(doubt), next: Some(doubt.next()), ..self }
     }
+
+    /// The same run, unverified because one side may have lost calls.
+    pub(super) fn may_have_lost(self, side: Which) -> Self {
+        let verdict = Self { verdict: Answer::Unverified, side: Some(side), ..self }.because(Doubt::LostOrSkipped);
+        if side == Which::Baseline { Self { next: Some(BASELINE_MAY_HAVE_LOST), ..verdict } } else { verdict }
+    }
 }
+
+const BASELINE_MAY_HAVE_LOST: &str = "there are more calls, and a batch that the baseline lost looks the same: \
+    store the baseline with tg-golden, prove it with tg-gate, or pass --assume-complete";

@@ -1,1 +1,19 @@
-//! Golden folders: the runs that a user vouches for.
+//! Golden folders: runs that a user vouches for, stored as snapshots beside their rules.
+//!
+//! An incomplete run is never stored, nor is a folder that would pass anything. Nothing here writes
+//! until everything has been checked.
+
+mod arrange;
+mod coverage;
+mod files;
+mod folder;
+mod learn;
+mod names;
+mod snapshot;
+mod store;
+mod update;
+
+pub use files::{Listing, lock, write_all};
+pub use folder::{Folder, check_hashing};
+pub use store::{Plan, Refusal, Request, listed, plan, suggest};
+pub use update::{Fate, Stored};

@@ -6,7 +6,7 @@ use super::junit;
 use super::names::{self, Trials};
 use super::page::{self, Block, Markup, Section};
 use super::{Report, counts_line, grouped, holds, steps, write_ndjson};
-use crate::diff::{Answer, Doubt, Verdict};
+use crate::diff::{Answer, BrokenRule, Doubt, Summary, Verdict, Which};
 use crate::error::Outcome;
 use crate::row::spelling;
 use std::cmp::Reverse;
@@ -15,9 +15,10 @@ use std::io::{self, Write};
 /// Groups that get a side-by-side view, unless whole alignments were asked for.
 const MOST_TABLES: usize = 10;
 /// In the order in which they are counted.
-const ANSWERS: [Answer; 6] = [
+const ANSWERS: [Answer; 7] = [
     Answer::Unchanged,
     Answer::Changed,
+    Answer::BrokeRule,
     Answer::OracleFailed,
     Answer::Incomplete,
     Answer::Unverified,
@@ -27,6 +28,7 @@ const ANSWERS: [Answer; 6] = [
 /// Verdicts.
 pub struct DiffReport<'r> {
     pub verdicts: &'r [Verdict],
+    pub summary: &'r Summary,
     pub shortfall: Option<String>,
 }
 
@@ -42,7 +44,9 @@ pub fn headline(verdict: &Verdict, markup: Markup) -> String {
         Some(cause) => parts.push(markup.quote(cause.name())),
         None => parts.extend(doubt(verdict).map(String::from)),
     }
-    if let Some(first) = &verdict.first {
+    if let Some(broken) = verdict.broken.first() {
+        parts.push(format!("{} must have {}", markup.quote(&broken.name), markup.quote(&broken.expects)));
+    } else if let Some(first) = &verdict.first {
         parts.push(steps::summary(first, markup));
     }
     if parts.is_empty() {
@@ -58,13 +62,17 @@ pub fn headline(verdict: &Verdict, markup: Markup) -> String {
 fn doubt(verdict: &Verdict) -> Option<&'static str> {
     Some(match verdict.reason? {
         Doubt::UnknownArgs => "some arguments are unknown",
+        Doubt::ArgsGone => "a rule needs arguments that are gone",
         Doubt::UnknownResults => "some results are unknown",
+        Doubt::UnknownAgent => "the agent of a call is unknown",
+        Doubt::LostOrSkipped if verdict.side == Some(Which::Baseline) => "the baseline may have lost calls",
         Doubt::LostOrSkipped => "calls were lost or skipped",
         Doubt::NoOracleEntry => "the oracle has no entry",
         Doubt::CandidateIncomplete => "the trace is incomplete",
         Doubt::BaselineIncomplete => "the baseline's trace is incomplete",
         Doubt::NoBaseline => "not in the baseline",
         Doubt::NoCandidate => "no run arrived",
+        Doubt::CandidateUnnamed => "no run of this case arrived whole",
     })
 }
 
@@ -87,6 +95,7 @@ fn section(group: &[&Verdict], markup: Markup, has_table: bool) -> Section {
     let example = group[0];
     let mut headline = headline(example, markup);
     let mut body = Vec::new();
+    body.extend(example.broken.iter().map(|broken| broken_rule(broken, markup)));
     if has_table {
         body.extend(steps::side_by_side(example, markup));
     }
@@ -99,6 +108,12 @@ fn section(group: &[&Verdict], markup: Markup, has_table: bool) -> Section {
         body.extend(example.next.map(|next| Block::Advice(format!("next: {next}"))));
     }
     Section { outcome: example.verdict.outcome(), label: spelling(example.verdict), headline, body, runs: group.len() }
+}
+
+fn broken_rule(broken: &BrokenRule, markup: Markup) -> Block {
+    let place = format!("{}:{}", broken.file, broken.line);
+    let [found, rule, place] = [&broken.found, &broken.rule, &place].map(|text| markup.quote(text));
+    Block::Line(format!("{found}, against {rule} ({place})"))
 }
 
 impl DiffReport<'_> {
@@ -122,23 +137,32 @@ impl Report for DiffReport<'_> {
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        self.write_page(out, Markup::Text)
+        self.write_page(out, Markup::Text)?;
+        self.summary.advice.iter().try_for_each(|advice| writeln!(out, "{advice}"))
     }
 
     fn markdown(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "### tg-diff: {}", self.counts())?;
-        self.write_page(out, Markup::Markdown)
+        self.write_page(out, Markup::Markdown)?;
+        if !self.summary.unused_rules.is_empty() {
+            writeln!(out, "\n{}", Markup::Markdown.list(&self.summary.unused_rules))?;
+        }
+        self.summary.advice.iter().try_for_each(|advice| writeln!(out, "\n> {advice}"))
     }
 
     fn junit(&self, out: &mut dyn Write) -> io::Result<()> {
-        let case = |verdict| section(&[verdict], Markup::Text, true).into_case(name_of(verdict), None);
+        let case = |verdict| section(&[verdict], Markup::Text, true).into_case(name_of(verdict), verdict.duration);
         junit::write(out, "tg-diff", self.verdicts.iter().map(case).collect(), self.shortfall.as_deref())
     }
 
     fn counts(&self) -> String {
         let count = |answer| self.verdicts.iter().filter(|verdict| verdict.verdict == answer).count();
         let parts = ANSWERS.map(|answer| (count(answer), spelling(answer)));
-        counts_line(self.verdicts.len(), parts, self.shortfall.as_deref())
+        let runs = counts_line(self.verdicts.len(), parts, self.shortfall.as_deref());
+        match self.summary.calls_line() {
+            Some(calls) => format!("{runs}; {calls}"),
+            None => runs,
+        }
     }
 
     fn outcome(&self) -> Outcome {

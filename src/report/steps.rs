@@ -1,7 +1,8 @@
 //! A run's calls beside those of its baseline, and the words for how they differ.
 
 use super::page::{Block, Markup, Step};
-use crate::diff::{Change, Line, Verdict};
+use super::plural;
+use crate::diff::{Change, Line, NoValues, Verdict};
 use serde_json::value::RawValue;
 
 /// How a step differs, or nothing if it does not.
@@ -16,7 +17,10 @@ pub fn note(line: &Line, markup: Markup) -> String {
         Change::Added => "is added".into(),
         Change::Removed => "is missing".into(),
         Change::Reordered => "is out of order".into(),
-        Change::Status => "has another status".into(),
+        Change::Status | Change::RunStatus if line.has_failed => "now fails".into(),
+        Change::Status | Change::RunStatus if line.base_has_failed => "no longer fails".into(),
+        Change::Status | Change::RunStatus => "has another status".into(),
+        Change::Agent => format!("is called by {}, not {}", markup.quote(&line.agent), markup.quote(&line.base_agent)),
         Change::Result => "has another result".into(),
     }
 }
@@ -24,6 +28,7 @@ pub fn note(line: &Line, markup: Markup) -> String {
 /// What differs and how, as in `issue_refund differs in .amount`.
 pub fn summary(line: &Line, markup: Markup) -> String {
     let subject = match line.name.as_str() {
+        _ if line.change == Some(Change::RunStatus) => "the run".into(),
         "" => format!("call {}", line.index),
         name => markup.quote(name),
     };
@@ -41,7 +46,24 @@ pub fn side_by_side(verdict: &Verdict, markup: Markup) -> Vec<Block> {
     let base =
         if has_base_name { format!("baseline {}", markup.quote(&verdict.base_run_id)) } else { "baseline".into() };
     let steps = lines.iter().map(|line| step(line, markup)).collect();
-    vec![Block::Table([base, "candidate".into()], steps)]
+    let mut blocks = vec![Block::Table([base, "candidate".into()], steps)];
+    if let Some(cause) = lines.iter().find_map(|line| line.no_values) {
+        blocks.push(Block::Line(format!("no values to show: {}", why_no_values(cause))));
+    }
+    let shown = lines.iter().filter(|line| line.change.is_some()).count();
+    if verdict.alignment.is_none() && verdict.differences > shown {
+        let more = plural(verdict.differences - shown, "more difference");
+        blocks.push(Block::Line(format!("and {more}, which --full shows")));
+    }
+    blocks
+}
+
+fn why_no_values(cause: NoValues) -> &'static str {
+    match cause {
+        NoValues::BaselineHashed => "the baseline has only fingerprints; store it from a dump, without tg-fp",
+        NoValues::CandidateHashed => "the candidate has only fingerprints; give its dump, without tg-fp",
+        NoValues::NotRecorded => "the arguments of one side were not recorded",
+    }
 }
 
 fn step(line: &Line, markup: Markup) -> Step {

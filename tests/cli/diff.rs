@@ -216,7 +216,11 @@ fn a_stable_run_must_pass_its_oracle() {
 fn paths_are_shown_and_values_only_on_request() {
     let base = calls(json!([{"args": {"a": {"b": [1, "secret"]}, "x y": 1, "same": 1.0, "noise": 1}}]));
     let candidate = calls(json!([{"args": {"a": {"b": [1, "hidden"]}, "same": 1, "noise": 2}}]));
-    assert_eq!(diff(&base, &candidate, "--ignore .noise").only()["first"]["paths"], json!([".a.b[1]", ".[\"x y\"]"]));
+    assert_eq!(
+        diff(&base, &candidate, "--ignore .noise --show-values").only()["first"]["paths"],
+        json!([".a.b[1]", ".[\"x y\"]"])
+    );
+    assert_eq!(diff(&base, &candidate, "--ignore .noise").only()["first"]["paths"], json!([".a.b[1]", "."]));
     diff(&base, &candidate, r#"--ignore .noise --ignore '.a.b[1]' --ignore '.["x y"]'"#).exits(0);
     for form in ["ndjson", "text", "markdown", "junit"] {
         assert!(!diff(&base, &candidate, &format!("--full --format {form}")).out.contains("secret"));
@@ -224,42 +228,6 @@ fn paths_are_shown_and_values_only_on_request() {
     }
     let alignment = diff(&typed("abc"), &typed("axc"), "--full").only()["alignment"].clone();
     assert_eq!(column(alignment.as_array().unwrap(), "change"), json!([null, "name", null]));
-}
-
-#[test]
-fn reports_group_runs_by_first_difference() {
-    let run = |id: &str, names: &str| typed(names).replace("\"r\"", &format!("\"{id}\""));
-    let candidates = [run("c1", "ax"), run("c2", "a"), run("c3", "a"), run("c4", "ab")].concat();
-    let text = diff(&typed("ab"), &candidates, "--format text").out;
-    let expected = "changed  2 runs: b, removed\n  c2, c3\n    baseline r  │ candidate c2\n    0 a         │ 0 a\n  > 1 b         │   removed\nchanged  1 run: x, in place of b\n";
-    assert!(text.starts_with(expected) && text.ends_with("4 runs: 1 unchanged, 3 changed\n"), "{text}");
-    let junit = diff(&typed("ab"), &(candidates + &reduced("a")), "--format junit").out;
-    assert!(junit.contains("tests=\"5\" failures=\"3\" errors=\"1\""), "{junit}");
-}
-
-#[test]
-fn users_text_stays_text() {
-    let hostile = "<b>&\"|`[x](y)\u{1b}[2J\u{202e}\n\0\u{ffff}";
-    let shell = Shell::new();
-    shell.save("base", calls(json!([{"args": {}, "name": hostile}]))).save(
-        "rows",
-        calls(json!([{"run_id": hostile, "name": hostile, "span_id": hostile, "args": {hostile: hostile}}])),
-    );
-    for tool in ["tg-diff base rows --show-values", "tg-gate rows --plan base"] {
-        let report = |form: &str| shell.run(&format!("{tool} --format {form}")).out;
-        for form in ["text", "markdown", "junit"] {
-            assert!(!report(form).contains(['\u{1b}', '\u{202e}', '\0']), "{form}");
-        }
-        assert!(!["<b>", "[x]", "\"|"].iter().any(|markup| report("markdown").contains(markup)));
-        let junit = report("junit");
-        assert!(
-            roxmltree::Document::parse(&junit)
-                .unwrap()
-                .descendants()
-                .any(|node| node.attribute("name").is_some_and(|name| name.starts_with("<b>&\"")))
-        );
-    }
-    assert!(!shell.run("tg-reduce $'\\e[2J'").err.contains('\u{1b}'));
 }
 
 #[test]

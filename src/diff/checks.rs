@@ -1,0 +1,54 @@
+//! What must hold of the inputs before their runs are compared.
+
+use super::{ArgsMatch, Outline, Settings};
+use crate::error::{Error, Result};
+use crate::run::Runs;
+use std::collections::BTreeSet;
+
+/// A receipt has no names, so no tool can be taken out of it or put back.
+pub fn check_ignored_tools(sides: &[&Runs], settings: &Settings) -> Result<()> {
+    let (groups, given) = (|| sides.iter().copied().flat_map(Runs::groups), &settings.waivers.ignored_globs);
+    let mut lists: BTreeSet<_> = groups().flat_map(|run| &run.receipts).map(|receipt| &receipt.ignored_tools).collect();
+    lists.extend((!given.is_empty() || groups().any(|run| !run.calls.is_empty())).then_some(given));
+    if lists.len() > 1 {
+        Err(Error::new("a receipt was made with other --ignore-tool flags than the rest; give the same to each"))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn check_usable(all: &Runs, settings: &Settings) -> Result<(), String> {
+    all.check_one_set_of_rules()?;
+    if all.groups().any(|run| !run.receipts.is_empty()) && (settings.args != ArgsMatch::Exact || settings.with_results)
+    {
+        return Err("a receipt has only fingerprints of calls, so --match-args and --results need rows".into());
+    }
+    if all.groups().any(|run| !run.receipts.is_empty()) && settings.rules.has_files() {
+        return Err("a receipt has only fingerprints of calls, so a rules file needs rows".into());
+    }
+    if all.groups().any(|run| !run.receipts.is_empty() && !run.calls.is_empty()) {
+        return Err("a run has both rows and a receipt; give one or the other".into());
+    }
+    if settings.args.needs_bodies()
+        && all.groups().flat_map(|run| &run.calls).any(|call| call.fingerprint.is_some() && call.args().is_none())
+    {
+        return Err(
+            "--match-args subset and superset need the arguments, which are gone; use tg-fp --keep-bodies".into()
+        );
+    }
+    Ok(())
+}
+
+/// A snapshot has no results, may have no arguments, and has names where a receipt has none.
+pub fn check_snapshots(outlines: &[Outline], candidates: &Runs, settings: &Settings) -> Result<(), &'static str> {
+    let mut calls = outlines.iter().flat_map(|outline| &outline.calls);
+    if settings.with_results {
+        Err("a golden folder holds no results, so --results needs a baseline of rows or a dump")
+    } else if settings.args.needs_bodies() && calls.any(|call| call.args.is_bare_fingerprint()) {
+        Err("--match-args subset and superset need the arguments, and the golden folder holds fingerprints")
+    } else if candidates.groups().any(|run| !run.receipts.is_empty()) {
+        Err("a receipt has only fingerprints of calls, so a golden folder needs rows or a dump")
+    } else {
+        Ok(())
+    }
+}

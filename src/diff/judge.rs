@@ -1,0 +1,280 @@
+//! The verdict on one candidate: its nearest baseline, and then its expectations.
+
+use super::compare::{Decision, decide, explain, is_unchanged};
+use super::lines::Lines;
+use super::side::Side;
+use super::variants::Variants;
+use super::verdict::{BrokenRule, Which};
+use super::{Answer, Doubt, Outline, Settings, Verdict};
+use crate::finding::{Finding, Reason};
+use crate::rules::{Applier, Breach, Certainty, Reading};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+/// Of the variants with the best answer, this many are aligned to find the nearest.
+const MOST_ALIGNED: usize = 8;
+
+/// A run or a snapshot, with the reasons why it cannot be compared.
+pub type Checked<'r> = (Outline<'r>, Vec<Finding>);
+
+/// The baselines of some candidates, ready to compare.
+pub struct Baselines<'r> {
+    first_id: &'r str,
+    /// The first that is incomplete.
+    incomplete: Option<(&'r str, Vec<Finding>)>,
+    is_sequence: bool,
+    lacks_source: bool,
+    pub variants: Variants<'r>,
+    /// The same, with no value that `from` would look up.
+    blind: OnceLock<Box<Variants<'r>>>,
+}
+
+/// Judges candidates. Each worker has its own.
+pub struct Judge<'s> {
+    pub settings: &'s Settings,
+    pub applier: Applier<'s>,
+}
+
+impl Judge<'_> {
+    fn side<'r>(&mut self, mut outline: Outline<'r>, reading: Reading, is_sequence: bool) -> (Side<'r>, Shortfall) {
+        let hasher = outline.run.map_or(self.settings.stored_under.as_deref(), |run| run.hasher.as_deref());
+        let applied = self.applier.apply(outline.case, std::mem::take(&mut outline.calls), hasher, reading);
+        let shortfall = Shortfall {
+            left_out: applied.left_out,
+            lacks_results: applied.lacks_results,
+            lacks_source: applied.lacks_source && !outline.completeness.is_known(),
+        };
+        outline.calls = applied.calls;
+        (Side::new(outline, self.settings, is_sequence), shortfall)
+    }
+
+    /// Applies the rules to the baselines of a group.
+    pub fn baselines<'r>(&mut self, members: impl Iterator<Item = Checked<'r>>, is_sequence: bool) -> Baselines<'r> {
+        let (mut first_id, mut incomplete) = (None, None);
+        let (mut sides, mut lacks_source) = (Vec::new(), false);
+        for (outline, findings) in members {
+            first_id.get_or_insert(outline.id);
+            if findings.is_empty() {
+                let reading = if outline.run.is_some() { Reading::Recorded } else { Reading::Stored };
+                let (side, shortfall) = self.side(outline, reading, is_sequence);
+                lacks_source |= shortfall.lacks_source;
+                sides.push(side);
+            } else {
+                incomplete.get_or_insert((outline.id, findings));
+            }
+        }
+        let first_id = first_id.unwrap_or_default();
+        Baselines {
+            first_id,
+            incomplete,
+            is_sequence,
+            lacks_source,
+            variants: Variants::new(sides),
+            blind: OnceLock::new(),
+        }
+    }
+
+    /// With no `baselines`, the run is unpaired, unless only its expectations are asked about.
+    pub fn judge<'r>(
+        &mut self,
+        (run, findings): Checked<'r>,
+        baselines: Option<&Baselines<'r>>,
+        needs_baseline: bool,
+    ) -> Verdict {
+        let label = (run.id, run.case);
+        let duration =
+            run.run.and_then(|run| run.time()).map(|time| Duration::from_nanos(time.end.saturating_sub(time.start)));
+        let passed = run.run.and_then(|run| run.passed()).filter(|_| needs_baseline);
+        let breaches = self.applier.breaches(run.case, &run.calls);
+        let broken = Vec::from_iter(breaches.iter().map(|breach| Suspected {
+            doubt: doubt_of(breach, &run, &findings),
+            certainty: breach.certainty,
+            rule: describe(breach, &run),
+        }));
+        let verdict = match baselines {
+            _ if !findings.is_empty() => {
+                let base_id = baselines.map_or("", |baselines| baselines.first_id);
+                Verdict {
+                    findings,
+                    ..Verdict::new(label, base_id, Answer::Incomplete).because(Doubt::CandidateIncomplete)
+                }
+            }
+            Some(baselines) => self.compare(run, baselines),
+            None => {
+                // This notes which rules the run matches.
+                self.side(run, Reading::Recorded, false);
+                if needs_baseline {
+                    Verdict::new(label, "", Answer::Unpaired).because(Doubt::NoBaseline)
+                } else {
+                    Verdict::new(label, "", Answer::Unchanged)
+                }
+            }
+        };
+        Verdict { duration, ..self.ask_oracle(with_breaches(verdict, broken), passed) }
+    }
+
+    /// Without an oracle file, a run's own `passed` counts, unless its baseline failed too.
+    fn ask_oracle(&self, verdict: Verdict, own: Option<bool>) -> Verdict {
+        let passed = match &self.settings.oracle {
+            Some(oracle) => oracle.get(&verdict.run_id).copied(),
+            None => Some(own != Some(false) || verdict.base_failed_oracle),
+        };
+        match passed {
+            _ if verdict.verdict != Answer::Unchanged => verdict,
+            Some(true) => verdict,
+            Some(false) => Verdict { verdict: Answer::OracleFailed, ..verdict },
+            None => Verdict { verdict: Answer::Unverified, ..verdict }.because(Doubt::NoOracleEntry),
+        }
+    }
+
+    fn compare<'r>(&mut self, run: Outline<'r>, baselines: &Baselines<'r>) -> Verdict {
+        let label = (run.id, run.case);
+        let (side, shortfall) = self.side(run, Reading::Recorded, baselines.is_sequence);
+        let mut verdict = self.nearest(&baselines.variants, &side);
+        let is_changed = verdict.as_ref().is_some_and(|verdict| verdict.verdict == Answer::Changed);
+        if shortfall.lacks_results {
+            verdict = self.nearest_blind(baselines, &side).map(|blind| match blind.verdict {
+                Answer::Unchanged => Verdict { verdict: Answer::Unverified, ..blind }.because(Doubt::UnknownResults),
+                _ => blind,
+            });
+        } else if is_changed && (shortfall.lacks_source || baselines.lacks_source) {
+            // A value looks invented when the call that returned it was lost.
+            let which = if shortfall.lacks_source { Which::Candidate } else { Which::Baseline };
+            if self.nearest_blind(baselines, &side).is_some_and(|blind| blind.verdict < Answer::Changed) {
+                verdict = verdict.map(|verdict| verdict.may_have_lost(which));
+            }
+        }
+        match (verdict, &baselines.incomplete) {
+            (Some(verdict), incomplete) if incomplete.is_none() || verdict.verdict < Answer::Incomplete => Verdict {
+                compared: baselines.is_sequence.then_some("sequence"),
+                calls_compared: side.len(),
+                left_out: shortfall.left_out,
+                ..verdict
+            },
+            (_, incomplete) => {
+                let (base_id, findings) = incomplete.clone().unwrap_or_default();
+                Verdict {
+                    findings,
+                    ..Verdict::new(label, base_id, Answer::Incomplete).because(Doubt::BaselineIncomplete)
+                }
+            }
+        }
+    }
+
+    /// Compares all but the values that `from` would look up.
+    fn nearest_blind<'r>(&mut self, baselines: &Baselines<'r>, candidate: &Side<'r>) -> Option<Verdict> {
+        let mut blinded = |side: &Side<'r>| self.side(side.outline.clone(), Reading::Blind, baselines.is_sequence).0;
+        let variants = baselines
+            .blind
+            .get_or_init(|| Box::new(Variants::new(baselines.variants.sides.iter().map(&mut blinded).collect())));
+        let candidate = blinded(candidate);
+        self.nearest(variants, &candidate)
+    }
+
+    /// The verdict against the variant with the least answer, and of those the fewest differences.
+    fn nearest(&self, variants: &Variants, candidate: &Side) -> Option<Verdict> {
+        let (settings, sides) = (self.settings, &variants.sides);
+        let same = variants
+            .with_same_calls(candidate, settings.mode)
+            .find(|&at| is_unchanged(&sides[at], candidate, settings));
+        let best = same.map_or_else(|| best_decisions(variants, candidate, settings), |at| vec![(at, Decision::Same)]);
+        let needs_lines = |decision| settings.is_full || decision != Decision::Same;
+        let explained = best.into_iter().map(|(at, decision)| {
+            (at, decision, needs_lines(decision).then(|| explain(&sides[at], candidate, decision, settings)))
+        });
+        let (at, decision, explanation) =
+            explained.min_by_key(|(at, _, explanation)| (explanation.as_ref().map(|it| it.differences), *at))?;
+        let verdict =
+            Verdict::new((candidate.outline.id, candidate.outline.case), sides[at].outline.id, decision.answer());
+        let mut verdict = match decision {
+            Decision::Unknown(doubt) => verdict.because(doubt),
+            Decision::MayHaveLost(which) => verdict.may_have_lost(which),
+            Decision::Same | Decision::CallsDiffer | Decision::StatusDiffers => verdict,
+        };
+        verdict.base_failed_oracle = sides[at].outline.run.is_some_and(|run| run.passed() == Some(false));
+        if let Some(explanation) = explanation {
+            Lines { base: &sides[at], candidate, settings }.add_to(&mut verdict, decision, &explanation);
+        }
+        Some(verdict)
+    }
+}
+
+/// What rules left out of a run, or could not check.
+struct Shortfall {
+    left_out: usize,
+    lacks_results: bool,
+    /// Whether a value's source is missing, and may have been lost.
+    lacks_source: bool,
+}
+
+/// The first few variants that give the least answer.
+fn best_decisions(variants: &Variants, candidate: &Side, settings: &Settings) -> Vec<(usize, Decision)> {
+    let mut best: Vec<(usize, Decision)> = Vec::new();
+    for at in variants.shortlist(candidate, settings) {
+        let decision = decide(&variants.sides[at], candidate, settings);
+        match best.first().map(|(_, least)| decision.answer().cmp(&least.answer())) {
+            _ if decision == Decision::Same => return vec![(at, decision)],
+            None | Some(std::cmp::Ordering::Less) => best = vec![(at, decision)],
+            Some(std::cmp::Ordering::Equal) if best.len() < MOST_ALIGNED && !best.contains(&(at, decision)) => {
+                best.push((at, decision))
+            }
+            Some(_) => {}
+        }
+    }
+    best
+}
+
+/// A breach, and why it may not be one.
+struct Suspected {
+    rule: BrokenRule,
+    certainty: Certainty,
+    doubt: Option<Doubt>,
+}
+
+/// Why a breach may not be one.
+fn doubt_of(breach: &Breach, run: &Outline, findings: &[Finding]) -> Option<Doubt> {
+    // Two attempts under one run id have every call twice.
+    let may_repeat = || findings.iter().any(|finding| finding.reason == Reason::DuplicateRun);
+    match breach.certainty {
+        Certainty::Call => None,
+        Certainty::Count => may_repeat().then_some(Doubt::CandidateIncomplete),
+        Certainty::Absence => (!findings.is_empty() || !run.completeness.is_known()).then_some(Doubt::LostOrSkipped),
+        Certainty::AgentUnknown => Some(Doubt::UnknownAgent),
+    }
+}
+
+fn describe(breach: &Breach, run: &Outline) -> BrokenRule {
+    BrokenRule {
+        rule: format!("{}.{}", breach.table.heading(), breach.expectation.key()),
+        expects: breach.expectation.to_string(),
+        found: breach.found.clone(),
+        name: breach.position.map_or(breach.table.tool.text(), |at| run.calls[at].name).into(),
+        index: breach.position,
+        file: breach.table.place.as_ref().map(|(file, _)| file.to_string()).unwrap_or_default(),
+        line: breach.line,
+    }
+}
+
+/// A certain breach outranks every other answer, and a doubtful one keeps a run from passing.
+fn with_breaches(verdict: Verdict, mut broken: Vec<Suspected>) -> Verdict {
+    // Only a baseline can show that a whole turn or sub-agent may be lost.
+    if verdict.side == Some(Which::Candidate) {
+        for absence in broken.iter_mut().filter(|breach| matches!(breach.certainty, Certainty::Absence)) {
+            absence.doubt = Some(Doubt::LostOrSkipped);
+        }
+    }
+    let Some(least_doubt) = broken.iter().map(|breach| breach.doubt).min() else {
+        return verdict;
+    };
+    broken.retain(|breach| breach.doubt.is_none() || least_doubt.is_some());
+    let broken = broken.into_iter().map(|breach| breach.rule).collect();
+    match (least_doubt, verdict.verdict) {
+        (None, _) => Verdict { verdict: Answer::BrokeRule, reason: None, side: None, next: None, broken, ..verdict },
+        (Some(Doubt::LostOrSkipped), Answer::Unchanged) => {
+            Verdict { broken, ..verdict }.may_have_lost(Which::Candidate)
+        }
+        (Some(doubt), Answer::Unchanged) => Verdict { verdict: Answer::Unverified, broken, ..verdict }.because(doubt),
+        (Some(_), Answer::Unverified) => Verdict { broken, ..verdict },
+        (Some(_), _) => verdict,
+    }
+}

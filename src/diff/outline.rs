@@ -1,0 +1,121 @@
+//! A run or a snapshot, as a list of calls and the few facts that a comparison needs beside them.
+
+use crate::evidence::{Assessment, Completeness};
+use crate::rules::{Args, Entry};
+use crate::run::{Call, Fingerprint, Run};
+use foldhash::HashMap;
+
+/// One side of a comparison, before or after the rules.
+#[derive(Clone)]
+pub struct Outline<'r> {
+    pub id: &'r str,
+    pub case: &'r str,
+    pub calls: Vec<Entry<'r>>,
+    pub has_failed: bool,
+    pub completeness: &'r Completeness,
+    /// None for a snapshot.
+    pub run: Option<&'r Run>,
+}
+
+impl<'r> Outline<'r> {
+    /// All the calls of a run.
+    pub fn of(assessed: &'r Assessment) -> Self {
+        let run = assessed.run;
+        let entry = |(position, (call, reach)): (usize, (&'r Call, usize))| Entry {
+            name: call.name.as_str(),
+            agent: call.agent.map_or("", |agent| agent.as_str()),
+            args: match &call.fingerprint {
+                _ if call.is_name_only() => Args::ByName,
+                Some(fingerprint) => {
+                    Args::Known { fingerprint: fingerprint.clone(), body: call.args().map(Into::into) }
+                }
+                None => Args::Unknown,
+            },
+            result: call.result_body(),
+            has_failed: call.has_failed(),
+            is_paused: call.is_paused,
+            position,
+            reach,
+            group: None,
+            is_verbatim: false,
+        };
+        Self {
+            id: &run.id,
+            case: &run.case,
+            calls: run.calls.iter().zip(reaches(&run.calls)).enumerate().map(entry).collect(),
+            has_failed: run.has_failed() == Some(true),
+            completeness: &assessed.completeness,
+            run: Some(run),
+        }
+    }
+
+    /// The same run with other calls.
+    pub fn with_calls(&self, calls: Vec<Entry<'r>>) -> Self {
+        Self { calls, ..*self }
+    }
+
+    /// The record of one of its calls, unless it is a snapshot.
+    pub fn recorded(&self, call: &Entry) -> Option<&'r Call> {
+        self.run?.calls.get(call.position)
+    }
+
+    /// The fingerprints of its calls, if it is a receipt.
+    pub fn sequence(&self) -> Option<&'r [Option<Fingerprint>]> {
+        self.run?.receipts.first()?.sequence.as_deref()
+    }
+
+    /// Whether it may have made and lost a call that `other` has. A receipt's call is None.
+    pub fn may_have_lost(&self, call: Option<&Entry>, other: &Self) -> bool {
+        let agent = call.map(|call| call.agent).filter(|agent| !agent.is_empty());
+        self.completeness.may_have_lost_call_of(
+            agent,
+            call.is_some_and(|call| call.args == Args::ByName),
+            other.completeness,
+        )
+    }
+}
+
+/// For each call, the last one that it may swap with.
+fn reaches(calls: &[Call]) -> Vec<usize> {
+    let ran_at_once = |a: &Call, b: &Call| match a.time.zip(b.time) {
+        Some((a, b)) => a.overlaps(b),
+        None => a.seq().is_some() && a.seq() == b.seq(),
+    };
+    let is_by_time = calls.iter().all(|call| call.time.is_some()) && calls.is_sorted_by_key(|call| call.time);
+    let is_by_counter = calls.iter().all(|call| call.time.is_none() && call.seq().is_some());
+    let last_overlapped = |(at, call): (usize, &Call)| {
+        let later = &calls[at + 1..];
+        let overlaps = |other: &Call| ran_at_once(call, other);
+        if later.first().is_none_or(|next| !overlaps(next)) {
+            at
+        } else if is_by_time || is_by_counter {
+            at + later.partition_point(overlaps)
+        } else {
+            at + later.iter().take_while(|other| overlaps(other)).count()
+        }
+    };
+    let mut reaches = Vec::from_iter(calls.iter().enumerate().map(last_overlapped));
+    join_turns(calls, &mut reaches);
+    reaches
+}
+
+/// The calls of one model turn may swap, if nothing stands between them but what ran during one of them.
+fn join_turns(calls: &[Call], reaches: &mut [usize]) {
+    let mut members = Vec::from_iter(calls.iter().zip(0usize..).filter_map(|(call, at)| Some((call.turn?, at))));
+    let mut firsts = HashMap::default();
+    for &(turn, at) in &members {
+        firsts.entry(turn).or_insert(at);
+    }
+    members.sort_by_key(|(turn, _)| firsts[turn]);
+    for mut rest in members.chunk_by(|a, b| a.0 == b.0) {
+        while let Some(&(_, mut end)) = rest.first() {
+            let mut joined = 0;
+            while let Some(&(_, at)) = rest.get(joined).filter(|(_, at)| *at <= end + 1) {
+                end = end.max(reaches[at]);
+                joined += 1;
+            }
+            rest[..joined].iter().for_each(|&(_, at)| reaches[at] = end);
+            rest = &rest[joined..];
+        }
+    }
+}

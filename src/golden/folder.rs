@@ -1,0 +1,156 @@
+//! A golden folder in memory: its rules and its snapshots.
+//!
+//! Snapshots and runs are compared only after both are under the same rules of hashing.
+
+use super::files::Listing;
+use super::snapshot::{Snapshot, StoredCall, Variant};
+use crate::diff::Outline;
+use crate::error::{Error, Result};
+use crate::fingerprint::{Hasher, Policy, Rules};
+use crate::json;
+use crate::rules::{Args, Rulebook};
+use crate::run::Runs;
+use bumpalo::Bump;
+use foldhash::HashMap;
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// The snapshots of a folder.
+#[derive(Default)]
+pub struct Folder {
+    pub(super) snapshots: Vec<Snapshot>,
+}
+
+impl Folder {
+    /// Reads the snapshots of a listing.
+    pub fn read(listing: &Listing) -> Result<Self> {
+        let read: Vec<_> = listing.snapshots.par_iter().map(|path| Snapshot::read(path)).collect();
+        let snapshots = read.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut by_subject = HashMap::default();
+        for snapshot in &snapshots {
+            if let Some(other) = by_subject.insert(snapshot.subject(), &snapshot.path) {
+                return Err(Error::at(
+                    snapshot.path.display(),
+                    format!("{} holds the same case; delete one", other.display()),
+                ));
+            }
+        }
+        Ok(Self { snapshots })
+    }
+
+    fn variants(&self) -> impl Iterator<Item = &Variant> {
+        self.snapshots.iter().flat_map(|snapshot| &snapshot.variants)
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &StoredCall> {
+        self.variants().flat_map(|variant| &variant.calls)
+    }
+
+    /// Whether any call is stored.
+    pub fn has_calls(&self) -> bool {
+        self.calls().next().is_some()
+    }
+
+    /// Brings the snapshots under their own rules of hashing and those of `policy` together.
+    /// Returns those rules, and the policy to read runs with.
+    pub fn hash_under(&mut self, policy: Policy) -> Result<(Arc<Hasher>, Policy)> {
+        let mut joined = policy.or_default(None).rules.clone();
+        for snapshot in &self.snapshots {
+            for Variant { rules, .. } in &snapshot.variants {
+                let has_other_filter =
+                    rules.normalize.is_some() && joined.normalize.is_some() && rules.normalize != joined.normalize;
+                if has_other_filter || rules.canon != joined.canon && joined.canon != Default::default() {
+                    return Err(Error::at(
+                        snapshot.path.display(),
+                        "this was stored under another --normalize or --canon; store it afresh to change that",
+                    ));
+                }
+                joined.canon = rules.canon;
+                joined.normalize = joined.normalize.or_else(|| rules.normalize.clone());
+                joined.ignore.extend(
+                    rules.ignore.iter().filter(|path| !joined.ignore.contains(path)).cloned().collect::<Vec<_>>(),
+                );
+            }
+        }
+        let joined = Hasher::new(joined)?;
+        let mut further = HashMap::default();
+        for Snapshot { path, variants } in &mut self.snapshots {
+            for variant in variants.iter_mut().filter(|variant| variant.rules != joined.rules) {
+                let lacking = lacking(&variant.rules, &joined.rules);
+                let key = (lacking.ignore.clone(), lacking.normalize.clone());
+                if !further.contains_key(&key) {
+                    further.insert(key.clone(), Hasher::new(lacking)?);
+                }
+                let hash_further = |call| hash_further(call, &further[&key]);
+                variant
+                    .calls
+                    .iter_mut()
+                    .try_for_each(hash_further)
+                    .map_err(|cause| Error::at(path.display(), cause))?;
+                variant.rules = joined.rules.clone();
+            }
+        }
+        // Without any, rows keep the rules that they carry.
+        let policy = if joined.json.is_empty() { policy } else { policy.under(Arc::clone(&joined)) };
+        Ok((joined, policy))
+    }
+
+    /// Whether to compare with `runs` by the hashes of credentials. That takes the arguments of every call.
+    pub fn compares_hashed_credentials(&self, runs: &Runs) -> bool {
+        let mut calls = runs.real().flat_map(|run| &run.calls);
+        self.calls().any(|call| call.holds_hashes)
+            && !self.calls().any(|call| call.args.is_bare_fingerprint())
+            && !calls.any(|call| call.fingerprint.is_some() && call.args().is_none())
+    }
+
+    /// Every variant, as it is compared.
+    pub fn outlines(&self, hashes_credentials: bool) -> Vec<Outline<'_>> {
+        self.variants().map(|variant| variant.outline(!hashes_credentials)).collect()
+    }
+}
+
+/// The part of `all` that `own` has not applied.
+fn lacking(own: &Rules, all: &Rules) -> Rules {
+    Rules {
+        canon: all.canon,
+        ignore: all.ignore.iter().filter(|path| !own.ignore.contains(path)).cloned().collect(),
+        normalize: all.normalize.clone().filter(|_| own.normalize.is_none()),
+    }
+}
+
+fn hash_further(call: &mut StoredCall, hasher: &Hasher) -> Result<(), String> {
+    let is_touched = hasher.rules.normalize.is_some() || hasher.dropped_from(&call.name).next().is_some();
+    if !is_touched || call.args.fingerprint().is_none() {
+        return Ok(());
+    }
+    let arena = Bump::new();
+    let gone =
+        || format!("this holds only fingerprints, so it cannot be hashed under {}; store it afresh", hasher.describe());
+    let args = call.args.body().and_then(|body| json::parse(body, &arena).ok()).ok_or_else(gone)?;
+    let prepared =
+        hasher.prepare(call.name.as_bytes(), args, &arena).map_err(|fault| format!("--normalize: {fault}"))?;
+    let mut body = Vec::new();
+    json::write_canonical(&mut body, prepared, hasher.rules.canon, &arena)
+        .map_err(|cause| format!("--normalize: {cause}"))?;
+    if call.args.body() != Some(&body) {
+        call.args = Args::of_body(&call.name, body, &arena);
+        call.in_clear = None;
+    }
+    Ok(())
+}
+
+/// Runs may have been hashed under the folder's rules, and must not bring looser ones of their own.
+pub fn check_hashing(runs: &Runs, folder: &Hasher, book: &Rulebook) -> Result<()> {
+    for own in &runs.hashers {
+        let is_alike = (own.rules.canon, &own.rules.normalize) == (folder.rules.canon, &folder.rules.normalize);
+        let is_a_rule =
+            |(tool, steps)| folder.ignored().any(|other| other == (tool, steps)) || book.ignores(tool, steps);
+        if !is_alike || !own.ignored().all(is_a_rule) {
+            return Err(Error::new(format!(
+                "the runs were hashed under {}, which the golden folder's rules do not have; give the dump, or the same flags",
+                own.describe()
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! `any_order`: tools that were seen in both orders.
+//!
+//! The rule frees a tool against its whole group. So no group takes in two neighbours that were
+//! always seen in one order, such as a check and the refund that follows it.
+
+use super::evidence::pairs;
+use super::{Compared, Lesson, Rule, Trials, identity};
+use crate::rules::{Entry, Pattern};
+use foldhash::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Neighbours in this many runs, and never the other way round, have a firm order.
+const RUNS_FOR_FIRM: usize = 3;
+
+/// Two tools, the lesser name first.
+type Two<'r> = (&'r str, &'r str);
+
+fn two<'r>(a: &'r str, b: &'r str) -> Two<'r> {
+    (a.min(b), a.max(b))
+}
+
+pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesson> {
+    let mut swapped: BTreeMap<Two, usize> = BTreeMap::new();
+    for runs in compared {
+        let sorted = Vec::from_iter(runs.iter().map(|calls| by_identity(calls)));
+        for (a, b) in pairs(runs.len()) {
+            for tools in inversions((&runs[a], &sorted[a]), (&runs[b], &sorted[b])) {
+                *swapped.entry(tools).or_default() += 1;
+            }
+        }
+    }
+    let firm = firm_neighbours(compared, &swapped);
+    let mut by_strength = Vec::from_iter(swapped);
+    by_strength.sort_by_key(|(_, count)| Reverse(*count));
+    // For each tool: its group, the tool that it swapped with most, and how often.
+    let mut members: BTreeMap<&str, (&str, &str, usize)> = BTreeMap::new();
+    for ((a, b), count) in by_strength {
+        let group_of = |tool: &'r str| members.get(tool).map_or(tool, |(group, ..)| *group);
+        let joined = two(group_of(a), group_of(b));
+        if !firm.iter().any(|&(x, y)| two(group_of(x), group_of(y)) == joined) {
+            members.values_mut().filter(|(group, ..)| *group == joined.1).for_each(|(group, ..)| *group = joined.0);
+            members.entry(a).or_insert((joined.0, b, count));
+            members.entry(b).or_insert((joined.0, a, count));
+        }
+    }
+    let needs_names = firm.iter().any(|(a, b)| members.contains_key(a) && members.contains_key(b));
+    let lesson = |(tool, (group, other, count)): (&str, (&str, &str, usize))| {
+        let group = if needs_names { format!("with {group}") } else { String::new() };
+        let evidence = format!("swapped with {other} in {count} pair{} of runs", if count == 1 { "" } else { "s" });
+        Lesson::new(Pattern::of_tool_name(tool), Rule::AnyOrder(group), evidence)
+    };
+    members.into_iter().map(lesson).collect()
+}
+
+/// The identity and the index of each call, sorted.
+type Sorted = Vec<(u64, usize)>;
+
+fn by_identity(calls: &[Entry]) -> Sorted {
+    let mut sorted = Vec::from_iter(calls.iter().map(identity).zip(0..));
+    sorted.sort_unstable();
+    sorted
+}
+
+/// The tools whose calls are in opposite orders in two runs that have the same calls.
+fn inversions<'r>((a, a_sorted): (&[Entry<'r>], &Sorted), (b, b_sorted): (&[Entry], &Sorted)) -> BTreeSet<Two<'r>> {
+    let mut found = BTreeSet::new();
+    if a_sorted == b_sorted || !a_sorted.iter().map(|call| call.0).eq(b_sorted.iter().map(|call| call.0)) {
+        return found;
+    }
+    let mut partner = vec![0; a.len()];
+    a_sorted.iter().zip(b_sorted).for_each(|((_, in_a), (_, in_b))| partner[*in_a] = *in_b);
+    let mut by_end = Vec::from_iter(0..a.len());
+    by_end.sort_by_key(|&at| a[at].reach);
+    let mut ended = by_end.into_iter().peekable();
+    // For each tool, the latest partner of its calls that have ended.
+    let mut latest: HashMap<&str, usize> = HashMap::default();
+    for (at, call) in a.iter().enumerate() {
+        while let Some(earlier) = ended.next_if(|&earlier| a[earlier].reach < at) {
+            let known = latest.entry(a[earlier].name).or_default();
+            *known = partner[earlier].max(*known);
+        }
+        let is_allowed =
+            |other: usize| other <= b[partner[at]].reach || call.group.is_some() && b[other].group == call.group;
+        found.extend(latest.iter().filter(|(_, other)| !is_allowed(**other)).map(|(tool, _)| two(tool, call.name)));
+    }
+    found
+}
+
+fn firm_neighbours<'r>(compared: &Compared<'r>, swapped: &BTreeMap<Two<'r>, usize>) -> Vec<Two<'r>> {
+    let movable: HashSet<&str> = swapped.keys().flat_map(|&(a, b)| [a, b]).collect();
+    let mut runs: BTreeMap<(&str, &str), usize> = BTreeMap::new();
+    for calls in compared.iter().flatten() {
+        let in_turn = calls.windows(2).enumerate().filter(|(at, pair)| pair[0].reach == *at);
+        let neighbours = in_turn.map(|(_, pair)| (pair[0].name, pair[1].name));
+        for pair in
+            BTreeSet::from_iter(neighbours.filter(|(a, b)| a != b && movable.contains(a) && movable.contains(b)))
+        {
+            *runs.entry(pair).or_default() += 1;
+        }
+    }
+    let is_firm = |&(a, b): &(&'r str, &'r str)| {
+        runs[&(a, b)] >= RUNS_FOR_FIRM && !runs.contains_key(&(b, a)) && !swapped.contains_key(&two(a, b))
+    };
+    runs.keys().copied().filter(is_firm).collect()
+}

@@ -1,0 +1,284 @@
+//! The snapshot format: for each variant of a case a heading line, and then one line for each call.
+//!
+//! Users store snapshots, so whatever this writes, every later release must read. A line that is not
+//! understood is an error, because a call that was skipped would be a call that is not checked.
+
+use crate::diff::Outline;
+use crate::error::{Error, Result};
+use crate::evidence::{Completeness, Turns};
+use crate::fingerprint::Rules;
+use crate::input::read_text;
+use crate::json::{self, ObjectWriter, Value, write_canonical, write_value};
+use crate::rules::{Args, Entry, hash_credentials};
+use crate::run::{Fingerprint, text};
+use bumpalo::Bump;
+use compact_str::CompactString;
+use serde::de::DeserializeOwned;
+use std::path::{Path, PathBuf};
+
+const VERSION: u64 = 1;
+const HEADING_FIELDS: [&str; 7] = ["kind", "version", "case", "run_id", "status", "turns", "rules"];
+const CALL_FIELDS: [&str; 9] =
+    ["name", "agent", "args", "fingerprint", "args_state", "status", "paused", "overlaps", "verbatim"];
+
+/// One file.
+pub struct Snapshot {
+    pub path: PathBuf,
+    /// At least one, and all of one case.
+    pub variants: Vec<Variant>,
+}
+
+/// One accepted way through a case.
+pub struct Variant {
+    /// Its file and its line, which stand in for a run id.
+    place: String,
+    /// Its lines as they are in the file.
+    pub text: String,
+    pub case: CompactString,
+    /// For a run that had no case.
+    pub run_id: CompactString,
+    has_failed: bool,
+    completeness: Completeness,
+    /// What its arguments were hashed under.
+    pub rules: Rules,
+    pub calls: Vec<StoredCall>,
+}
+
+/// One line of a variant.
+pub struct StoredCall {
+    pub name: CompactString,
+    agent: CompactString,
+    pub args: Args<'static>,
+    /// The fingerprint that the call had before its credentials were hashed.
+    pub in_clear: Option<Fingerprint>,
+    /// Whether some of its arguments are hashes of credentials.
+    pub holds_hashes: bool,
+    has_failed: bool,
+    is_paused: bool,
+    overlaps: usize,
+    is_verbatim: bool,
+}
+
+impl Snapshot {
+    /// Reads a file.
+    pub fn read(path: &Path) -> Result<Self> {
+        let content = read_text(path).map_err(|error| Error::at(path.display(), error))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let (mut variants, mut arena) = (Vec::new(), Bump::new());
+        for (line, number) in content.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+            arena.reset();
+            read_line(line, || format!("{name}:{number}"), &mut variants, &arena)
+                .map_err(|cause| Error::at(format!("{}:{number}", path.display()), cause))?;
+        }
+        if variants.is_empty() {
+            return Err(Error::at(path.display(), "the snapshot is empty; restore it, or delete it to drop the case"));
+        }
+        Ok(Self { path: path.into(), variants })
+    }
+
+    /// Its case and its run id, one of which is empty.
+    pub fn subject(&self) -> (&str, &str) {
+        (&self.variants[0].case, &self.variants[0].run_id)
+    }
+}
+
+fn read_line(line: &str, place: impl Fn() -> String, variants: &mut Vec<Variant>, arena: &Bump) -> Result<(), String> {
+    if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
+        return Err("this is a merge conflict; resolve it, or delete the file and store the case again".into());
+    }
+    let Ok(fields @ Value::Object(_)) = json::parse(line.as_bytes(), arena) else {
+        return Err("each line of a snapshot must be one JSON object".into());
+    };
+    let fields = Fields { fields, arena };
+    if !fields.get("kind").is_null() {
+        let variant = fields.heading(place())?;
+        if variants.first().is_some_and(|first| (&first.case, &first.run_id) != (&variant.case, &variant.run_id)) {
+            return Err("a snapshot holds one case, and this is another".into());
+        }
+        variants.push(variant);
+    } else if let Some(variant) = variants.last_mut() {
+        variant.calls.push(fields.call(&variant.rules)?);
+    }
+    let variant = variants.last_mut().ok_or("a snapshot starts with a line of \"kind\":\"snapshot\"")?;
+    variant.text.extend([line, "\n"]);
+    Ok(())
+}
+
+/// One line, parsed.
+struct Fields<'a> {
+    fields: Value<'a>,
+    arena: &'a Bump,
+}
+
+impl<'a> Fields<'a> {
+    fn get(&self, key: &str) -> Value<'a> {
+        self.fields.get(key)
+    }
+
+    fn text(&self, key: &str) -> CompactString {
+        text(self.get(key).label(self.arena))
+    }
+
+    fn typed<T: DeserializeOwned + Default>(&self, key: &str) -> Result<T, String> {
+        if self.get(key).is_null() {
+            return Ok(T::default());
+        }
+        let mut json = Vec::new();
+        let _exact = write_value(&mut json, self.get(key));
+        serde_json::from_slice(&json).map_err(|_| format!("{key} has a value that a snapshot cannot have"))
+    }
+
+    fn has_failed(&self) -> Result<bool, String> {
+        match self.text("status").as_str() {
+            "error" => Ok(true),
+            "" | "ok" | "unset" => Ok(false),
+            _ => Err("status must be error, or be left out".into()),
+        }
+    }
+
+    fn check_keys(&self, known: &[&str]) -> Result<(), String> {
+        match self.fields.members().iter().find(|(key, _)| !known.iter().any(|known| known.as_bytes() == *key)) {
+            Some((key, _)) => Err(format!("unknown field {:?}; expected {}", text(key), known.join(", "))),
+            None => Ok(()),
+        }
+    }
+
+    fn heading(&self, place: String) -> Result<Variant, String> {
+        if self.text("kind") != "snapshot" || self.get("version").to_u64() != Some(VERSION) {
+            return Err(format!(
+                "this release reads \"kind\":\"snapshot\" of \"version\":{VERSION}, and this is not that"
+            ));
+        }
+        self.check_keys(&HEADING_FIELDS)?;
+        let (case, run_id) = (self.text("case"), self.text("run_id"));
+        if case.is_empty() == run_id.is_empty() {
+            return Err("a snapshot needs a case, or else a run_id".into());
+        }
+        Ok(Variant {
+            case,
+            run_id,
+            has_failed: self.has_failed()?,
+            completeness: Completeness::whole(self.typed("turns")?),
+            rules: self.typed("rules")?,
+            place,
+            text: String::new(),
+            calls: Vec::new(),
+        })
+    }
+
+    fn call(&self, rules: &Rules) -> Result<StoredCall, String> {
+        self.check_keys(&CALL_FIELDS)?;
+        let name = Some(self.text("name")).filter(|name| !name.is_empty()).ok_or("a call needs a name")?;
+        let mut fingerprint = Fingerprint::read(self.get("fingerprint").label(self.arena));
+        let args = match (self.get("args"), self.text("args_state").as_str()) {
+            (Value::Null, "unknown") => Args::Unknown,
+            (Value::Null, "by_name") => Args::ByName,
+            (Value::Null, "") => Args::Known {
+                fingerprint: fingerprint.take().ok_or("a call needs args, a fingerprint or args_state")?,
+                body: None,
+            },
+            (args, "") => {
+                let mut body = Vec::new();
+                write_canonical(&mut body, args, rules.canon, self.arena).map_err(|cause| format!("args: {cause}"))?;
+                Args::of_body(&name, body, self.arena)
+            }
+            _ => return Err("args_state must be unknown or by_name, and stands in place of args".into()),
+        };
+        Ok(StoredCall {
+            name,
+            agent: self.text("agent"),
+            args,
+            holds_hashes: fingerprint.is_some(),
+            in_clear: fingerprint,
+            has_failed: self.has_failed()?,
+            is_paused: self.typed("paused")?,
+            overlaps: self.typed("overlaps")?,
+            is_verbatim: self.typed("verbatim")?,
+        })
+    }
+}
+
+impl Variant {
+    /// The variant as it is compared. With `in_clear`, calls have the fingerprints that `tg-fp` would give them.
+    pub fn outline(&self, in_clear: bool) -> Outline<'_> {
+        let mut calls = Vec::with_capacity(self.calls.len());
+        for (position, call) in self.calls.iter().enumerate() {
+            let args = match &call.args {
+                Args::Known { fingerprint, body } => Args::Known {
+                    fingerprint: call.in_clear.as_ref().filter(|_| in_clear).unwrap_or(fingerprint).clone(),
+                    body: body.as_deref().map(Into::into),
+                },
+                other => other.clone(),
+            };
+            calls.push(Entry {
+                name: &call.name,
+                agent: &call.agent,
+                args,
+                result: None,
+                has_failed: call.has_failed,
+                is_paused: call.is_paused,
+                position,
+                reach: position.saturating_add(call.overlaps).min(self.calls.len() - 1),
+                group: None,
+                is_verbatim: call.is_verbatim,
+            });
+        }
+        let id = if self.run_id.is_empty() { self.place.as_str() } else { &self.run_id };
+        Outline {
+            id,
+            case: &self.case,
+            calls,
+            has_failed: self.has_failed,
+            completeness: &self.completeness,
+            run: None,
+        }
+    }
+}
+
+/// The lines of a variant. Its credentials are hashed here, so nothing can be stored without that.
+pub fn write(outline: &Outline, rules: &Rules) -> String {
+    let (mut out, mut arena) = (Vec::new(), Bump::new());
+    let mut heading = ObjectWriter::open(&mut out);
+    heading.text("kind", "snapshot").literal("version", VERSION).text("case", outline.case);
+    heading.text("run_id", if outline.case.is_empty() { outline.id } else { "" });
+    heading.text("status", if outline.has_failed { "error" } else { "" });
+    if outline.completeness.turns != Turns::default() {
+        heading.literal("turns", serde_json::to_string(&outline.completeness.turns).unwrap_or_default());
+    }
+    if *rules != Rules::default() {
+        heading.literal("rules", serde_json::to_string(rules).unwrap_or_default());
+    }
+    heading.close_line();
+    for (at, call) in outline.calls.iter().enumerate() {
+        arena.reset();
+        write_call(call, call.reach - at, &mut ObjectWriter::open(&mut out), &arena);
+    }
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+fn write_call(call: &Entry, overlaps: usize, line: &mut ObjectWriter, arena: &Bump) {
+    line.text("name", call.name);
+    let args = call.args.body().and_then(|body| json::parse(body, arena).ok());
+    let hidden = args.and_then(|args| hash_credentials(args, arena));
+    line.value("args", hidden.or(args).unwrap_or_default());
+    if let Some(fingerprint) = call.args.fingerprint().filter(|_| args.is_none() || hidden.is_some()) {
+        line.text("fingerprint", fingerprint.to_string());
+    }
+    let state = match call.args {
+        Args::Known { .. } => "",
+        Args::Unknown | Args::Gone => "unknown",
+        Args::ByName => "by_name",
+    };
+    line.text("args_state", state);
+    line.text("status", if call.has_failed { "error" } else { "" }).text("agent", call.agent);
+    if call.is_paused {
+        line.literal("paused", true);
+    }
+    if overlaps > 0 {
+        line.literal("overlaps", overlaps);
+    }
+    if call.is_verbatim {
+        line.literal("verbatim", true);
+    }
+    line.close_line();
+}

@@ -1,0 +1,96 @@
+//! The new content of one snapshot. What still matches stays as it is, byte for byte.
+
+use super::arrange::arrange_like;
+use super::snapshot::{self, Snapshot};
+use crate::diff::{Accepted, Outline};
+use crate::fingerprint::{Hasher, Rules};
+use crate::rules::{Applier, Reading};
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// What an update does to a case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Added,
+    Updated,
+    Unchanged,
+}
+
+/// What `tg-golden` writes for a case.
+#[derive(Debug, Serialize)]
+pub struct Stored {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub case: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub run_id: String,
+    pub outcome: Fate,
+    #[serde(serialize_with = "as_text")]
+    pub file: PathBuf,
+    pub runs: usize,
+    pub variants: usize,
+}
+
+fn as_text<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+/// How to update a snapshot.
+pub struct Updater<'b> {
+    /// Hashes credentials if the snapshots are compared so.
+    pub applier: Applier<'b>,
+    /// The same with no rules, for runs that are under them already.
+    pub hider: Applier<'b>,
+    pub hashes_credentials: bool,
+    pub hasher: &'b Hasher,
+    /// Whether old variants stay although no run matches them.
+    pub keeps_old: bool,
+}
+
+impl Updater<'_> {
+    /// The variants of a case, or None if every run matches an old one. The rules were applied to `runs`.
+    pub fn variants(&mut self, old: Option<&Snapshot>, runs: &[Outline]) -> Option<Vec<String>> {
+        let old = old.map_or(&[][..], |snapshot| &snapshot.variants);
+        let mut accepted = Accepted::default();
+        let mut first_old = Vec::new();
+        for variant in old {
+            let mut outline = variant.outline(!self.hashes_credentials);
+            outline.calls = self.applier.apply(outline.case, outline.calls, Some(self.hasher), Reading::Stored).calls;
+            if first_old.is_empty() {
+                first_old.clone_from(&outline.calls);
+            }
+            accepted.push(outline);
+        }
+        let mut stays = vec![self.keeps_old; old.len()];
+        let mut new = Vec::new();
+        for run in runs {
+            let compared = run.with_calls(self.hider.apply(run.case, run.calls.clone(), None, Reading::Stored).calls);
+            match accepted.find_or_push(compared) {
+                Some(at) if at < old.len() => stays[at] = true,
+                Some(_) => {}
+                None => {
+                    let mut arranged = run.clone();
+                    arrange_like(&mut arranged.calls, &first_old);
+                    new.push(snapshot::write(&arranged, &self.hashing_of(run)));
+                }
+            }
+        }
+        if new.is_empty() {
+            return None;
+        }
+        // Run ids are random, and the file should not be.
+        new.sort();
+        let staying = old.iter().zip(stays).filter(|(_, stays)| *stays).map(|(variant, _)| variant.text.clone());
+        Some(staying.chain(new).collect())
+    }
+
+    /// `ignore` belongs in the rules file, where it can be seen and undone, unless hashes depend on it.
+    fn hashing_of(&self, run: &Outline) -> Rules {
+        let has_bare_fingerprint = run.calls.iter().any(|call| call.args.is_bare_fingerprint());
+        let mut rules = self.hasher.rules.clone();
+        if !has_bare_fingerprint && rules.normalize.is_none() {
+            rules.ignore.clear();
+        }
+        rules
+    }
+}

@@ -1,0 +1,285 @@
+//! Rules applied to the calls of one run, which leaves what is compared.
+
+use super::expect::{self, Breach};
+use super::returned::{Returned, has_mark};
+use super::{ArgPath, Args, Entry, Group, Order, Rulebook, Source, Table, Usage, hash_credentials, retain_entries};
+use crate::filter::Step;
+use crate::fingerprint::{Hasher, without};
+use crate::json::{self, Value};
+use crate::sensitive::is_credential;
+use bumpalo::Bump;
+use foldhash::HashMap;
+use std::rc::Rc;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// How `from` reads a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// Values are looked up in results. Where those are missing, a value is presumed to be in them.
+    Recorded,
+    /// The run is a snapshot, whose values were looked up when it was stored, if the rule was there.
+    Stored,
+    /// The values are not compared at all.
+    Blind,
+}
+
+/// The calls of a run that are compared.
+#[derive(Debug, Clone, Default)]
+pub struct Applied<'r> {
+    pub calls: Vec<Entry<'r>>,
+    /// The number of calls that rules left out.
+    pub left_out: usize,
+    /// Whether a value was presumed to be in a result that is missing.
+    pub lacks_results: bool,
+    /// Whether a value should come from a tool that was not called before.
+    pub lacks_source: bool,
+}
+
+/// What the rules say of one tool in one case. Paths come with the place of their table.
+#[derive(Default)]
+struct Treatment<'b> {
+    is_optional: bool,
+    ignores_failed: bool,
+    group: Option<Group>,
+    ignore: Vec<(usize, &'b ArgPath)>,
+    from: Vec<(usize, &'b Source)>,
+}
+
+/// The tables that hold in some cases, and what they say of each tool so far.
+struct Scope<'b> {
+    tables: Vec<(usize, &'b Table)>,
+    tools: HashMap<Box<str>, Rc<Treatment<'b>>>,
+}
+
+/// Applies a rulebook. Each worker has its own, which remembers what the globs match.
+pub struct Applier<'b> {
+    book: &'b Rulebook,
+    usage: Option<&'b Usage>,
+    hashes_credentials: bool,
+    /// By whether each table holds in the case.
+    scopes: HashMap<Vec<bool>, Scope<'b>>,
+    arena: Bump,
+}
+
+impl<'b> Applier<'b> {
+    /// An applier that leaves credentials in clear, and notes nothing.
+    pub fn new(book: &'b Rulebook) -> Self {
+        Self { book, usage: None, hashes_credentials: false, scopes: HashMap::default(), arena: Bump::new() }
+    }
+
+    /// Notes in `usage` which rules match something.
+    pub fn noting(self, usage: &'b Usage) -> Self {
+        Self { usage: Some(usage), ..self }
+    }
+
+    /// Whether to compare credentials by their hashes, as a snapshot holds them.
+    pub fn hashing_credentials(self, hashes_credentials: bool) -> Self {
+        Self { hashes_credentials, ..self }
+    }
+
+    fn treatments(&mut self, case: &str, calls: &[Entry]) -> Vec<Rc<Treatment<'b>>> {
+        let tables = self.book.tables();
+        let holds =
+            Vec::from_iter(tables.iter().filter(|table| table.case.is_some()).map(|table| table.is_for_case(case)));
+        let scope = self.scopes.entry(holds).or_insert_with(|| Scope {
+            tables: tables.iter().enumerate().filter(|(_, table)| table.is_for_case(case)).collect(),
+            tools: HashMap::default(),
+        });
+        calls.iter().map(|call| scope.treatment(call.name, self.usage)).collect()
+    }
+
+    /// The expectations that a run breaks, or may break. They see all its calls.
+    pub fn breaches(&mut self, case: &str, calls: &[Entry]) -> Vec<Breach<'b>> {
+        if !self.book.has_expectations() {
+            return Vec::new();
+        }
+        let treatments = self.treatments(case, calls);
+        let counts = |at: usize| !(calls[at].has_failed && treatments[at].ignores_failed);
+        expect::breaches(self.book, case, calls, &counts)
+    }
+
+    /// What is compared of `calls`, whose fingerprints were made by `hasher`.
+    pub fn apply<'r>(
+        &mut self,
+        case: &str,
+        mut calls: Vec<Entry<'r>>,
+        hasher: Option<&Hasher>,
+        reading: Reading,
+    ) -> Applied<'r> {
+        if self.book.tables().is_empty() && !self.hashes_credentials {
+            return Applied { calls, ..Applied::default() };
+        }
+        let treatments = self.treatments(case, &calls);
+        let is_compared =
+            |call: &Entry, rules: &Treatment| !(rules.is_optional || rules.ignores_failed && call.has_failed);
+        self.arena.reset();
+        let mut rewriter = Rewriter {
+            arena: &self.arena,
+            usage: self.usage.filter(|_| reading == Reading::Recorded),
+            hashes_credentials: self.hashes_credentials,
+            hasher,
+            reading,
+            sources: Vec::new(),
+            lacks_results: false,
+            lacks_source: false,
+        };
+        for (at, rules) in treatments.iter().enumerate() {
+            let (earlier, rest) = calls.split_at_mut(at);
+            rest[0].group = rules.group.or(rest[0].group);
+            if is_compared(&rest[0], rules) {
+                rewriter.rewrite(&mut rest[0], earlier, rules);
+            }
+        }
+        let (lacks_results, lacks_source) = (rewriter.lacks_results, rewriter.lacks_source);
+        let mut rules = treatments.iter();
+        retain_entries(&mut calls, |call| rules.next().is_some_and(|rules| is_compared(call, rules)));
+        Applied { left_out: treatments.len() - calls.len(), calls, lacks_results, lacks_source }
+    }
+}
+
+impl<'b> Scope<'b> {
+    fn treatment(&mut self, tool: &str, usage: Option<&Usage>) -> Rc<Treatment<'b>> {
+        if let Some(known) = self.tools.get(tool) {
+            return Rc::clone(known);
+        }
+        let mut rules = Treatment::default();
+        usage.inspect(|usage| usage.note_tool(tool));
+        for &(at, table) in self.tables.iter().filter(|(_, table)| table.tool.matches(tool)) {
+            usage.inspect(|usage| usage.note_table(at));
+            rules.is_optional = table.optional.unwrap_or(rules.is_optional);
+            rules.ignores_failed = table.ignore_failed.unwrap_or(rules.ignores_failed);
+            rules.group = match &table.any_order {
+                Some(Order::Free(name)) => Group::new(xxh3_64(name.as_bytes()) as u32 | 1),
+                Some(Order::Fixed) => None,
+                None => rules.group,
+            };
+            rules.ignore.extend(table.ignore.iter().map(|path| (at, path)));
+            rules.from.extend(table.from.iter().map(|source| (at, source)));
+        }
+        Rc::clone(self.tools.entry(tool.into()).or_insert(Rc::new(rules)))
+    }
+}
+
+/// What the tools of one `from` have returned so far in a run.
+#[derive(Default)]
+struct Progress<'a> {
+    mark: &'a str,
+    calls_read: usize,
+    returned: Returned<'a>,
+    was_called: bool,
+    lacks_result: bool,
+}
+
+/// Rewrites the arguments of one run, call by call.
+struct Rewriter<'a> {
+    arena: &'a Bump,
+    usage: Option<&'a Usage>,
+    hashes_credentials: bool,
+    hasher: Option<&'a Hasher>,
+    reading: Reading,
+    sources: Vec<Progress<'a>>,
+    lacks_results: bool,
+    lacks_source: bool,
+}
+
+impl<'a> Rewriter<'a> {
+    fn rewrite<'r: 'a>(&mut self, call: &mut Entry<'r>, earlier: &[Entry<'r>], rules: &Treatment<'a>) {
+        let has_rules = !rules.ignore.is_empty() || !rules.from.is_empty();
+        if !has_rules && !self.hashes_credentials || call.args == Args::ByName {
+            return;
+        }
+        if rules.ignore.iter().any(|(_, path)| path.steps.is_empty()) {
+            call.args = Args::of_value(call.name, Value::Object(&[]), self.arena);
+            return;
+        }
+        let Some(body) = call.args.body() else {
+            let was_dropped = |path: &ArgPath| {
+                self.hasher.is_some_and(|hasher| hasher.dropped_from(call.name).any(|steps| steps == path.steps))
+            };
+            let is_hashed_so = rules.from.is_empty() && rules.ignore.iter().all(|(_, path)| was_dropped(path));
+            if !is_hashed_so && call.args.fingerprint().is_some() {
+                call.args = Args::Gone;
+            }
+            return;
+        };
+        let Ok(mut args) = json::parse(self.arena.alloc_slice_copy(body), self.arena) else {
+            call.args = Args::Unknown;
+            return;
+        };
+        if let Some(usage) = self.usage {
+            let from = rules.from.iter().map(|(table, source)| (*table, &source.path));
+            for (table, path) in rules.ignore.iter().copied().chain(from) {
+                usage.note_path(table, path, || path.is_in(args, self.arena));
+            }
+        }
+        let mut is_verbatim = call.is_verbatim;
+        for (_, source) in &rules.from {
+            args = self.mark_returned(args, source, call, earlier, &mut is_verbatim);
+        }
+        for (_, path) in &rules.ignore {
+            args = without(args, &path.steps, self.arena);
+        }
+        let hidden = self.hashes_credentials.then(|| hash_credentials(args, self.arena)).flatten();
+        if has_rules || hidden.is_some() {
+            call.args = Args::of_value(call.name, hidden.unwrap_or(args), self.arena);
+            call.is_verbatim = is_verbatim;
+        }
+    }
+
+    /// `args` with a mark in place of each value that came from `source`.
+    fn mark_returned<'r: 'a>(
+        &mut self,
+        args: Value<'a>,
+        source: &'a Source,
+        call: &Entry,
+        earlier: &[Entry<'r>],
+        is_verbatim: &mut bool,
+    ) -> Value<'a> {
+        let (arena, reading) = (self.arena, self.reading);
+        let progress = Progress::of(&mut self.sources, source, earlier, arena);
+        let mark = |rest: &[u8]| Value::text(arena.alloc_slice_copy(&[source.mark.as_bytes(), rest].concat()));
+        let is_secret = |step: &Step| matches!(step, Step::Key(key) if is_credential(key.as_bytes()));
+        source.path.map_leaves(args, arena, |value| {
+            let text = value.label(arena);
+            match reading {
+                Reading::Blind => return mark(b""),
+                Reading::Stored if call.is_verbatim || has_mark(text) => return value,
+                Reading::Stored | Reading::Recorded => {}
+            }
+            if let Some(rest) = progress.returned.rest_of(text) {
+                // A snapshot will hold the hash of this, in which no mark shows.
+                *is_verbatim |= !rest.is_empty() && source.path.steps.iter().any(is_secret);
+                return mark(rest);
+            }
+            if progress.lacks_result {
+                self.lacks_results = true;
+                return mark(b"");
+            }
+            self.lacks_source |= !progress.was_called;
+            *is_verbatim |= progress.was_called;
+            // An agent that spells out a mark must not pass for one that used a returned value.
+            if has_mark(text) { Value::object([("verbatim", value)], arena) } else { value }
+        })
+    }
+}
+
+impl<'a> Progress<'a> {
+    /// The progress of `source`, brought up to the end of `earlier`.
+    fn of<'s, 'r: 'a>(all: &'s mut Vec<Self>, source: &'a Source, earlier: &[Entry<'r>], arena: &'a Bump) -> &'s Self {
+        let at = all.iter().position(|progress| progress.mark == source.mark).unwrap_or(all.len());
+        if at == all.len() {
+            all.push(Self { mark: &source.mark, ..Self::default() });
+        }
+        let progress = &mut all[at];
+        let is_source = |call: &&Entry| !call.has_failed && source.tools.iter().any(|tool| tool.matches(call.name));
+        for call in earlier[progress.calls_read..].iter().filter(is_source) {
+            progress.was_called = true;
+            match call.result {
+                Some(result) => progress.returned.add(result, arena),
+                None => progress.lacks_result = true,
+            }
+        }
+        progress.calls_read = earlier.len();
+        progress
+    }
+}

@@ -1,0 +1,62 @@
+//! The hashes that stand in for arguments that are named like credentials.
+//!
+//! Hashing a hash changes nothing, so a stored snapshot stays comparable when more names come to count.
+
+use crate::fingerprint::digest;
+use crate::json::{self, Member, Value, write_value};
+use crate::sensitive::is_credential;
+use bumpalo::Bump;
+
+/// What a hashed value starts with.
+const HASHED: &str = "sha256:";
+
+/// Whether a member holds a credential, by its key or as in `{"name": "Authorization", "value": …}`.
+fn holds_credential<'a>(key: &[u8], object: Value<'a>, arena: &'a Bump) -> bool {
+    let is_label = |key: &[u8]| key.eq_ignore_ascii_case(b"name") || key.eq_ignore_ascii_case(b"key");
+    let names_one = |(key, value): &Member<'a>| is_label(key) && is_credential(value.label(arena));
+    is_credential(key) || key.eq_ignore_ascii_case(b"value") && object.members().iter().any(names_one)
+}
+
+/// `value` with each credential in it hashed, or None if it has none in clear.
+pub fn hash_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
+    match value {
+        Value::Object(members) => {
+            let mut copy: Option<&mut [Member]> = None;
+            for (at, &(key, child)) in members.iter().enumerate() {
+                let hide = if holds_credential(key, value, arena) { hashed } else { hash_credentials };
+                if let Some(hidden) = hide(child, arena) {
+                    copy.get_or_insert_with(|| arena.alloc_slice_copy(members))[at].1 = hidden;
+                }
+            }
+            copy.map(|members| Value::Object(members))
+        }
+        Value::Array(items) => {
+            let mut copy: Option<&mut [Value]> = None;
+            for (at, &item) in items.iter().enumerate() {
+                if let Some(hidden) = hash_credentials(item, arena) {
+                    copy.get_or_insert_with(|| arena.alloc_slice_copy(items))[at] = hidden;
+                }
+            }
+            copy.map(|items| Value::Array(items))
+        }
+        // A request body is often JSON inside a string.
+        Value::String(text) if matches!(text.raw(), [b'{' | b'[', ..]) => {
+            hash_credentials(json::parse(text.bytes(arena), arena).ok()?, arena).and_then(|_| hashed(value, arena))
+        }
+        _ => None,
+    }
+}
+
+/// The stand-in for a canonical value, unless it is one already or gives nothing away.
+fn hashed<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
+    let text = value.label(arena);
+    let is_hash = text.strip_prefix(HASHED.as_bytes()).is_some_and(|hex| const_hex::check_raw(hex))
+        && text.len() == HASHED.len() + 64;
+    if is_hash || super::returned::is_bare_mark(text) || matches!(value, Value::Null | Value::True | Value::False) {
+        return None;
+    }
+    let mut canonical = Vec::new();
+    let _exact = write_value(&mut canonical, value);
+    let hash = format!("{HASHED}{}", const_hex::encode(digest(&canonical)));
+    Some(Value::text(arena.alloc_slice_copy(hash.as_bytes())))
+}

@@ -1,0 +1,98 @@
+//! Names and globs, for tools and for cases. A pattern always matches its own text.
+
+use globset::{GlobBuilder, GlobMatcher};
+
+/// A name, or a glob of names.
+#[derive(Debug, Clone)]
+pub struct Pattern {
+    text: String,
+    /// None for a plain name.
+    glob: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    /// A pattern of tools or agents, in the syntax of `--ignore-tool`.
+    pub fn for_tool(text: &str) -> Result<Self, String> {
+        Self::new(text, text.contains(['*', '?', '[', '{', '\\']).then(|| GlobBuilder::new(text)))
+    }
+
+    /// A pattern of cases. Only `*` and `?` are special, because cases have names such as `test_x[a-b]`.
+    pub fn for_case(text: &str) -> Result<Self, String> {
+        let mut glob = String::new();
+        for character in text.chars() {
+            match character {
+                '*' if glob.ends_with('*') => {}
+                '[' | ']' | '{' | '}' | '\\' => glob.extend(['\\', character]),
+                _ => glob.push(character),
+            }
+        }
+        Self::new(text, text.contains(['*', '?']).then(|| GlobBuilder::new(&glob)))
+    }
+
+    /// The pattern of every name.
+    pub fn every() -> Self {
+        Self::for_tool("*").unwrap_or_else(|_| Self::exactly("*"))
+    }
+
+    /// The pattern of one tool, spelt so that a rules file reads it as that tool alone.
+    pub fn of_tool_name(name: &str) -> Self {
+        Self::for_tool(&globset::escape(name).replace('\\', "\\\\")).unwrap_or_else(|_| Self::exactly(name))
+    }
+
+    /// The pattern that matches this name and no other.
+    pub fn exactly(name: &str) -> Self {
+        Self { text: name.into(), glob: None }
+    }
+
+    fn new(text: &str, glob: Option<GlobBuilder>) -> Result<Self, String> {
+        let glob = glob.map(|glob| glob.build()).transpose().map_err(|error| error.to_string())?;
+        Ok(Self { text: text.into(), glob: glob.map(|glob| glob.compile_matcher()) })
+    }
+
+    /// Whether `name` is one of its names.
+    pub fn matches(&self, name: &str) -> bool {
+        self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
+    }
+
+    /// The pattern as it was written.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether it is a plain name.
+    pub fn is_name(&self) -> bool {
+        self.glob.is_none()
+    }
+}
+
+/// The one of `known` that `typed` is most likely a slip for.
+pub fn nearest<'k>(typed: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    /// Below this, two words share little more than their alphabet.
+    const LEAST_LIKENESS: f64 = 0.6;
+    let typed = typed.to_lowercase();
+    let likeness = |word: &str| strsim::normalized_damerau_levenshtein(&typed, &word.to_lowercase());
+    let rated = known.into_iter().map(|word| (likeness(word), word));
+    let (best, word) = rated.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))?;
+    (best >= LEAST_LIKENESS).then_some(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_in_a_case_are_text() {
+        let matches = |pattern, case| Pattern::for_case(pattern).unwrap().matches(case);
+        assert!(matches("test_x[a-b]", "test_x[a-b]") && !matches("test_x[a-b]", "test_xa"));
+        assert!(matches("test_x[refund*]", "test_x[refund_small]") && !matches("test_x[refund*]", "test_xr"));
+        assert!(matches("**refund*", "tests/a.py::test[refund]") && matches("*{a}\\n?", "x{a}\\n1"));
+        assert!(matches("*", ""));
+    }
+
+    #[test]
+    fn a_tool_takes_every_glob() {
+        let pattern = Pattern::for_tool("{get,list}_*").unwrap();
+        assert!(pattern.matches("list_orders") && !pattern.matches("set_order"));
+        assert!(Pattern::for_tool("get_[").is_err());
+    }
+}

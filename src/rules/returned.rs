@@ -1,0 +1,95 @@
+//! `from`: values that an earlier call returned, and the marks that stand in for them.
+
+use super::Pattern;
+use crate::json::{self, Value};
+use bumpalo::Bump;
+use foldhash::HashSet;
+
+const MARK_OPENING: &str = "<from ";
+/// A shorter word of a text, or start of a path, turns up by chance.
+const SHORTEST_PART: usize = 4;
+
+/// The text that stands for any value that one of `tools` returned.
+pub fn mark_of(tools: &[Pattern]) -> String {
+    format!("{MARK_OPENING}{}>", Vec::from_iter(tools.iter().map(Pattern::text)).join(" or "))
+}
+
+/// Whether a value starts with a mark.
+pub fn has_mark(text: &[u8]) -> bool {
+    text.starts_with(MARK_OPENING.as_bytes())
+}
+
+/// Whether a value is a mark and nothing more.
+pub fn is_bare_mark(text: &[u8]) -> bool {
+    has_mark(text) && memchr::memchr(b'>', text) == Some(text.len() - 1)
+}
+
+/// The strings and numbers that some calls returned.
+#[derive(Default)]
+pub struct Returned<'a>(HashSet<&'a [u8]>);
+
+impl<'a> Returned<'a> {
+    /// Takes in a result, as JSON text.
+    pub fn add(&mut self, result: &'a [u8], arena: &'a Bump) {
+        self.add_value(json::parse(result, arena).unwrap_or_default(), arena);
+    }
+
+    fn add_value(&mut self, value: Value<'a>, arena: &'a Bump) {
+        for &(key, child) in value.members() {
+            self.add_id(key);
+            self.add_value(child, arena);
+        }
+        value.items().iter().for_each(|&item| self.add_value(item, arena));
+        let text = value.label(arena);
+        if text.is_empty() {
+            return;
+        }
+        self.0.insert(text);
+        match matches!(text, [b'{' | b'[', ..]).then(|| json::parse(text, arena)) {
+            Some(Ok(inner)) => self.add_value(inner, arena),
+            _ => self.add_words(text),
+        }
+    }
+
+    /// A tool may answer in prose: `Opened ticket TCK-1042.`
+    fn add_words(&mut self, text: &'a [u8]) {
+        for word in text.split(|byte| byte.is_ascii_whitespace() || b"\"'`,;()[]{}<>".contains(byte)) {
+            let end = word.iter().rposition(|byte| !b".:!?".contains(byte)).map_or(0, |last| last + 1);
+            self.add_id(&word[..end]);
+            word[..end].split(|byte| b"=:#/".contains(byte)).for_each(|part| self.add_id(part));
+        }
+    }
+
+    /// Of words and keys, only those that look generated count as values.
+    fn add_id(&mut self, word: &'a [u8]) {
+        if word.len() >= SHORTEST_PART && word.iter().any(|byte| byte.is_ascii_digit() || *byte == b'/') {
+            self.0.insert(word);
+        }
+    }
+
+    /// If `text` was returned, or lies in a folder that was: the rest of it, which is still compared.
+    pub fn rest_of<'t>(&self, text: &'t [u8]) -> Option<&'t [u8]> {
+        let folders = memchr::memrchr_iter(b'/', text).flat_map(|slash| [slash + 1, slash]);
+        let mut ends = [text.len()].into_iter().chain(folders.filter(|end| *end >= SHORTEST_PART));
+        ends.find(|&end| self.0.contains(&text[..end])).map(|end| &text[end..])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_values_were_returned() {
+        let (arena, mut returned) = (Bump::new(), Returned::default());
+        returned
+            .add(br#"{"n":7,"dir":"/tmp/a1","text":"Opened TCK-1042.","inner":"{\"id\":\"x\"}","none":""}"#, &arena);
+        for whole in ["7", "TCK-1042", "x", "/tmp/a1"] {
+            assert_eq!(returned.rest_of(whole.as_bytes()), Some(&b""[..]), "{whole}");
+        }
+        assert_eq!(returned.rest_of(b"/tmp/a1/b.pdf"), Some(&b"/b.pdf"[..]));
+        for other in ["TCK-104", "1042", "Opened", "text", "", "/tmp/a12/b.pdf", "/tmp/b.pdf"] {
+            assert_eq!(returned.rest_of(other.as_bytes()), None, "{other}");
+        }
+    }
+}

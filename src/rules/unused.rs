@@ -1,0 +1,96 @@
+//! Rules that match nothing, which are most often slips of the hand.
+
+use super::pattern::nearest;
+use super::{ArgPath, Expectation, Pattern, Rulebook, Table};
+use crate::parallel::lock;
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+
+const SOUGHT: u8 = 1;
+const FOUND: u8 = 2;
+
+/// What the rules have met so far, on any thread.
+pub struct Usage {
+    tools: Mutex<BTreeSet<String>>,
+    /// For each table: whether it matched a call, and how far each of its paths has come.
+    tables: Vec<(AtomicBool, Vec<(String, AtomicU8)>)>,
+}
+
+impl Usage {
+    /// Nothing met yet.
+    pub fn new(book: &Rulebook) -> Self {
+        let unmet = |table: &Table| {
+            let paths = table.ignore.iter().chain(table.from.iter().map(|source| &source.path));
+            (AtomicBool::new(false), paths.map(|path| (path.text.clone(), AtomicU8::new(0))).collect())
+        };
+        Self { tools: Mutex::default(), tables: book.tables().iter().map(unmet).collect() }
+    }
+
+    pub(super) fn note_tool(&self, name: &str) {
+        lock(&self.tools).insert(name.into());
+    }
+
+    pub(super) fn note_table(&self, table: usize) {
+        self.tables[table].0.store(true, Relaxed);
+    }
+
+    pub(super) fn note_path(&self, table: usize, path: &ArgPath, is_there: impl Fn() -> bool) {
+        for (_, state) in
+            self.tables[table].1.iter().filter(|(text, state)| state.load(Relaxed) != FOUND && *text == path.text)
+        {
+            state.fetch_max(if is_there() { FOUND } else { SOUGHT }, Relaxed);
+        }
+    }
+
+    /// A line for each rule of a file that matched nothing in runs of these cases.
+    pub fn unused<'c>(&self, book: &Rulebook, cases: impl Iterator<Item = &'c str> + Clone) -> Vec<String> {
+        let tools = lock(&self.tools);
+        let slip = |name: &Pattern| nearest(name.text(), tools.iter().map(String::as_str));
+        let no_call = |name: &Pattern| {
+            let advice =
+                slip(name).filter(|right| *right != name.text()).map(|right| format!("; did you mean {right}?"));
+            format!("matches no call{}", advice.unwrap_or_default())
+        };
+        let mut lines = Vec::new();
+        for (table, (is_used, paths)) in book.tables().iter().zip(&self.tables) {
+            let Some(place) = &table.place else { continue };
+            let mut tell = |what: String| lines.push((place, format!("[{}] {what}", table.heading())));
+            if table.case.is_some() && !cases.clone().any(|case| table.is_for_case(case)) {
+                tell("matches no case".into());
+            } else if !is_used.load(Relaxed) {
+                // A tool that is forbidden should match nothing, so only a likely slip is told.
+                if !is_ban(table) || slip(&table.tool).is_some_and(|right| is_slip(table.tool.text(), right)) {
+                    tell(no_call(&table.tool));
+                }
+            } else {
+                for (path, _) in paths.iter().filter(|(_, state)| state.load(Relaxed) == SOUGHT) {
+                    tell(format!("names {path}, which matches no argument"));
+                }
+                for name in named_tools(table).filter(|name| !tools.iter().any(|tool| name.matches(tool))) {
+                    tell(format!("names {}, which {}", name.text(), no_call(name)));
+                }
+            }
+        }
+        lines.sort();
+        lines.into_iter().map(|((file, line), what)| format!("{file}:{line}: {what}")).collect()
+    }
+}
+
+fn is_ban(table: &Table) -> bool {
+    table.expectations.iter().any(|(expectation, _)| matches!(expectation, Expectation::AtMost(0)))
+}
+
+/// `delete_order` is near to `create_order`, but no slip for it.
+fn is_slip(typed: &str, right: &str) -> bool {
+    typed != right && strsim::damerau_levenshtein(&typed.to_lowercase(), &right.to_lowercase()) <= 2
+}
+
+/// The other tools that a table's rules name.
+fn named_tools(table: &Table) -> impl Iterator<Item = &Pattern> {
+    let after = table.expectations.iter().flat_map(|(expectation, _)| match expectation {
+        Expectation::After(tools) => tools.as_slice(),
+        _ => &[],
+    });
+    table.from.iter().flat_map(|source| &source.tools).chain(after)
+}
