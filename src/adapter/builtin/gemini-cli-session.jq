@@ -37,8 +37,7 @@ def stdout_events:
     stdout_session, {kind: "total", of: "calls", count: .stats.tool_calls},
     {kind: "end", last: true, time: .timestamp, failed: (.status != "success"),
      input_tokens: .stats.input_tokens, output_tokens: .stats.output_tokens}
-  elif (.type == "message" and (.content | type) == "string"
-        and only_keys(["type", "timestamp", "role", "content", "delta"]))
+  elif (.type == "message" and (.content | type) == "string" and .id == null)
     or (.type == "error" and .severity != null) then stdout_session
   else empty end;
 
