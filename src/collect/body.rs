@@ -11,8 +11,8 @@ use tokio::time::timeout;
 
 /// How long a client may send nothing before it is dropped.
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long a refused body is read on, since a client that is still sending may miss the reply.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
+/// The pause after which a refused body is taken to have stopped.
+const DRAIN_PAUSE: Duration = Duration::from_secs(2);
 /// The most that is decompressed before it is charged and other requests get a turn.
 const STEP_BYTES: u64 = 256 << 10;
 /// A gRPC message follows a byte that says whether it is compressed, and four of length.
@@ -93,7 +93,8 @@ impl BodyReader<'_> {
     }
 }
 
-/// Reads and discards the rest of a refused body, for a while.
+/// Reads and discards the rest of a refused body, since a client that is still sending may miss the reply.
 pub async fn drain(body: &mut Incoming) {
-    let _gave_up = timeout(DRAIN_TIMEOUT, async { while let Some(Ok(_)) = body.frame().await {} }).await;
+    let until_it_stops = async { while let Ok(Some(Ok(_))) = timeout(DRAIN_PAUSE, body.frame()).await {} };
+    let _gave_up = timeout(STALL_TIMEOUT, until_it_stops).await;
 }

@@ -144,6 +144,8 @@ fn a_failed_write_is_a_503_and_leaves_the_dump_whole() {
         .map(|span| collector.post("/v1/traces", JSON, otlp(&[span])).0);
     assert_eq!((statuses, collector.accepted(&[id(1), id(2), id(3)])), ([200, 503, 200], json!([id(1), id(3)])));
     shell.run("tg-reduce dump").exits(0);
+    let resend = format!("curl -si --noproxy '*' --json @- http://{}/v1/traces", collector.address);
+    assert!(shell.feed(&resend, otlp(&[root(2, &"x".repeat(2000))])).out.contains("retry-after: 1"));
 }
 
 #[test]
@@ -430,7 +432,8 @@ fn grpc_stores_the_same_lines_behind_the_same_token() {
     let status = |service: &str, flags: &str, body: &[u8]| {
         let url = format!("http://{}/opentelemetry.proto.collector.{service}/Export", collector.address);
         let script = format!(
-            "curl -sSf --http2-prior-knowledge -H 'content-type: application/grpc' -H 'grpc-encoding: gzip' {flags} \
+            "curl -sSf --noproxy '*' --http2-prior-knowledge \
+             -H 'content-type: application/grpc' -H 'grpc-encoding: gzip' {flags} \
              --data-binary @- -D - -o /dev/null {url} | sed -n 's/^grpc-status: //p'"
         );
         shell.feed(&script, body).exits(0).out.trim().parse::<u8>().unwrap()
