@@ -237,6 +237,36 @@ fn a_resumed_turn_leaves_out_the_calls_before_it() {
 }
 
 #[test]
+fn each_instrumentation_of_langgraph_shows_its_thread_pause_and_output() {
+    for instrumentation in ["langfuse", "langsmith", "traceloop"] {
+        let reduced = reduce_fixture(&format!("recorded/langgraph-{instrumentation}.approved-later"));
+        assert_eq!(requests(&reduced), "lookup refund lookup Invoice:output", "{instrumentation}");
+        assert_eq!(reduced.calls("paused"), json!([null, true, null, null]), "{instrumentation}");
+        assert_eq!(reduced.calls("agent"), json!(vec!["shop"; 4]), "{instrumentation}");
+        assert!(reduced.rows().iter().all(|row| row["conversation"] == "t1"), "{instrumentation}");
+    }
+}
+
+#[test]
+fn however_an_approval_is_recorded_the_run_is_ready_and_has_the_same_calls() {
+    let recordings = std::fs::read_dir(format!("{ROOT}/fixtures/recorded")).unwrap();
+    let names = recordings.map(|file| file.unwrap().file_name().into_string().unwrap());
+    for name in names.filter(|name| name.ends_with(".zst")) {
+        sh(&format!("tg-gate fixtures/recorded/{name}")).exits(0);
+    }
+    let verdict = |base: &str, candidate: &str| {
+        let [base, candidate] = [base, candidate].map(|name| format!("fixtures/recorded/{name}.jsonl.zst"));
+        sh(&format!("tg-diff {base} {candidate}")).rows()[0]["verdict"].clone()
+    };
+    for framework in ["pydantic-ai", "google-adk", "langgraph-middleware"] {
+        let [approved, denied] = ["approved", "denied"].map(|decision| format!("{framework}.{decision}"));
+        assert_eq!(verdict(&approved, &format!("{approved}-later")), "unchanged", "{framework}");
+        assert_eq!(verdict(&denied, &format!("{denied}-later")), "unchanged", "{framework}");
+        assert_eq!(verdict(&approved, &denied), "changed", "{framework}");
+    }
+}
+
+#[test]
 fn a_request_that_is_due_no_span_says_why() {
     assert_eq!(requests(&reduce_fixture("faults/answered-inline")), "code_interpreter:provider");
     assert_eq!(requests(&reduce_fixture("faults/provider-run.b")), "web_search:provider note");

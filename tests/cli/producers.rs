@@ -34,7 +34,8 @@ fn check(producer: &str) {
         let trace = &truth.iter().find(|call| call["run_id"] == name).unwrap()["trace_id"];
         calls.iter().find(|call| call["trace_id"] == *trace).unwrap()["run_id"].as_str().unwrap()
     };
-    let verdicts = shell.feed(&format!("tg-diff golden --against {}", run("run-base")), &reduced.out).exits(1);
+    let verdicts =
+        shell.feed(&format!("tg-diff golden --assume-complete --against {}", run("run-base")), &reduced.out).exits(1);
     let expected = if has_args { ["unchanged", "changed", "changed"] } else { ["unverified", "unverified", "changed"] };
     assert_eq!(
         ["run-swap", "run-drift", "run-error"].map(|name| verdicts.of_run(run(name))["verdict"].clone()),

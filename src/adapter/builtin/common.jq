@@ -34,7 +34,7 @@ def is_partial_prompt:
 
 # LangGraph and LangChain, under any instrumentation.
 def is_paused: .attributes["tracegate.paused"] == "true" or raised("GraphInterrupt") or raised("Interrupt(value=");
-def refusals: ["User rejected the tool call"];
+def refusals: ["User rejected the tool call", "Error: Failed to parse structured output"];
 
 def is_no_call:
   (.attributes["http.request.method"] // .attributes["http.method"] // .attributes["db.system.name"] // .attributes["db.system"]

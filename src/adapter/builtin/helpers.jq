@@ -39,7 +39,8 @@ def is_resume_command:
 
 # Whether the output of a LangChain agent's model node holds structured output.
 def has_structured_response:
-  mentions("structured_response") and (mentions("\"structured_response\": null") or mentions("structured_response': None") | not);
+  mentions("structured_response")
+  and (after("\"structured_response\":") | . != null and (startswith("null") or startswith(" null") | not));
 
 # Whether messages end with the answer to a call, so that an agent given them goes on with an earlier turn.
 def ends_with_answer: mentions("tool") and [decode | (objects | .messages // .prompt) // . | arrays | .[-1].role] == ["tool"];
