@@ -64,9 +64,13 @@ impl Run {
     pub fn absorb(&mut self, mut other: Self) {
         self.note_case(&other.case);
         self.note_conversation(other.inner_conversation);
-        self.calls.append(&mut other.calls);
-        self.models.append(&mut other.models);
-        self.roots.append(&mut other.roots);
+        // An empty list that is appended to takes room for four, and most runs have one root.
+        fn add<T>(rows: &mut ThinVec<T>, mut more: ThinVec<T>) {
+            if rows.is_empty() { *rows = more } else { rows.append(&mut more) }
+        }
+        add(&mut self.calls, other.calls);
+        add(&mut self.models, other.models);
+        add(&mut self.roots, other.roots);
         self.gaps.append(&mut other.gaps);
         self.receipts.append(&mut other.receipts);
         self.other_rows.append(&mut other.other_rows);
