@@ -6,6 +6,7 @@ use crate::finding::{Finding, Reason};
 use crate::input::{Inputs, read_all_records};
 use crate::json::{Value, write_value};
 use crate::run::{Run, text};
+use crate::source::read_records;
 use bumpalo::Bump;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
@@ -44,7 +45,7 @@ impl Plan {
     /// Reads a plan, and the catalog of the tools that exist.
     pub fn read(plan: Inputs, catalog: Option<Inputs>, has_exact_counts: bool) -> Result<Self> {
         let mut calls: HashMap<CompactString, Vec<Planned>> = HashMap::default();
-        read_all_records(plan, |record| {
+        read_records(plan, |record| {
             let (row, arena) = (record.value, record.arena);
             // The rows of a good run serve as a plan.
             if matches!(row.get("kind").label(arena), b"model" | b"run" | b"gap") {
