@@ -4,5 +4,7 @@
 //! Users' text is only ever in that JSON, and the scripts only ever make text nodes of it. The page's
 //! policy lets it run its own script and style, and load nothing.
 
+pub mod diff;
 pub mod drift;
 mod page;
+pub mod show;

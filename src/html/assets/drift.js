@@ -31,7 +31,7 @@ function shiftCard(shift, cases, isFirst) {
   const example = ["A run of each side", shift.cases.length > 0 && ` of ${shift.cases[0].label}`];
   return element(
     "section.card.bad",
-    element("h2", shift.tool && element("code", shift.tool), " ", shift.text),
+    element("h2", shift.tool && [element("code", shift.tool), ": "], shift.text),
     shift.warning && element("p.warning", shift.warning),
     shift.asides.map((aside) => element("p.note", aside)),
     element("div.chart.overall", pairOfBars(shift.overall, whole)),

@@ -44,7 +44,7 @@ function duration(seconds) {
  */
 function bar(start, length, whole, tone) {
   const fill = element(`span.fill.${tone}`);
-  fill.style.left = `${(100 * start) / (whole || 1)}%`;
+  fill.style.left = `min(${(100 * start) / (whole || 1)}%, 100% - 3px)`;
   fill.style.width = `${(100 * length) / (whole || 1)}%`;
   return element("span.track", fill);
 }
@@ -62,7 +62,9 @@ function paged(items, step, draw) {
   const list = element("div.paged", more);
   let drawn = 0;
   const drawMore = () => {
-    const end = Math.min(items.length, drawn + Math.max(step, drawn));
+    const wanted = drawn + Math.max(step, drawn);
+    // A button would take as much room as the last few.
+    const end = items.length <= wanted + 2 ? items.length : wanted;
     for (; drawn < end; drawn++) more.before(draw(items[drawn], drawn));
     more.textContent = `Show more (${(items.length - drawn).toLocaleString("en")} left)`;
     if (drawn === items.length) more.remove();

@@ -1,0 +1,112 @@
+//! The page of `tg-diff`: runs in the groups of the text report, each beside its baseline.
+//!
+//! Argument values are in it only if the verdicts carry them.
+
+use super::page::{Page, plain_text};
+use crate::diff::{Line, Verdict};
+use crate::report::diff::{groups, headline, name_of, remarks};
+use crate::report::{DiffReport, Markup, plural, steps};
+use crate::row::spelling;
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use std::io::{self, Write};
+
+#[derive(Serialize)]
+struct Data<'v> {
+    shortfall: Option<&'v str>,
+    groups: Vec<Group<'v>>,
+    remarks: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Group<'v> {
+    verdict: String,
+    status: u8,
+    headline: String,
+    /// The remarks that all its runs share.
+    advice: Vec<String>,
+    runs: Vec<Run<'v>>,
+}
+
+#[derive(Serialize)]
+struct Run<'v> {
+    title: &'v str,
+    /// What tells it from other runs of its case.
+    aside: &'v str,
+    steps: Vec<Step<'v>>,
+    notes: Vec<String>,
+}
+
+/// The baseline's call, the candidate's, how they differ, and each path with its two values. Keys would double the page.
+#[derive(Serialize)]
+struct Step<'v>(Option<Call<'v>>, Option<Call<'v>>, String, Vec<[String; 3]>);
+
+/// Its index, its name, whether it failed, and its start and length in seconds.
+#[derive(Serialize)]
+struct Call<'v>(usize, &'v str, bool, Option<f64>, Option<f64>);
+
+/// Writes the page.
+pub fn write(report: &DiffReport, out: &mut dyn Write) -> io::Result<()> {
+    let summary = report.summary;
+    let data = Data {
+        shortfall: report.shortfall.as_deref(),
+        groups: groups(report.verdicts).par_iter().map(|verdicts| group(verdicts)).collect(),
+        remarks: summary.advice.iter().chain(&summary.unused_rules).cloned().chain(summary.calls_line()).collect(),
+    };
+    Page { tool: "tg-diff", script: include_str!("assets/diff.js"), data: &data, fallback: plain_text(report)? }
+        .write(out)
+}
+
+fn group<'v>(verdicts: &[&'v Verdict]) -> Group<'v> {
+    let mut runs: Vec<Run> = verdicts.par_iter().map(|verdict| run(verdict)).collect();
+    let mut advice = runs[0].notes.clone();
+    advice.retain(|remark| runs.iter().all(|run| run.notes.contains(remark)));
+    runs.iter_mut().for_each(|run| run.notes.retain(|remark| !advice.contains(remark)));
+    for trials in runs.chunk_by_mut(|a, b| a.title == b.title) {
+        if let [only] = trials {
+            only.aside = "";
+        }
+    }
+    let example = verdicts[0];
+    Group {
+        verdict: spelling(example.verdict),
+        status: example.verdict.outcome().exit_status(),
+        headline: headline(example, Markup::Text),
+        advice,
+        runs,
+    }
+}
+
+fn run(verdict: &Verdict) -> Run<'_> {
+    let lines = verdict.alignment.as_ref().unwrap_or(&verdict.excerpt);
+    let base_began = lines.iter().filter_map(|line| line.base_times).map(|(start, _)| start).min().unwrap_or(0);
+    let began = lines.iter().filter_map(|line| line.times).map(|(start, _)| start).min().unwrap_or(0);
+    let mut notes: Vec<String> = remarks(verdict, Markup::Text).iter().map(|line| line.trim().into()).collect();
+    if verdict.left_out > 0 && !lines.is_empty() {
+        notes.push(format!("The rules leave out {} of the candidate.", plural(verdict.left_out, "call")));
+    }
+    let steps = lines.iter().map(|line| step(line, base_began, began)).collect();
+    Run { title: name_of(verdict), aside: &verdict.run_id, steps, notes }
+}
+
+fn step(line: &Line, base_began: u64, began: u64) -> Step<'_> {
+    let base_name = if line.base_name.is_empty() { &line.name } else { &line.base_name };
+    let base = line.base_index.map(|index| call(index, base_name, line.base_has_failed, line.base_times, base_began));
+    let candidate = line.has_candidate.then(|| call(line.index, &line.name, line.has_failed, line.times, began));
+    let value =
+        |value: &Option<Box<RawValue>>| Markup::Text.quote(value.as_ref().map_or("(absent)", |value| value.get()));
+    let values = line.values.iter().map(|at| [at.path.clone(), value(&at.base), value(&at.candidate)]);
+    Step(base, candidate, steps::note(line, Markup::Text), values.collect())
+}
+
+fn call(index: usize, name: &str, has_failed: bool, times: Option<(u64, u64)>, began: u64) -> Call<'_> {
+    let seconds = |from: u64, to: u64| (to.saturating_sub(from) / 1000) as f64 / 1e6;
+    Call(
+        index,
+        name,
+        has_failed,
+        times.map(|(start, _)| seconds(began, start)),
+        times.map(|(start, end)| seconds(start, end)),
+    )
+}

@@ -1,0 +1,85 @@
+//! A call's arguments as they may be shown. Every way out of here masks what is named like a credential.
+
+use crate::json::{self, Value, write_value};
+use crate::sensitive::is_credential;
+use bumpalo::Bump;
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+const MASK: &[u8] = b"***";
+
+/// Canonical arguments.
+#[derive(Clone, Copy)]
+pub struct Arguments<'r>(&'r [u8]);
+
+impl<'r> Arguments<'r> {
+    /// Wraps canonical JSON.
+    pub fn new(canonical: &'r [u8]) -> Self {
+        Self(canonical)
+    }
+
+    /// Each member as `key=` and its value as JSON. Arguments that are no object are one value with no label.
+    pub fn members(self) -> Vec<(String, String)> {
+        let arena = Bump::new();
+        match self.masked(&arena) {
+            Value::Object(members) => {
+                let label = |key| format!("{}=", String::from_utf8_lossy(key));
+                members.iter().map(|&(key, value)| (label(key), readable(value, &arena))).collect()
+            }
+            other => vec![(String::new(), readable(other, &arena))],
+        }
+    }
+
+    fn masked<'a>(self, arena: &'a Bump) -> Value<'a>
+    where
+        'r: 'a,
+    {
+        mask(json::parse(self.0, arena).unwrap_or_default(), arena)
+    }
+}
+
+impl Serialize for Arguments<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let text = spelt(self.masked(&Bump::new()));
+        RawValue::from_string(text).ok().serialize(serializer)
+    }
+}
+
+fn mask<'a>(value: Value<'a>, arena: &'a Bump) -> Value<'a> {
+    match value {
+        Value::Object(members) => {
+            // Headers and variables often come as a list of names and values.
+            let is_secret_pair = ["name", "key"].iter().any(|key| is_credential(value.get(key).label(arena)));
+            let masked = members.iter().map(|&(key, member)| {
+                let is_secret = is_credential(key) || is_secret_pair && key == b"value";
+                (key, if is_secret { Value::text(MASK) } else { mask(member, arena) })
+            });
+            Value::Object(arena.alloc_slice_fill_iter(masked))
+        }
+        Value::Array(items) => Value::Array(arena.alloc_slice_fill_iter(items.iter().map(|&item| mask(item, arena)))),
+        other => other,
+    }
+}
+
+fn spelt(value: Value) -> String {
+    let mut text = Vec::new();
+    let _exact = write_value(&mut text, value);
+    String::from_utf8_lossy(&text).into()
+}
+
+/// The canonical form escapes every letter beyond ASCII, which nobody can read.
+fn readable(value: Value, arena: &Bump) -> String {
+    let quoted = |text: &[u8]| serde_json::Value::from(String::from_utf8_lossy(text)).to_string();
+    match value {
+        Value::String(text) => quoted(text.bytes(arena)),
+        Value::Array(items) => {
+            let items: Vec<String> = items.iter().map(|&item| readable(item, arena)).collect();
+            format!("[{}]", items.join(","))
+        }
+        Value::Object(members) => {
+            let member = |&(key, value): &json::Member| format!("{}:{}", quoted(key), readable(value, arena));
+            format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(","))
+        }
+        other => spelt(other),
+    }
+}

@@ -1,0 +1,130 @@
+//! Loaded runs are chosen, and become stories.
+
+use super::arguments::Arguments;
+use super::nesting::nest;
+use super::story::{Event, State, Story, Tokens, What, seconds};
+use crate::evidence::Assessment;
+use crate::row::RequestKind;
+use crate::rules::Pattern;
+use crate::run::{Call, Interval, Model, Name, Origin, Run};
+
+/// Which runs are shown. An empty list chooses all.
+pub struct Selection<'s> {
+    pub cases: &'s [Pattern],
+    /// Ids, or the starts of ids.
+    pub runs: &'s [String],
+}
+
+impl Selection<'_> {
+    /// The chosen runs, by case and then by time. `all` is in the order of ids.
+    pub fn choose<'r>(&self, mut all: Vec<Assessment<'r>>) -> Vec<Assessment<'r>> {
+        let is_whole_id = |id: &String| all.binary_search_by(|assessed| assessed.run.id.as_str().cmp(id)).is_ok();
+        let (ids, starts): (Vec<&String>, Vec<&String>) = self.runs.iter().partition(|id| is_whole_id(id));
+        all.retain(|Assessment { run, .. }| {
+            let has_id = ids.iter().any(|id| run.id == **id) || starts.iter().any(|start| run.id.starts_with(*start));
+            let has_case = self.cases.iter().any(|case| case.matches(&run.case));
+            (self.runs.is_empty() || has_id) && (self.cases.is_empty() || has_case)
+        });
+        all.sort_by_cached_key(|Assessment { run, .. }| (&run.case, start_of(run)));
+        all
+    }
+}
+
+fn start_of(run: &Run) -> Option<u64> {
+    let of_steps = run.calls.iter().map(|call| call.time).chain(run.models.iter().map(|model| model.time));
+    of_steps.chain([run.time()]).flatten().map(|time| time.start).min()
+}
+
+impl<'r> Story<'r> {
+    /// The story of a run.
+    pub fn of(assessed: &Assessment<'r>) -> Self {
+        let run = assessed.run;
+        let state = match assessed.findings[..] {
+            [] if assessed.completeness.is_known() => State::Complete,
+            [] => State::NoSignOfLoss,
+            _ => State::Incomplete,
+        };
+        let (input, output) = run.tokens();
+        Self {
+            run_id: &run.id,
+            case: &run.case,
+            state,
+            failed: run.has_failed() == Some(true),
+            passed: run.passed(),
+            seconds: run.time().filter(|time| time.end > time.start).map(seconds),
+            tokens: Tokens { input, output },
+            steps: mark_turns(nest(in_time_order(assessed)), run),
+        }
+    }
+}
+
+/// Calls keep their own order, which a producer's counter may have set. The rest go between them by time, or else last.
+fn in_time_order<'r>(assessed: &Assessment<'r>) -> Vec<Event<'r>> {
+    let run = assessed.run;
+    let began = start_of(run).unwrap_or(0);
+    let mut others: Vec<Event> = run.models.iter().map(|model| model_event(model, began)).collect();
+    for finding in &assessed.findings {
+        let time = Interval::of(finding.at_ns, None);
+        others.push(Event::new(What::Loss(finding.clone()), None, time, began));
+    }
+    let start = |event: &Event| event.time.map_or(u64::MAX, |time| time.start);
+    others.sort_by_key(start);
+    let mut others = others.into_iter().peekable();
+    let mut events = Vec::new();
+    for call in &run.calls {
+        while let Some(earlier) = others.next_if(|other| call.time.is_some_and(|time| start(other) <= time.start)) {
+            events.push(earlier);
+        }
+        events.push(call_event(call, began));
+    }
+    events.extend(others);
+    events
+}
+
+fn model_event<'r>(model: &Model, began: u64) -> Event<'r> {
+    let what = What::Model {
+        name: model.name.map_or("model", Name::as_str),
+        failed: model.has_failed,
+        tokens: Tokens { input: model.input_tokens.map(u64::from), output: model.output_tokens.map(u64::from) },
+        ends_turn: model.is_closing,
+    };
+    Event::new(what, model.agent.map(Name::as_str), model.time, began)
+}
+
+fn call_event(call: &Call, began: u64) -> Event<'_> {
+    let note = match call.origin {
+        Origin::Request(RequestKind::Provider) => Some("run by the provider"),
+        Origin::Request(RequestKind::Handoff) => Some("a hand-off"),
+        Origin::Request(_) => Some("refused"),
+        _ if call.is_paused => Some("paused"),
+        _ if call.fingerprint.is_none() => Some("arguments unknown"),
+        _ if call.args().is_none() => Some("arguments hashed"),
+        _ => None,
+    };
+    let what =
+        What::Tool { name: call.name.as_str(), failed: call.has_failed(), note, args: call.args().map(Arguments::new) };
+    Event::new(what, call.agent.map(Name::as_str), call.time, began)
+}
+
+/// A turn of the user starts with a new root, or after a reply that closed the last turn. One turn gets no mark.
+fn mark_turns<'r>(events: Vec<Event<'r>>, run: &Run) -> Vec<Event<'r>> {
+    let turn = |number| Event::new(What::Turn { number }, None, None, 0);
+    let mut later_roots = run.roots.iter().skip(1).filter_map(|root| root.time).peekable();
+    let mut marked = vec![turn(1)];
+    let mut turns = 1;
+    let mut has_ended = false;
+    for event in events {
+        if event.depth == 0 && !matches!(event.what, What::Loss(_)) {
+            while later_roots.next_if(|root| event.time.is_some_and(|time| root.start <= time.start)).is_some() {
+                has_ended = marked.len() > 1;
+            }
+            if has_ended {
+                turns += 1;
+                marked.push(turn(turns));
+            }
+            has_ended = matches!(event.what, What::Model { ends_turn: true, .. });
+        }
+        marked.push(event);
+    }
+    marked.split_off(usize::from(turns == 1))
+}
