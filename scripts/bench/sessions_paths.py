@@ -12,7 +12,9 @@ from pathlib import Path
 from harness import Bench, agree, report
 
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
-SESSION_ID = re.compile(rb'(?:session_id|sessionId|thread_id|session\.id|conversation\.id)"[^-]{1,30}?"([0-9a-f-]{36})"')
+SESSION_ID = re.compile(
+    rb'(?:session_id|sessionId|thread_id|session\.id|conversation\.id)"[^-]{1,30}?"([0-9a-f-]{36})"'
+)
 TARGET = 3
 
 CLAUDE = """select(.type == "assistant" or .type == "user") | (.sessionId // .session_id) as $run | .message.content[]?
@@ -25,8 +27,10 @@ JQ = {
     "agents/claude-code/transcript.jsonl.zst": CLAUDE,
     "agents/claude-code/stdout.jsonl.zst": CLAUDE,
     "agents/claude-code/logs.jsonl.zst": LOGS % ("tool_result", "tool_name", "tool_input"),
-    "agents/gemini-cli/transcript.jsonl.zst": '.toolCalls[]? | select(.status != "scheduled") | {id, name, args, status}',
-    "agents/gemini-cli/stdout.jsonl.zst": """if .type == "tool_use" then {id: .tool_id, name: .tool_name, args: .parameters}
+    "agents/gemini-cli/transcript.jsonl.zst": """.toolCalls[]? | select(.status != "scheduled")
+      | {id, name, args, status}""",
+    "agents/gemini-cli/stdout.jsonl.zst": """if .type == "tool_use"
+      then {id: .tool_id, name: .tool_name, args: .parameters}
       elif .type == "tool_result" then {id: .tool_id, status} else empty end""",
     "agents/gemini-cli/logs.jsonl.zst": LOGS % ("gemini_cli.tool_call", "function_name", "function_args"),
     "agents/codex/transcript.jsonl.zst": """select(.type == "response_item") | .payload
