@@ -22,3 +22,5 @@ describe.concurrent("refunds", () => {
     expect(await callTool("issue_refund", { size })).toEqual({ size: process.env.EXPECT ?? size });
   });
 });
+
+test("skips itself", (context) => context.skip());

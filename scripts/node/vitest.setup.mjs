@@ -21,8 +21,10 @@ if (process.env.OTEL_EXPORTER_OTLP_ENDPOINT) {
       try {
         await runTest();
       } finally {
-        root.setStatus({ code: task.result?.state === "fail" ? SpanStatusCode.ERROR : SpanStatusCode.OK });
-        root.end();
+        const state = task.result?.state;
+        root.setStatus({ code: state === "fail" ? SpanStatusCode.ERROR : SpanStatusCode.OK });
+        // A test that skipped itself must not read as a whole run.
+        if (state !== "skip") root.end();
       }
     });
   });
