@@ -45,18 +45,25 @@ pub fn headline(verdict: &Verdict, markup: Markup) -> String {
         None => parts.extend(doubt(verdict).map(String::from)),
     }
     if let Some(broken) = verdict.broken.first() {
-        parts.push(format!("{} must have {}", markup.quote(&broken.name), markup.quote(&broken.expects)));
+        let verb = if verdict.verdict == Answer::BrokeRule { "breaks" } else { "may break" };
+        parts.push(format!("{} {verb} {}", markup.quote(&broken.name), markup.quote(&broken.expects)));
     } else if let Some(first) = &verdict.first {
         parts.push(steps::summary(first, markup));
     }
     if parts.is_empty() {
-        let has_failed_oracle = verdict.verdict == Answer::OracleFailed;
-        parts.push(
-            if has_failed_oracle { "the same calls, but the run failed its oracle" } else { "the same calls" }.into(),
-        );
+        parts.push(sameness(verdict).into());
     }
     parts.extend(verdict.compared.map(|_| "only the sequence of fingerprints was compared".into()));
     parts.join("; ")
+}
+
+/// What to say of a run with neither a difference nor a doubt.
+fn sameness(verdict: &Verdict) -> &'static str {
+    match verdict.verdict {
+        Answer::OracleFailed => "the same calls, but the run failed its oracle",
+        _ if verdict.base_run_id.is_empty() => "no rule is broken",
+        _ => "the same calls",
+    }
 }
 
 fn doubt(verdict: &Verdict) -> Option<&'static str> {
@@ -76,11 +83,16 @@ fn doubt(verdict: &Verdict) -> Option<&'static str> {
     })
 }
 
+fn by_name(verdicts: &[Verdict]) -> Vec<&Verdict> {
+    let mut sorted = Vec::from_iter(verdicts);
+    sorted.sort_by_key(|verdict| name_of(verdict));
+    sorted
+}
+
 /// Runs that have the same answer and headline, each group in the order of their names.
 pub fn groups(verdicts: &[Verdict]) -> Vec<Vec<&Verdict>> {
-    let mut by_name = Vec::from_iter(verdicts);
-    by_name.sort_by_key(|verdict| name_of(verdict));
-    let mut groups = grouped(by_name, |verdict| (verdict.verdict, doubt(verdict), headline(verdict, Markup::Text)));
+    let mut groups =
+        grouped(by_name(verdicts), |verdict| (verdict.verdict, doubt(verdict), headline(verdict, Markup::Text)));
     groups.sort_by_key(|group| Reverse((group[0].verdict.outcome(), group.len())));
     groups
 }
@@ -113,7 +125,7 @@ fn section(group: &[&Verdict], markup: Markup, has_table: bool) -> Section {
 fn broken_rule(broken: &BrokenRule, markup: Markup) -> Block {
     let place = format!("{}:{}", broken.file, broken.line);
     let [found, rule, place] = [&broken.found, &broken.rule, &place].map(|text| markup.quote(text));
-    Block::Line(format!("{found}, against {rule} ({place})"))
+    Block::Line(format!("{rule} ({place}): {found}"))
 }
 
 impl DiffReport<'_> {
@@ -127,7 +139,11 @@ impl DiffReport<'_> {
             let has_table = rank < MOST_TABLES || group[0].alignment.is_some();
             section(group, markup, has_table).of(trials.name(group.iter().map(|verdict| name_of(verdict)), markup))
         });
-        page::write(out, markup, sections, self.verdicts.len())
+        page::write(out, markup, sections, self.verdicts.len())?;
+        if groups.iter().skip(MOST_TABLES).any(|group| !group[0].excerpt.is_empty() && group[0].alignment.is_none()) {
+            writeln!(out, "\nOnly the first {MOST_TABLES} groups show their calls; --format html shows the rest.")?;
+        }
+        Ok(())
     }
 }
 
@@ -145,14 +161,14 @@ impl Report for DiffReport<'_> {
         writeln!(out, "### tg-diff: {}", self.counts())?;
         self.write_page(out, Markup::Markdown)?;
         if !self.summary.unused_rules.is_empty() {
-            writeln!(out, "\n{}", Markup::Markdown.list(&self.summary.unused_rules))?;
+            writeln!(out, "\nUnused rules: {}", Markup::Markdown.list(&self.summary.unused_rules))?;
         }
         self.summary.advice.iter().try_for_each(|advice| writeln!(out, "\n> {advice}"))
     }
 
     fn junit(&self, out: &mut dyn Write) -> io::Result<()> {
         let case = |verdict| section(&[verdict], Markup::Text, true).into_case(name_of(verdict), verdict.duration);
-        junit::write(out, "tg-diff", self.verdicts.iter().map(case).collect(), self.shortfall.as_deref())
+        junit::write(out, "tg-diff", by_name(self.verdicts).into_iter().map(case).collect(), self.shortfall.as_deref())
     }
 
     fn counts(&self) -> String {

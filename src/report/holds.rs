@@ -54,6 +54,8 @@ fn subject(finding: &Finding, has_particulars: bool) -> Option<String> {
     // The detail of a hold that an earlier gate passed on is its cause, which is told already.
     let detail = if finding.cause() == finding.reason { finding.detail.as_str() } else { "" };
     match (finding.name.as_str(), detail) {
+        // The id of a parent says nothing about what was lost.
+        ("", "") if finding.reason == Reason::MissingParent => None,
         ("", "") => (has_particulars && !finding.id.is_empty()).then(|| finding.id.to_string()),
         ("", detail) => Some(detail.into()),
         (name, detail) if has_particulars && !detail.is_empty() => Some(format!("{name}: {detail}")),

@@ -12,7 +12,7 @@ use std::time::Duration;
 use unicode_width::UnicodeWidthStr;
 
 /// GitHub takes 65,536 characters. This keeps a page under 60,000 with its title and closing lines.
-const MOST_BYTES: usize = 55_000;
+const MOST_BYTES: usize = 48_000;
 /// Of one name or value.
 const MOST_QUOTED_CHARACTERS: usize = 200;
 /// Names that are listed in one place. NDJSON has them all.

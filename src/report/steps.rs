@@ -67,11 +67,11 @@ fn why_no_values(cause: NoValues) -> &'static str {
 }
 
 fn step(line: &Line, markup: Markup) -> Step {
-    let call = |index: Option<usize>, name: &str| match index {
-        Some(index) => format!("{index} {}", markup.quote(name)).trim_end().to_owned(),
-        None => String::new(),
-    };
     let base_name = if line.base_name.is_empty() { &line.name } else { &line.base_name };
+    // A receipt has no names.
+    let base =
+        line.base_index.map(|index| if base_name.is_empty() { index.to_string() } else { markup.quote(base_name) });
+    let candidate = line.has_candidate.then(|| format!("{} {}", line.index, markup.quote(&line.name)));
     let value =
         |value: &Option<Box<RawValue>>| value.as_ref().map_or("(absent)".into(), |value| markup.quote(value.get()));
     let details = line
@@ -80,7 +80,7 @@ fn step(line: &Line, markup: Markup) -> Step {
         .map(|at| format!("{}: {} → {}", markup.quote(&at.path), value(&at.base), value(&at.candidate)));
     Step {
         is_marked: line.change.is_some(),
-        sides: [call(line.base_index, base_name), call(line.has_candidate.then_some(line.index), &line.name)],
+        sides: [base.unwrap_or_default(), candidate.unwrap_or_default()],
         note: note(line, markup),
         details: details.collect(),
     }
