@@ -16,6 +16,8 @@ mod paths;
 mod settings;
 mod side;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod unpaired;
 mod variants;
 mod verdict;

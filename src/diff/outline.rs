@@ -54,6 +54,11 @@ impl<'r> Outline<'r> {
         Self { calls, ..*self }
     }
 
+    /// Whether the run failed, or failed the test of its own source.
+    pub fn went_wrong(&self) -> bool {
+        self.has_failed || self.run.is_some_and(|run| run.passed() == Some(false))
+    }
+
     /// The record of one of its calls, unless it is a snapshot.
     pub fn recorded(&self, call: &Entry) -> Option<&'r Call> {
         self.run?.calls.get(call.position)

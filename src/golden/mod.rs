@@ -4,16 +4,19 @@
 //! until everything has been checked.
 
 mod arrange;
-mod coverage;
 mod files;
 mod folder;
 mod learn;
 mod names;
+mod request;
+mod review;
 mod snapshot;
 mod store;
 mod update;
 
 pub use files::{Listing, lock, write_all};
 pub use folder::{Folder, check_hashing};
-pub use store::{Plan, Refusal, Request, listed, plan, suggest};
+pub use request::{Request, suggest};
+pub use review::{Refusal, listed};
+pub use store::{Plan, plan};
 pub use update::{Fate, Stored};

@@ -189,7 +189,7 @@ impl<'a> Rewriter<'a> {
             return;
         }
         if rules.ignore.iter().any(|(_, path)| path.steps.is_empty()) {
-            call.args = Args::of_value(call.name, Value::Object(&[]), self.arena);
+            call.args.replace(call.name, Value::Object(&[]), self.arena);
             return;
         }
         let Some(body) = call.args.body() else {
@@ -221,7 +221,7 @@ impl<'a> Rewriter<'a> {
         }
         let hidden = self.hashes_credentials.then(|| hash_credentials(args, self.arena)).flatten();
         if has_rules || hidden.is_some() {
-            call.args = Args::of_value(call.name, hidden.unwrap_or(args), self.arena);
+            call.args.replace(call.name, hidden.unwrap_or(args), self.arena);
             call.is_verbatim = is_verbatim;
         }
     }

@@ -24,12 +24,15 @@ pub enum Args<'r> {
 }
 
 impl Args<'_> {
-    /// Arguments that were canonical before a rule changed them.
-    pub fn of_value(name: &str, value: Value, arena: &Bump) -> Self {
-        let mut body = Vec::new();
+    /// Takes the value that a rule has made of canonical arguments. If nothing changed, the fingerprint
+    /// stays, since a snapshot may have one from before its credentials were hashed.
+    pub fn replace(&mut self, name: &str, value: Value, arena: &Bump) {
+        let mut body = Vec::with_capacity(self.body().map_or(0, <[u8]>::len));
         // This form leaves numbers as they are, whichever form they were put in.
         let _exact = write_canonical(&mut body, value, Canon::Python, arena);
-        Self::of_body(name, body, arena)
+        if self.body() != Some(&body) {
+            *self = Self::of_body(name, body, arena);
+        }
     }
 
     /// Arguments in their canonical form.

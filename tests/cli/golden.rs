@@ -93,7 +93,10 @@ fn one_night_is_stored_exactly_and_rules_are_learned_later() {
     shell
         .run("tg-golden g fixtures/suite/good-0* && tg-diff g fixtures/suite/good-0* && test ! -e g/rules.toml")
         .exits(0);
-    shell.run("tg-diff g fixtures/suite/good-5* --format text | grep tg-golden").exits(1);
+    for baseline in ["g", "fixtures/suite/good-0*"] {
+        let said = shell.run(&format!("tg-diff {baseline} fixtures/suite/good-5* --format text")).exits(1).out;
+        assert!(said.contains("tg-golden") && said.contains("tg-drift"), "{said}");
+    }
     shell.run(&format!("tg-golden g {NIGHTS} && tg-diff g fixtures/suite/good-5*")).exits(0);
     shell.run("tg-diff g fixtures/suite/bad-wrong_id*").exits(1);
 }
@@ -172,6 +175,10 @@ fn credentials_are_hashed_and_still_compared() {
         assert!(!shell.feed(way, run("hunter3")).exits(1).out.contains("hunter"));
     }
     assert_eq!(shell.feed("tg-golden g", run("hunter2")).only()["outcome"], "unchanged");
+    shell
+        .save("g/rules.toml", "[tool.t]\nignore = [\".at\"]")
+        .feed("tg-fp --ignore t:.at | tg-diff g", run("hunter2"))
+        .exits(0);
     shell.save("g/rules.toml", "[tool.t]\nignore = [\".headers\"]").feed("tg-diff g", run("hunter2")).exits(0);
 }
 
@@ -288,6 +295,14 @@ fn the_learner_keeps_what_it_can() {
         json!([json!({"status": "error", "args": {"n": trial}}), json!("t"), json!("u")][trial % 2..])
     });
     assert_eq!(learned(&retried), "[tool.t] ignore_failed = true");
+}
+
+#[test]
+fn what_a_crash_left_undone_is_not_learned_as_noise() {
+    let refund = json!({"name": "refund", "args": {"n": 1}});
+    let crash = json!({"kind": "run", "status": "error"});
+    let rows = runs(2, 0..3, |_, trial| json!(["a", if trial == 0 { &crash } else { &refund }]));
+    assert_eq!(learned(&rows), "");
 }
 
 #[test]

@@ -28,7 +28,7 @@ const STEADY_FOR_EACH_OPTIONAL: usize = 3;
 /// The runs of one case.
 pub struct Trials<'r> {
     pub case: &'r str,
-    pub runs: &'r [Outline<'r>],
+    pub runs: Vec<&'r Outline<'r>>,
 }
 
 /// One rule of a table.
