@@ -6,9 +6,7 @@ use super::{Tool, inputs, output};
 use crate::diff::{Answer, ArgsMatch, Baseline, Comparison, Match, Settings, Verdict, diff, read_oracle};
 use crate::error::{Error, Outcome, Result};
 use crate::evidence::{Shortfall, Waivers};
-use crate::fingerprint::Policy;
 use crate::golden::{Folder, Listing, check_hashing};
-use crate::input::Inputs;
 use crate::report::{DiffReport, Format};
 use crate::rules::{Pattern, Rulebook, Table};
 use crate::run::{Keep, Runs};
@@ -30,6 +28,9 @@ Exit status:
 
 const NOTHING_PAIRS: &str = "no candidate pairs with a baseline. Name what their runs share on both sides, as in \
     tg-reduce --case '.attributes[\"test.name\"]' (or --case .name), or compare all with one run by --against RUN";
+
+const NO_EXPECTATION: &str = "it has no expectation (after, at_most, at_least or agent), so alone it checks nothing; \
+    give a baseline, and this file with --rules";
 
 /// Tell whether an agent's tool calls changed since a baseline, and name the first that did
 #[derive(Parser)]
@@ -88,21 +89,23 @@ impl Tool for Diff {
         let mut policy = self.hashing.policy()?;
         let path = self.baseline.unwrap_or_default();
         let mut source = BaselineSource::open(&path, &mut settings.rules, console)?;
-        let keep = Keep {
+        let mut keep = Keep {
             args: true,
             results: settings.with_results,
             result_bodies: settings.rules.needs_results(),
             receipts: true,
             ..Keep::default()
         };
-        let load = |inputs: Inputs, policy: &Policy, keep: Keep| inputs::load(inputs, policy, keep, console);
+        let needs_bodies = settings.args.needs_bodies() || settings.rules.needs_bodies();
         let mut base_runs = Runs::default();
         match &mut source {
             BaselineSource::Runs(paths) => {
-                let Some(runs) = load(Inputs::new(paths), &policy, keep) else {
+                let Some(runs) = inputs::load(inputs::open(paths, "a baseline")?, &policy, keep, console) else {
                     return Ok(Outcome::Unusable.exit_status());
                 };
                 policy = policy.following(runs.hashers.first());
+                // Otherwise a candidate's arguments serve only to be shown beside the baseline's.
+                keep.args = needs_bodies || runs.real().flat_map(|run| &run.calls).any(|call| call.args().is_some());
                 base_runs = runs;
             }
             BaselineSource::Golden(folder) => {
@@ -110,28 +113,19 @@ impl Tool for Diff {
                 (hasher, policy) = folder.hash_under(policy)?;
                 settings.stored_under = Some(hasher);
             }
-            BaselineSource::RulesAlone => {}
+            BaselineSource::RulesAlone => keep = Keep { args: needs_bodies, result_bodies: false, ..keep },
         }
-        // Arguments serve only to be compared with the baseline's, under the rules.
-        let has_bodies = base_runs.real().flat_map(|run| &run.calls).any(|call| call.args().is_some());
-        let needs_bodies = settings.args.needs_bodies() || settings.rules.needs_bodies();
-        let keep = match source {
-            BaselineSource::Runs(_) => Keep { args: has_bodies || needs_bodies, ..keep },
-            BaselineSource::Golden(_) => keep,
-            BaselineSource::RulesAlone => Keep { args: needs_bodies, result_bodies: false, ..keep },
-        };
-        let Some(mut candidates) = load(inputs, &policy, keep) else {
+        let Some(mut candidates) = inputs::load(inputs, &policy, keep, console) else {
             return Ok(Outcome::Unusable.exit_status());
         };
         settings.join_oracle(&candidates);
+        if let Some(stored_under) = &settings.stored_under {
+            check_hashing(&candidates, stored_under, &settings.rules)?;
+        }
         let outlines;
         let baseline = match &source {
             BaselineSource::Runs(_) => Baseline::Runs(&mut base_runs),
             BaselineSource::Golden(folder) => {
-                settings
-                    .stored_under
-                    .iter()
-                    .try_for_each(|stored| check_hashing(&candidates, stored, &settings.rules))?;
                 settings.hashes_credentials = folder.compares_hashed_credentials(&candidates);
                 outlines = folder.outlines(settings.hashes_credentials);
                 Baseline::Snapshots(&outlines)
@@ -158,7 +152,7 @@ impl Diff {
     fn settings(&self, format: Format) -> Result<Settings> {
         let waivers = self.judging.waivers()?;
         let mut rules = Rulebook::default();
-        self.rules.iter().try_for_each(|file| rules.read(file))?;
+        self.rules.iter().try_for_each(|file| read_rules(file, &mut rules))?;
         rules.add(
             ignored_tools(&waivers)?.into_iter().map(|tool| Table { optional: Some(true), ..Table::new(None, tool) }),
         );
@@ -170,13 +164,20 @@ impl Diff {
             assumes_complete: self.assume_complete,
             is_full: self.full,
             shows_values: self.show_values,
+            aligns_differences: format == Format::Html,
             wants_excerpts: format != Format::Ndjson,
-            oracle: self.oracle.as_ref().map(|oracle| read_oracle(Inputs::new(&[oracle]))).transpose()?,
+            oracle: self.oracle.as_ref().map(|oracle| read_oracle(inputs::open_one(oracle)?)).transpose()?,
             waivers,
             rules,
             ..Settings::default()
         })
     }
+}
+
+/// Adds the rules of a file, unless standard output would be written into it.
+fn read_rules(path: &Path, rules: &mut Rulebook) -> Result<()> {
+    inputs::open_one(path)?;
+    rules.read(path)
 }
 
 /// What `--ignore-tool` names.
@@ -196,15 +197,14 @@ impl BaselineSource {
     /// Adds the rules that the baseline brings to `rules`.
     fn open(path: &Path, rules: &mut Rulebook, console: &Console) -> Result<Self> {
         if !path.is_dir() && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-            rules.read(path)?;
+            read_rules(path, rules)?;
             if !rules.has_expectations() {
-                let cause = "it has no expectation (after, at_most, at_least or agent), so alone it checks nothing; give a baseline and --rules";
-                return Err(Error::at(path.display(), cause));
+                return Err(Error::at(path.display(), NO_EXPECTATION));
             }
             return Ok(Self::RulesAlone);
         }
         let listing = Listing::of_baseline(path)?;
-        listing.rules.iter().try_for_each(|file| rules.read(file))?;
+        listing.rules.iter().try_for_each(|file| read_rules(file, rules))?;
         if listing.snapshots.is_empty() && listing.rules.is_none() {
             return Ok(Self::Runs(vec![path.into()]));
         }

@@ -4,24 +4,25 @@ use super::compare::{Decision, decide, explain, is_unchanged};
 use super::lines::Lines;
 use super::side::Side;
 use super::variants::Variants;
-use super::verdict::{BrokenRule, Which};
+use super::verdict::{BrokenRule, Compared, Which};
 use super::{Answer, Doubt, Outline, Settings, Verdict};
 use crate::finding::{Finding, Reason};
 use crate::rules::{Applier, Breach, Certainty, Reading};
 use std::sync::OnceLock;
 use std::time::Duration;
+use thin_vec::ThinVec;
 
 /// Of the variants with the best answer, this many are aligned to find the nearest.
 const MOST_ALIGNED: usize = 8;
 
 /// A run or a snapshot, with the reasons why it cannot be compared.
-pub type Checked<'r> = (Outline<'r>, Vec<Finding>);
+pub type Checked<'r> = (Outline<'r>, ThinVec<Finding>);
 
 /// The baselines of some candidates, ready to compare.
 pub struct Baselines<'r> {
     first_id: &'r str,
     /// The first that is incomplete.
-    incomplete: Option<(&'r str, Vec<Finding>)>,
+    incomplete: Option<(&'r str, ThinVec<Finding>)>,
     is_sequence: bool,
     lacks_source: bool,
     pub variants: Variants<'r>,
@@ -36,16 +37,16 @@ pub struct Judge<'s> {
 }
 
 impl Judge<'_> {
-    fn side<'r>(&mut self, mut outline: Outline<'r>, reading: Reading, is_sequence: bool) -> (Side<'r>, Shortfall) {
+    fn side<'r>(&mut self, mut outline: Outline<'r>, reading: Reading, is_sequence: bool) -> (Side<'r>, Omissions) {
         let hasher = outline.run.map_or(self.settings.stored_under.as_deref(), |run| run.hasher.as_deref());
         let applied = self.applier.apply(outline.case, std::mem::take(&mut outline.calls), hasher, reading);
-        let shortfall = Shortfall {
+        let omissions = Omissions {
             left_out: applied.left_out,
             lacks_results: applied.lacks_results,
             lacks_source: applied.lacks_source && !outline.completeness.is_known(),
         };
         outline.calls = applied.calls;
-        (Side::new(outline, self.settings, is_sequence), shortfall)
+        (Side::new(outline, self.settings, is_sequence), omissions)
     }
 
     /// Applies the rules to the baselines of a group.
@@ -56,8 +57,8 @@ impl Judge<'_> {
             first_id.get_or_insert(outline.id);
             if findings.is_empty() {
                 let reading = if outline.run.is_some() { Reading::Recorded } else { Reading::Stored };
-                let (side, shortfall) = self.side(outline, reading, is_sequence);
-                lacks_source |= shortfall.lacks_source;
+                let (side, omissions) = self.side(outline, reading, is_sequence);
+                lacks_source |= omissions.lacks_source;
                 sides.push(side);
             } else {
                 incomplete.get_or_insert((outline.id, findings));
@@ -129,26 +130,26 @@ impl Judge<'_> {
 
     fn compare<'r>(&mut self, run: Outline<'r>, baselines: &Baselines<'r>) -> Verdict {
         let label = (run.id, run.case);
-        let (side, shortfall) = self.side(run, Reading::Recorded, baselines.is_sequence);
+        let (side, omissions) = self.side(run, Reading::Recorded, baselines.is_sequence);
         let mut verdict = self.nearest(&baselines.variants, &side);
         let is_changed = verdict.as_ref().is_some_and(|verdict| verdict.verdict == Answer::Changed);
-        if shortfall.lacks_results {
+        if omissions.lacks_results {
             verdict = self.nearest_blind(baselines, &side).map(|blind| match blind.verdict {
                 Answer::Unchanged => Verdict { verdict: Answer::Unverified, ..blind }.because(Doubt::UnknownResults),
                 _ => blind,
             });
-        } else if is_changed && (shortfall.lacks_source || baselines.lacks_source) {
+        } else if is_changed && (omissions.lacks_source || baselines.lacks_source) {
             // A value looks invented when the call that returned it was lost.
-            let which = if shortfall.lacks_source { Which::Candidate } else { Which::Baseline };
+            let which = if omissions.lacks_source { Which::Candidate } else { Which::Baseline };
             if self.nearest_blind(baselines, &side).is_some_and(|blind| blind.verdict < Answer::Changed) {
                 verdict = verdict.map(|verdict| verdict.may_have_lost(which));
             }
         }
         match (verdict, &baselines.incomplete) {
             (Some(verdict), incomplete) if incomplete.is_none() || verdict.verdict < Answer::Incomplete => Verdict {
-                compared: baselines.is_sequence.then_some("sequence"),
+                compared: baselines.is_sequence.then_some(Compared::Sequence),
                 calls_compared: side.len(),
-                left_out: shortfall.left_out,
+                left_out: omissions.left_out,
                 ..verdict
             },
             (_, incomplete) => {
@@ -200,7 +201,7 @@ impl Judge<'_> {
 }
 
 /// What rules left out of a run, or could not check.
-struct Shortfall {
+struct Omissions {
     left_out: usize,
     lacks_results: bool,
     /// Whether a value's source is missing, and may have been lost.

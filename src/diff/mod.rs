@@ -82,8 +82,8 @@ impl<'m> Members<'m> {
 
     fn checked(&self, at: usize) -> Checked<'m> {
         match self {
-            Self::Runs(runs) => (Outline::of(&runs[at]), runs[at].findings.to_vec()),
-            Self::Snapshots(outlines) => (outlines[at].clone(), Vec::new()),
+            Self::Runs(runs) => (Outline::of(&runs[at]), runs[at].findings.clone()),
+            Self::Snapshots(outlines) => (outlines[at].clone(), Default::default()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 /// The id and the case of a run.
 pub type Label<'r> = (&'r str, &'r str);
@@ -12,7 +13,8 @@ pub struct Pairing<'b> {
     /// The places of the baselines, with those of one case, or of one id and no case, together.
     grouped: Vec<usize>,
     by_case: HashMap<&'b str, Group>,
-    by_id: HashMap<&'b str, Group>,
+    /// The group that each id stands for, sorted by id. That takes far less memory than a map.
+    by_id: Vec<Group>,
     for_all: Option<Group>,
     /// Whether the user chose one baseline, and so wants to hear of no other.
     is_chosen: bool,
@@ -33,29 +35,36 @@ fn subject((id, case): Label<'_>) -> Label<'_> {
 impl<'b> Pairing<'b> {
     pub fn new(baselines: &'b [Label<'b>], against: Option<&str>) -> Result<Self> {
         let mut grouped = Vec::from_iter(0..baselines.len());
-        grouped.sort_by_key(|&at| subject(baselines[at]));
-        let (mut by_case, mut by_id) = (HashMap::default(), HashMap::default());
+        grouped.par_sort_by_key(|&at| subject(baselines[at]));
+        let (mut by_case, mut by_id) = (HashMap::default(), Vec::new());
         let mut start = 0;
         for members in grouped.chunk_by(|&a, &b| subject(baselines[a]) == subject(baselines[b])) {
             let group = Group { start, end: start + members.len() as u32 };
             match baselines[members[0]] {
-                (id, "") => _ = by_id.insert(id, group),
+                (_, "") => by_id.push(group),
                 (_, case) => {
                     by_case.insert(case, group);
-                    by_id.extend(
-                        members
-                            .iter()
-                            .zip(start..)
-                            .map(|(&at, start)| (baselines[at].0, Group { start, end: start + 1 })),
-                    );
+                    by_id.extend((group.start..group.end).map(|start| Group { start, end: start + 1 }));
                 }
             }
             start = group.end;
         }
-        let unknown = |id| Error::at(format!("--against {id}"), "the baseline has no run of that id");
-        let chosen = against.map(|id| by_id.get(id).copied().ok_or_else(|| unknown(id))).transpose()?;
-        let only = by_id.values().next().copied().filter(|_| by_id.len() == 1 && by_case.is_empty());
-        Ok(Self { baselines, grouped, by_case, by_id, for_all: chosen.or(only), is_chosen: chosen.is_some() })
+        by_id.par_sort_by_key(|group| baselines[grouped[group.start as usize]].0);
+        let for_all = by_id.first().copied().filter(|_| by_id.len() == 1 && by_case.is_empty());
+        let mut pairing = Self { baselines, grouped, by_case, by_id, for_all, is_chosen: against.is_some() };
+        if let Some(id) = against {
+            let unknown = || Error::at(format!("--against {id}"), "the baseline has no run of that id");
+            pairing.for_all = Some(pairing.of_id(id).ok_or_else(unknown)?);
+        }
+        Ok(pairing)
+    }
+
+    fn label(&self, group: Group) -> Label<'b> {
+        self.baselines[self.members(group)[0]]
+    }
+
+    fn of_id(&self, id: &str) -> Option<Group> {
+        self.by_id.binary_search_by_key(&id, |group| self.label(*group).0).ok().map(|at| self.by_id[at])
     }
 
     /// The places of a group's baselines.
@@ -66,8 +75,8 @@ impl<'b> Pairing<'b> {
     /// The baselines of a candidate.
     pub fn group_of(&self, (id, case): Label) -> Option<Group> {
         // Two runs of different cases are no pair, even under one id.
-        let may_pair = |group: &&Group| case.is_empty() || self.baselines[self.members(**group)[0]].1.is_empty();
-        self.for_all.or_else(|| self.by_case.get(case).or_else(|| self.by_id.get(id).filter(may_pair)).copied())
+        let may_pair = |group: &Group| case.is_empty() || self.label(*group).1.is_empty();
+        self.for_all.or_else(|| self.by_case.get(case).copied()).or_else(|| self.of_id(id).filter(may_pair))
     }
 
     /// The baselines that no candidate pairs with, and only one for each case.

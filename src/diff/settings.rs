@@ -3,10 +3,11 @@
 use crate::error::Result;
 use crate::evidence::Waivers;
 use crate::fingerprint::Hasher;
-use crate::input::{Inputs, read_all_records};
+use crate::input::Inputs;
 use crate::json::Value;
 use crate::rules::Rulebook;
 use crate::run::{Runs, text};
+use crate::source::read_records;
 use compact_str::CompactString;
 use foldhash::HashMap;
 use std::sync::Arc;
@@ -83,7 +84,7 @@ impl Settings {
 /// Reads rows of `run_id` and `passed`. A run that is listed twice must have passed both times.
 pub fn read_oracle(inputs: Inputs) -> Result<HashMap<CompactString, bool>> {
     let mut oracle = HashMap::default();
-    read_all_records(inputs, |record| {
+    read_records(inputs, |record| {
         match (record.value.get("run_id").label(record.arena), record.value.get("passed")) {
             (id @ [_, ..], passed @ (Value::True | Value::False)) => {
                 *oracle.entry(text(id)).or_insert(true) &= passed.is_truthy();
@@ -91,10 +92,7 @@ pub fn read_oracle(inputs: Inputs) -> Result<HashMap<CompactString, bool>> {
             }
             // Of rows, only `run` rows have an outcome, and not all of those.
             (_, Value::Null) if !record.value.get("kind").is_null() => Ok(()),
-            _ => {
-                Err("an oracle row needs run_id, and passed as true or false; for a dump, give <(tg-reduce DUMP)"
-                    .into())
-            }
+            _ => Err("an oracle row needs run_id, and passed as true or false".into()),
         }
     })?;
     Ok(oracle)

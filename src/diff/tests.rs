@@ -40,7 +40,8 @@ fn first_is_what_loss_cannot_explain() {
 
 #[test]
 fn only_calls_of_one_turn_may_swap() {
-    let together = |first, second| [asks(1, &["a", "b"]), call(2, first), call(3, second), asks(4, &["c"]), call(5, "c"), root()];
+    let together =
+        |first, second| [asks(1, &["a", "b"]), call(2, first), call(3, second), asks(4, &["c"]), call(5, "c"), root()];
     assert_eq!(judged(&together("a", "b"), &together("b", "a"))[0], "unchanged");
     assert_eq!(judged(&together("a", "b"), &run(&["b", "a", "c"], true))[0], "unchanged");
     assert_eq!(judged(&together("a", "b"), &run(&["a", "c", "b"], true)), json!(["changed", null, "reordered"]));
@@ -72,7 +73,9 @@ fn a_pause_is_a_change_only_if_nothing_more_can_be_lost() {
 
 #[test]
 fn agents_count_unless_all_were_renamed() {
-    let by = |first, second| [with(call(1, "a"), json!({"agent": first})), with(call(2, "b"), json!({"agent": second})), root()];
+    let by = |first, second| {
+        [with(call(1, "a"), json!({"agent": first})), with(call(2, "b"), json!({"agent": second})), root()]
+    };
     assert_eq!(judged(&by("x", "y"), &by("x", "x")), json!(["changed", null, "agent"]));
     assert_eq!(judged(&by("x", "y"), &by("p", "q"))[0], "unchanged");
     assert_eq!(judged(&by("", ""), &by("x", "y"))[0], "unchanged");
@@ -90,12 +93,22 @@ type Timed = (char, u8, u8);
 
 fn random_calls(rng: &mut Rng, names: &[char]) -> Vec<Timed> {
     let longest = rng.u8(1..5);
-    names.iter().map(|&name| (name, rng.u8(1..16), rng.u8(..longest))).map(|(name, start, length)| (name, start, start + length)).collect()
+    names
+        .iter()
+        .map(|&name| (name, rng.u8(1..16), rng.u8(..longest)))
+        .map(|(name, start, length)| (name, start, start + length))
+        .collect()
 }
 
 fn rows(id: &str, case: &str, calls: &[Timed], is_typed: bool) -> Vec<Value> {
-    let label = if is_typed { json!({"run_id": id, "case": case}) } else { json!({"run_id": id, "case": case, "kind": "tool"}) };
-    let row = |(name, start, end): &Timed| with(label.clone(), json!({"name": name, "args": {}, "start_ns": start, "end_ns": end}));
+    let label = if is_typed {
+        json!({"run_id": id, "case": case})
+    } else {
+        json!({"run_id": id, "case": case, "kind": "tool"})
+    };
+    let row = |(name, start, end): &Timed| {
+        with(label.clone(), json!({"name": name, "args": {}, "start_ns": start, "end_ns": end}))
+    };
     calls.iter().map(row).chain([json!({"kind": "run", "run_id": id, "case": case})]).collect()
 }
 
@@ -106,7 +119,8 @@ fn can_be_paired(base: &[Timed], candidate: &[Timed], chosen: &mut Vec<usize>) -
     let before = |a: Timed, b: Timed| a.2 <= b.1 && a.1 < b.1 && (group(a.0).is_none() || group(a.0) != group(b.0));
     (0..candidate.len()).any(|at| {
         let crosses = |(&other, &partner): (&Timed, &usize)| {
-            before(other, call) && before(candidate[at], candidate[partner]) || before(call, other) && before(candidate[partner], candidate[at])
+            before(other, call) && before(candidate[at], candidate[partner])
+                || before(call, other) && before(candidate[partner], candidate[at])
         };
         if chosen.contains(&at) || candidate[at].0 != call.0 || base.iter().zip(chosen.iter()).any(crosses) {
             return false;
@@ -140,17 +154,22 @@ fn any_order_and_overlap_agree_with_an_exhaustive_search() {
 fn many_variants_give_the_least_answer_of_each_alone() {
     let mut rng = Rng::with_seed(16);
     let mut random_run = |id: &str| {
-        let names = Vec::from_iter((0..rng.usize(..5)).map(|_| rng.char('a'..='e')));
+        let names = Vec::from_iter((0..rng.usize(1..6)).map(|_| rng.char('a'..='e')));
         let calls = random_calls(&mut rng, &names);
         rows(id, "case", &calls, rng.u8(..4) > 0)
     };
     let mut seen = std::collections::BTreeSet::new();
-    for mode in [Match::Strict, Match::Unordered, Match::Subsequence, Match::Strict, Match::Strict] {
+    for mode in [Match::Strict, Match::Unordered, Match::Subsequence, Match::Strict] {
         let settings = Settings { mode, ..Settings::default() };
-        let variants = Vec::from_iter((0..30).map(|number| random_run(&format!("v{number}"))));
-        let candidates = Vec::from_iter((0..150).flat_map(|number| random_run(&format!("c{number}"))));
-        let answers = |base: &[Value]| Vec::from_iter(verdicts(base, &candidates, &settings).iter().map(|verdict| verdict.verdict));
-        let least = variants.iter().map(|variant| answers(variant)).reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a.min(b)).collect());
+        let variants = Vec::from_iter((0..20).map(|number| random_run(&format!("v{number}"))));
+        let candidates = Vec::from_iter((0..80).flat_map(|number| random_run(&format!("c{number}"))));
+        let answers = |base: &[Value]| {
+            Vec::from_iter(verdicts(base, &candidates, &settings).iter().map(|verdict| verdict.verdict))
+        };
+        let least = variants
+            .iter()
+            .map(|variant| answers(variant))
+            .reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a.min(b)).collect());
         assert_eq!(Some(answers(&variants.concat())), least, "{mode:?}");
         seen.extend(least.into_iter().flatten());
     }

@@ -7,6 +7,7 @@ use crate::finding::Finding;
 use compact_str::CompactString;
 use serde::Serialize;
 use std::time::Duration;
+use thin_vec::ThinVec;
 
 /// The answer for one run. Of several baselines, the least answer stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -182,7 +183,14 @@ pub struct Line {
     pub values: Vec<Differing>,
 }
 
-/// The verdict on one run.
+/// What was compared, if it was less than the calls.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Compared {
+    Sequence,
+}
+
+/// The verdict on one run. There may be millions, so what is often empty takes one word.
 #[derive(Debug, Clone, Serialize)]
 pub struct Verdict {
     pub run_id: CompactString,
@@ -198,22 +206,22 @@ pub struct Verdict {
     pub side: Option<Which>,
     /// `sequence` if a receipt left nothing else to compare.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub compared: Option<&'static str>,
+    pub compared: Option<Compared>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first: Option<Box<Line>>,
     /// What it breaks, or else what it may break.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub broken: Vec<BrokenRule>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "ThinVec::is_empty")]
+    pub broken: ThinVec<BrokenRule>,
+    #[serde(skip_serializing_if = "ThinVec::is_empty")]
+    pub findings: ThinVec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<&'static str>,
     /// With `--full` alone.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub alignment: Option<Vec<Line>>,
+    pub alignment: Option<ThinVec<Line>>,
     /// The steps around the first difference, for reports.
     #[serde(skip)]
-    pub excerpt: Vec<Line>,
+    pub excerpt: ThinVec<Line>,
     /// The number of steps that differ.
     #[serde(skip)]
     pub differences: usize,
@@ -239,11 +247,11 @@ impl Verdict {
             side: None,
             compared: None,
             first: None,
-            broken: Vec::new(),
-            findings: Vec::new(),
+            broken: ThinVec::new(),
+            findings: ThinVec::new(),
             next: None,
             alignment: None,
-            excerpt: Vec::new(),
+            excerpt: ThinVec::new(),
             differences: 0,
             calls_compared: 0,
             left_out: 0,

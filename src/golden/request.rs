@@ -126,4 +126,3 @@ pub fn suggest(request: &Request) -> Result<Result<String, Refusal>> {
 pub fn has_pairs(subjects: &[Subject]) -> bool {
     subjects.iter().any(|subject| subject.trials().runs.len() > 1)
 }
-

@@ -38,7 +38,8 @@ fn is_telling(all: &[Entry], kept: &[Entry]) -> bool {
 impl<'r> Reduced<'r> {
     /// Applies the rules to each run of `subject`.
     pub fn new(subject: &'r Subject<'r>, applier: &mut Applier, hasher: &Hasher) -> Self {
-        let mut reduced = Self { subject, runs: Vec::new(), is_telling: false, lacks_results: false, breaks_rule: false };
+        let mut reduced =
+            Self { subject, runs: Vec::new(), is_telling: false, lacks_results: false, breaks_rule: false };
         for run in &subject.runs {
             let applied = applier.apply(run.case, run.calls.clone(), Some(hasher), Reading::Recorded);
             reduced.lacks_results |= applied.lacks_results;
@@ -110,12 +111,16 @@ pub fn warnings(written: &[&Reduced], folder_has_calls: bool) -> Vec<String> {
     if left_out > compared {
         warnings.push(format!("the rules leave out most calls; read {RULES_FILE}, and watch the rest with tg-drift"));
     } else if compared == 0 && !written.is_empty() && !folder_has_calls {
-        warnings.push("no run has a call; if tools were called, see with tg-reduce --explain why they are not found".into());
+        warnings.push(
+            "no run has a call; if tools were called, see with tg-reduce --explain why they are not found".into(),
+        );
     }
     let mut warn = |what: &str, test: fn(&Reduced) -> bool| {
         warnings.extend(those(written, test).map(|cases| format!("in {cases}: {what}")));
     };
-    warn("no call is left to compare, so only a new call or an expectation can fail", |it| it.compared() == 0 && it.left_out() > 0);
+    warn("no call is left to compare, so only a new call or an expectation can fail", |it| {
+        it.compared() == 0 && it.left_out() > 0
+    });
     warn("a run failed, and is stored all the same", |it| it.runs.iter().any(Outline::went_wrong));
     warn("a run does not meet an expectation, so tg-diff will not pass it", |it| it.breaks_rule);
     warn("some arguments are unknown, so tg-diff can say no more than unverified", |it| it.has_args(&Args::Unknown));

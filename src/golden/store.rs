@@ -40,7 +40,10 @@ pub fn plan(request: &Request) -> Result<Result<Plan, Refusal>> {
     let usage = Usage::new(&book);
     let all: Vec<Reduced> = subjects
         .par_iter()
-        .map_init(|| Applier::new(&book).noting(&usage), |applier, subject| Reduced::new(subject, applier, request.hasher))
+        .map_init(
+            || Applier::new(&book).noting(&usage),
+            |applier, subject| Reduced::new(subject, applier, request.hasher),
+        )
         .collect();
     let selected = Vec::from_iter(all.iter().filter(|it| Request::selects(request.cases, it.subject.name())));
     if let Some(refusal) = refusal(request, &book, &all, &selected) {
@@ -58,7 +61,8 @@ pub fn plan(request: &Request) -> Result<Result<Plan, Refusal>> {
     let is_unsettled = |stored: &&&Stored| stored.runs >= RUNS_FOR_UNSETTLED && stored.variants >= stored.runs;
     let unsettled = Vec::from_iter(stored.iter().filter(is_unsettled).map(|stored| stored.case.as_str()));
     if !unsettled.is_empty() {
-        plan.warnings.push(format!("in {}: no two runs are alike under the rules, so expect false alarms", listed(unsettled)));
+        plan.warnings
+            .push(format!("in {}: no two runs are alike under the rules, so expect false alarms", listed(unsettled)));
     }
     Ok(Ok(plan))
 }
@@ -138,4 +142,3 @@ fn update_snapshots(request: &Request, book: &Rulebook, selected: &[&Reduced], p
     }
     Ok(())
 }
-
