@@ -171,6 +171,10 @@ impl Report for DiffReport<'_> {
         junit::write(out, "tg-diff", by_name(self.verdicts).into_iter().map(case).collect(), self.shortfall.as_deref())
     }
 
+    fn html(&self, out: &mut dyn Write) -> io::Result<()> {
+        crate::html::diff::write(self, out)
+    }
+
     fn counts(&self) -> String {
         let count = |answer| self.verdicts.iter().filter(|verdict| verdict.verdict == answer).count();
         let parts = ANSWERS.map(|answer| (count(answer), spelling(answer)));

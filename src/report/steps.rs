@@ -47,9 +47,7 @@ pub fn side_by_side(verdict: &Verdict, markup: Markup) -> Vec<Block> {
         if has_base_name { format!("baseline {}", markup.quote(&verdict.base_run_id)) } else { "baseline".into() };
     let steps = lines.iter().map(|line| step(line, markup)).collect();
     let mut blocks = vec![Block::Table([base, "candidate".into()], steps)];
-    if let Some(cause) = lines.iter().find_map(|line| line.no_values) {
-        blocks.push(Block::Line(format!("no values to show: {}", why_no_values(cause))));
-    }
+    blocks.extend(why_no_values(lines).map(Block::Line));
     let shown = lines.iter().filter(|line| line.change.is_some()).count();
     if verdict.alignment.is_none() && verdict.differences > shown {
         let more = plural(verdict.differences - shown, "more difference");
@@ -58,12 +56,14 @@ pub fn side_by_side(verdict: &Verdict, markup: Markup) -> Vec<Block> {
     blocks
 }
 
-fn why_no_values(cause: NoValues) -> &'static str {
-    match cause {
+/// Why values that were asked for are not among these steps.
+pub fn why_no_values(lines: &[Line]) -> Option<String> {
+    let why = match lines.iter().find_map(|line| line.no_values)? {
         NoValues::BaselineHashed => "the baseline has only fingerprints; store it from a dump, without tg-fp",
         NoValues::CandidateHashed => "the candidate has only fingerprints; give its dump, without tg-fp",
         NoValues::NotRecorded => "the arguments of one side were not recorded",
-    }
+    };
+    Some(format!("no values to show: {why}"))
 }
 
 fn step(line: &Line, markup: Markup) -> Step {
