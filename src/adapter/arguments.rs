@@ -1,7 +1,7 @@
 //! A call's bodies: decoded, unwrapped, and never mistaken for known when they are not.
 
 use super::{Definition, Filtered, Reading, repr};
-use crate::filter::{Embedded, Fault, decode_embedded};
+use crate::filter::{Embedded, Fault, decode_body};
 use crate::json::{self, Value};
 use crate::row::ArgsState;
 use bumpalo::Bump;
@@ -10,9 +10,9 @@ use bumpalo::Bump;
 pub type Arguments = Result<(), ArgsState>;
 
 impl<'a> Reading<'_, 'a> {
-    /// Appends the arguments to `out` as JSON, if they are known.
-    pub fn write_args(&self, out: &mut Vec<u8>) -> Filtered<'static, Arguments> {
-        self.write_given_args(out, self.label(Definition::ArgsState)?, || self.value(Definition::Args))
+    /// Appends the arguments to `out` as JSON and returns them, if they are known.
+    pub fn write_args(&self, out: &mut Vec<u8>) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
+        self.write_decoded_args(out, self.label(Definition::ArgsState)?, || self.value(Definition::Args))
     }
 
     /// The same for arguments that are not the span's. A `state` overrules them.
@@ -23,6 +23,16 @@ impl<'a> Reading<'_, 'a> {
         state: &[u8],
         args: impl FnOnce() -> Filtered<'static, Value<'a>>,
     ) -> Filtered<'static, Arguments> {
+        Ok(self.write_decoded_args(out, state, args)?.map(drop))
+    }
+
+    #[inline]
+    fn write_decoded_args(
+        &self,
+        out: &mut Vec<u8>,
+        state: &[u8],
+        args: impl FnOnce() -> Filtered<'static, Value<'a>>,
+    ) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
         if !state.is_empty() {
             let fault = Definition::ArgsState.failed(Fault("gives none of absent, redacted and unparsed"));
             return String::from_utf8_lossy(state).parse().map(Err).map_err(|_| fault);
@@ -31,7 +41,7 @@ impl<'a> Reading<'_, 'a> {
         Ok(match self.unwrapped(captured, Definition::UnwrapArgs, decode_args)? {
             Embedded::Value(Value::Null) => Err(ArgsState::Absent),
             Embedded::Value(Value::String(text)) if text.raw().is_empty() => Err(ArgsState::Absent),
-            Embedded::Value(args) => self.write_body(out, args),
+            Embedded::Value(args) => self.write_body(out, args).map(|()| args),
             Embedded::Broken if self.is_placeholder(captured) => Err(ArgsState::Redacted),
             Embedded::Broken => Err(ArgsState::Unparsed),
         })
@@ -45,7 +55,7 @@ impl<'a> Reading<'_, 'a> {
     /// The same for a result that is not the span's.
     pub fn write_given_result(&self, out: &mut Vec<u8>, captured: Value<'a>) -> Filtered<'static, bool> {
         // Results are free text more often than not, so one that opens like JSON is kept as it is.
-        let result = self.unwrapped(captured, Definition::UnwrapResult, decode_embedded)?.or(captured);
+        let result = self.unwrapped(captured, Definition::UnwrapResult, decode_body)?.or(captured);
         Ok(!result.is_null() && self.write_body(out, result).is_ok())
     }
 
@@ -83,7 +93,7 @@ impl<'a> Reading<'_, 'a> {
 /// Decodes arguments that are JSON or a Python repr. A result that is a repr stays text, as it was
 /// when its fingerprint was stored.
 fn decode_args<'a>(captured: Value<'a>, arena: &'a Bump) -> Embedded<'a> {
-    let decoded = decode_embedded(captured, arena);
+    let decoded = decode_body(captured, arena);
     if let Embedded::Value(_) = decoded {
         return decoded;
     }

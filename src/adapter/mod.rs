@@ -131,7 +131,7 @@ impl Adapter {
             for (place, filter) in
                 by_place.iter().enumerate().filter_map(|(place, filter)| Some((place, filter.as_ref()?)))
             {
-                screen.add(definition, place, filter.triggers(definition.is_predicate()));
+                screen.add(definition, place, filter);
             }
         }
         let field = |(key, code): &(String, String)| {

@@ -3,7 +3,7 @@
 //! A filter that is screened out would have given null or false. One that is let through may too.
 
 use super::Definition;
-use crate::filter::Trigger;
+use crate::filter::{Filter, Nothing, Trigger};
 use crate::json::Value;
 use crate::span::Span;
 
@@ -32,20 +32,32 @@ impl Candidates {
 
 /// What each of some strings triggers.
 #[derive(Default)]
-struct ByText(Vec<(&'static [u8], Triggered)>);
+struct ByText {
+    texts: Vec<(&'static [u8], Triggered)>,
+    /// One bit for the [`sign_of`] each text, so that most others need no search.
+    signs: u128,
+}
+
+#[inline]
+fn sign_of(text: &[u8]) -> u128 {
+    1 << ((text.len() * 11 + usize::from(text.first().copied().unwrap_or(0))) % u128::BITS as usize)
+}
 
 impl ByText {
     fn entry(&mut self, text: &'static [u8]) -> &mut Triggered {
-        let at = self.0.iter().position(|(known, _)| *known == text).unwrap_or(self.0.len());
-        if at == self.0.len() {
-            self.0.push((text, Triggered::new()));
+        let at = self.texts.iter().position(|(known, _)| *known == text).unwrap_or(self.texts.len());
+        if at == self.texts.len() {
+            self.texts.push((text, Triggered::new()));
+            self.signs |= sign_of(text);
         }
-        &mut self.0[at].1
+        &mut self.texts[at].1
     }
 
     #[inline]
     fn trigger(&self, text: &[u8], candidates: &mut Candidates) {
-        if let Some((_, triggered)) = self.0.iter().find(|(known, _)| *known == text) {
+        if self.signs & sign_of(text) != 0
+            && let Some((_, triggered)) = self.texts.iter().find(|(known, _)| *known == text)
+        {
             candidates.add(triggered);
         }
     }
@@ -91,8 +103,13 @@ impl Screen {
     }
 
     /// Registers the filter of an adapter's definition. Without triggers it is always run.
-    pub fn add(&mut self, definition: Definition, adapter: usize, triggers: Option<Vec<Trigger>>) {
-        let Some(triggers) = triggers else {
+    pub fn add(&mut self, definition: Definition, adapter: usize, filter: &Filter) {
+        let nothing = match definition {
+            Definition::Prompt | Definition::Reply => Nothing::EmptyList,
+            _ if definition.is_predicate() => Nothing::False,
+            _ => Nothing::Null,
+        };
+        let Some(triggers) = filter.triggers(nothing) else {
             self.always.0[definition as usize] |= 1 << adapter;
             return;
         };
@@ -135,7 +152,7 @@ impl Screen {
                     continue;
                 };
                 candidates.add(&by_key.with_any_value);
-                if let (Value::String(text), [_, ..]) = (value, &by_key.by_value.0[..]) {
+                if let (Value::String(text), [_, ..]) = (value, &by_key.by_value.texts[..]) {
                     by_key.by_value.trigger(&text.to_bytes(), &mut candidates);
                 }
             }

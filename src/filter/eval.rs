@@ -129,7 +129,7 @@ impl One {
                 object @ (Value::Object(_) | Value::Null) => object.get(key),
                 _ => return Err(CANNOT_INDEX),
             },
-            Self::Index(base, index) => match (of!(base), of!(index)) {
+            Self::Index(base, index) => match (of!(base).opened(arena), of!(index)) {
                 (Value::Null, _) => Value::Null,
                 (object @ Value::Object(_), Value::String(key)) => object.get(key.bytes(arena)),
                 (Value::Array(items), at @ Value::Number(_)) if let Some(at) = at.to_number::<usize>() => {
@@ -208,7 +208,7 @@ impl Many {
         match self {
             Self::One(one) => out(one.value(input, context)?),
             Self::Empty => Ok(()),
-            Self::Iterate => match input {
+            Self::Iterate => match input.opened(context.run.arena) {
                 Value::Array(items) => items.iter().try_for_each(|item| out(*item)),
                 Value::Object(members) => members.iter().try_for_each(|(_, value)| out(*value)),
                 _ => Err(Fault("cannot iterate over a value of that type").into()),

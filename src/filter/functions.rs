@@ -88,6 +88,7 @@ pub fn mentions(value: Value, word: &[u8], arena: &Bump) -> bool {
             is_in(text.raw())
         }
         Value::String(text) => is_in(text.bytes(arena)),
+        Value::LongArray(_) => mentions(value.opened(arena), word, arena),
         Value::Array(items) => items.iter().any(|item| mentions(*item, word, arena)),
         Value::Object(members) => members.iter().any(|(key, inner)| is_in(key) || mentions(*inner, word, arena)),
         _ => false,
@@ -157,12 +158,25 @@ fn opens_container(text: &[u8]) -> bool {
 
 /// Decodes a string that holds JSON, strictly. A container that was encoded twice comes out too.
 pub fn decode_embedded<'a>(value: Value<'a>, arena: &'a Bump) -> Embedded<'a> {
+    decode_with(value, json::parse, arena)
+}
+
+/// The same for a call's arguments or result, in which a long array stays text.
+pub fn decode_body<'a>(value: Value<'a>, arena: &'a Bump) -> Embedded<'a> {
+    decode_with(value, json::parse_body, arena)
+}
+
+fn decode_with<'a>(
+    value: Value<'a>,
+    parse: fn(&'a [u8], &'a Bump) -> json::Parsed<Value<'a>>,
+    arena: &'a Bump,
+) -> Embedded<'a> {
     let Value::String(text) = value else {
         return Embedded::Value(value);
     };
     let text = text.bytes(arena);
-    match json::parse(text, arena) {
-        Ok(inner @ Value::String(_)) if opens_container(inner.label(arena)) => decode_embedded(inner, arena),
+    match parse(text, arena) {
+        Ok(inner @ Value::String(_)) if opens_container(inner.label(arena)) => decode_with(inner, parse, arena),
         Ok(Value::Number([.., b'N' | b'y'])) => Embedded::Value(value),
         Ok(decoded) => Embedded::Value(decoded),
         Err(syntax) if opens_container(text) || text.starts_with(b"\"") && syntax == json::Syntax::Torn => {

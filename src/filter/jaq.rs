@@ -156,6 +156,7 @@ fn to_jaq(value: Value) -> Val {
         Value::True | Value::False => Val::Bool(value.is_truthy()),
         Value::Number(spelling) => Val::from_num(&String::from_utf8_lossy(spelling)).unwrap_or_default(),
         Value::String(text) => Val::utf8_str(text.to_bytes().into_owned()),
+        Value::LongArray(_) => to_jaq(value.opened(&Bump::new())),
         Value::Array(items) => items.iter().map(|item| to_jaq(*item)).collect(),
         Value::Object(members) => {
             Val::obj(members.iter().map(|(key, value)| (Val::utf8_str(key.to_vec()), to_jaq(*value))).collect())

@@ -18,10 +18,10 @@ mod source;
 mod tests;
 mod trigger;
 
-pub use functions::{Embedded, decode_embedded, mentions};
+pub use functions::{Embedded, decode_body, decode_embedded, mentions};
 pub use path::{Step, parse_path};
 pub use source::{Definitions, Input};
-pub use trigger::Trigger;
+pub use trigger::{Nothing, Trigger};
 
 use crate::json::Value;
 use crate::span::Span;
@@ -70,12 +70,9 @@ impl<'r, 'a> Run<'r, 'a> {
 }
 
 impl Filter {
-    /// What a span must have one of for the filter to give more than null, or false for a predicate.
-    pub fn triggers(&self, is_predicate: bool) -> Option<Vec<Trigger>> {
-        match &self.body {
-            Many::One(one) if self.input == Input::Span => trigger::triggers(one, is_predicate, None),
-            _ => None,
-        }
+    /// What a span must have one of for the filter to give more than `nothing`.
+    pub fn triggers(&self, nothing: Nothing) -> Option<Vec<Trigger>> {
+        if self.input == Input::Span { trigger::triggers(&self.body, nothing, self.slot_count) } else { None }
     }
 
     /// Calls `out` with each output.

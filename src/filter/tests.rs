@@ -1,5 +1,6 @@
 //! The native path against jaq, on hand-picked filters and on seeded random ones.
 
+use super::Nothing;
 use super::{Definitions, Filter, Input, Run, Trigger};
 use crate::adapter;
 use crate::decode::{self, Arenas, Receiver};
@@ -52,11 +53,10 @@ impl Both {
     fn check(&self, run: &Run) {
         let (expected, code) = (outputs(&self.reference, run), &self.code);
         assert_eq!(outputs(&self.native, run), expected, "{code}");
-        for (is_predicate, quiet) in [(false, &["null"][..]), (true, &["null", "false"])] {
-            if self.native.triggers(is_predicate).is_some_and(|triggers| !is_triggered(&triggers, run.span, run.arena))
-            {
+        for (nothing, quiet) in [(Nothing::Null, "null"), (Nothing::False, "false"), (Nothing::EmptyList, "[]")] {
+            if self.native.triggers(nothing).is_some_and(|triggers| !is_triggered(&triggers, run.span, run.arena)) {
                 assert!(
-                    !expected.1 && quiet.contains(&&*expected.0[0]),
+                    !expected.1 && expected.0.iter().all(|output| output == "null" || output == quiet),
                     "{code} is screened out, but gives {expected:?}"
                 );
             }

@@ -2,7 +2,7 @@
 //! most spans, and the span's keys show it at once.
 
 use super::Run;
-use super::eval::{Context, One};
+use super::eval::{Context, Many, One};
 use crate::json::Value;
 use bumpalo::Bump;
 
@@ -21,64 +21,151 @@ pub enum Trigger {
     Event,
 }
 
-/// Triggers without which `expression` is null, or with `may_be_false` false, and does not fail.
-/// `piped` is the attribute that `.` stands for, if it stands for one.
-pub(super) fn triggers(expression: &One, may_be_false: bool, piped: Option<&'static [u8]>) -> Option<Vec<Trigger>> {
-    let narrow = || match expression {
-        One::And(left, _) if may_be_false => triggers(left, true, piped),
-        One::Or(left, right) if may_be_false => {
-            Some([triggers(left, true, piped)?, triggers(right, true, piped)?].concat())
-        }
-        One::Alt(left, right) => Some([triggers(left, true, piped)?, triggers(right, may_be_false, piped)?].concat()),
-        One::If(parts) if let [test, _, One::Const(Value::Null)] = &**parts => triggers(test, true, piped),
-        One::Pipe(left, right) if let One::Attribute(key) = **left => triggers(right, may_be_false, Some(key)),
-        One::Not(test)
-            if may_be_false
-                && let One::Equal(left, right) = &**test
-                && let (One::Field("events", _), One::Const(Value::Array([]))) = (&**left, &**right) =>
-        {
-            Some(vec![Trigger::Event])
-        }
-        One::Equal(left, right) if may_be_false && let One::Const(Value::String(text)) = **right => {
-            Some(vec![match **left {
+/// Which outputs of a filter are as good as none to its reader. Null always is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nothing {
+    Null,
+    /// False too, as for a predicate.
+    False,
+    /// An empty list too.
+    EmptyList,
+}
+
+impl Nothing {
+    pub(super) fn is(self, value: Value) -> bool {
+        matches!((self, value), (_, Value::Null) | (Self::False, Value::False) | (Self::EmptyList, Value::Array([])))
+    }
+}
+
+/// Triggers without which `expression` gives nothing, and does not fail.
+pub(super) fn triggers(expression: &Many, nothing: Nothing, slot_count: usize) -> Option<Vec<Trigger>> {
+    Search { slot_count }.many(expression, nothing)
+}
+
+struct Search {
+    slot_count: usize,
+}
+
+impl Search {
+    fn many(&self, expression: &Many, nothing: Nothing) -> Option<Vec<Trigger>> {
+        let narrow = match expression {
+            Many::One(one) => return self.one(one, nothing, None),
+            Many::Empty => Some(Vec::new()),
+            Many::If(test, _, otherwise) => {
+                both(self.one(test, Nothing::False, None), || self.many(otherwise, nothing))
+            }
+            _ => None,
+        };
+        narrow.or_else(|| {
+            let mut reads = Reads::default();
+            reads.many(expression)?;
+            let mut is_nothing = true;
+            let mut outputs = 0;
+            self.on_empty_span(|context| {
+                let mut note = |value| {
+                    is_nothing &= nothing.is(value);
+                    outputs += 1;
+                    Ok(())
+                };
+                expression.each(Value::Null, context, &mut note).ok()
+            })?;
+            (is_nothing && outputs <= 1).then_some(reads.triggers)
+        })
+    }
+
+    /// `piped` is the attribute that `.` stands for, if it stands for one.
+    fn one(&self, expression: &One, nothing: Nothing, piped: Option<&'static [u8]>) -> Option<Vec<Trigger>> {
+        self.narrow(expression, nothing, piped).or_else(|| {
+            // Otherwise, try it on a span that has nothing of what it reads.
+            let mut reads = Reads { triggers: Vec::from_iter(piped.map(Trigger::Key)), bound: Vec::new() };
+            reads.one(expression)?;
+            let is_nothing =
+                self.on_empty_span(|context| Some(nothing.is(expression.value(Value::Null, context).ok()?)));
+            is_nothing?.then_some(reads.triggers)
+        })
+    }
+
+    /// The triggers that follow from the form of an expression.
+    fn narrow(&self, expression: &One, nothing: Nothing, piped: Option<&'static [u8]>) -> Option<Vec<Trigger>> {
+        let test = |test| self.one(test, Nothing::False, piped);
+        match expression {
+            One::If(parts) => both(test(&parts[0]), || self.one(&parts[2], nothing, piped)),
+            One::Pipe(left, right) if let One::Attribute(key) = **left => self.one(right, nothing, Some(key)),
+            _ if nothing != Nothing::False => None,
+            One::And(left, _) => test(left),
+            One::Or(left, right) => both(test(left), || test(right)),
+            One::Equal(left, right) if let One::Const(Value::String(text)) = **right => Some(vec![match **left {
                 One::Field("name", _) => Trigger::Name(text.raw()),
                 One::Field("scope", _) => Trigger::Scope(text.raw()),
                 One::Attribute(key) => Trigger::Attribute(key, text.raw()),
                 One::Identity => Trigger::Attribute(piped?, text.raw()),
                 _ => return None,
-            }])
-        }
-        _ => None,
-    };
-    // Otherwise, try it on a span that has none of the keys that it reads.
-    narrow().or_else(|| {
-        let (mut keys, arena) = (Vec::from_iter(piped.map(Trigger::Key)), Bump::new());
-        keys_read(expression, &mut keys)?;
-        match expression.value(Value::Null, &Context::new(&Run::on_value(Value::Null, &arena), 0)).ok()? {
-            Value::Null => Some(keys),
-            Value::False if may_be_false => Some(keys),
+            }]),
             _ => None,
         }
-    })
+    }
+
+    fn on_empty_span<T>(&self, run: impl FnOnce(&Context) -> T) -> T {
+        run(&Context::new(&Run::on_value(Value::Null, &Bump::new()), self.slot_count))
+    }
 }
 
-/// Lists the keys that an expression reads, if it reads nothing else of the span.
-fn keys_read(expression: &One, keys: &mut Vec<Trigger>) -> Option<()> {
-    match expression {
-        One::Identity | One::Const(_) => {}
-        One::Attribute(key) => keys.push(Trigger::Key(key)),
-        One::Key(base, key) if let One::Field("resource", _) = **base => keys.push(Trigger::Key(key)),
-        One::Not(inner) | One::Key(inner, _) => keys_read(inner, keys)?,
-        One::Pipe(left, right)
-        | One::Alt(left, right)
-        | One::Equal(left, right)
-        | One::And(left, right)
-        | One::Or(left, right) => {
-            keys_read(left, keys).and(keys_read(right, keys))?;
+fn both(first: Option<Vec<Trigger>>, second: impl FnOnce() -> Option<Vec<Trigger>>) -> Option<Vec<Trigger>> {
+    Some([first?, second()?].concat())
+}
+
+/// What an expression reads of the span. Its methods give `None` if that is more than keys and events.
+#[derive(Default)]
+struct Reads {
+    triggers: Vec<Trigger>,
+    /// The variables that the expression binds itself.
+    bound: Vec<usize>,
+}
+
+impl Reads {
+    fn one(&mut self, expression: &One) -> Option<()> {
+        match expression {
+            One::Identity | One::Const(_) => {}
+            One::Slot(slot) if self.bound.contains(slot) => {}
+            One::Attribute(key) => self.triggers.push(Trigger::Key(key)),
+            One::Field("events", _) => self.triggers.push(Trigger::Event),
+            One::Key(base, key) if let One::Field("resource", _) = **base => self.triggers.push(Trigger::Key(key)),
+            One::Not(inner) | One::Key(inner, _) => self.one(inner)?,
+            One::Pipe(left, right)
+            | One::Alt(left, right)
+            | One::Equal(left, right)
+            | One::And(left, right)
+            | One::Or(left, right)
+            | One::Index(left, right)
+            | One::Compare(left, _, right)
+            | One::Math(left, _, right) => self.one(left).and(self.one(right))?,
+            One::If(parts) => parts.iter().try_for_each(|part| self.one(part))?,
+            One::Call(_, parts) | One::Object(parts) => parts.iter().try_for_each(|part| self.one(part))?,
+            One::Array(items) => self.many(items)?,
+            One::Bind(value, slot, body) => {
+                self.bound.push(*slot);
+                self.one(value).and(self.one(body))?;
+            }
+            One::Slot(_) | One::Name | One::View | One::Field(..) => return None,
         }
-        One::If(parts) => parts.iter().try_for_each(|part| keys_read(part, keys))?,
-        One::Call(_, arguments) => arguments.iter().try_for_each(|argument| keys_read(argument, keys))?,
-        _ => return None,
+        Some(())
     }
-    Some(())
+
+    fn many(&mut self, expression: &Many) -> Option<()> {
+        match expression {
+            Many::One(one) => self.one(one),
+            Many::Empty | Many::Iterate => Some(()),
+            Many::First(inner) | Many::Try(inner) => self.many(inner),
+            Many::Pipe(left, right) | Many::Comma(left, right) | Many::Alt(left, right) => {
+                self.many(left).and(self.many(right))
+            }
+            Many::If(test, then, otherwise) => self.one(test).and(self.many(then)).and(self.many(otherwise)),
+            Many::Bind(values, slot, body) => {
+                self.bound.push(*slot);
+                self.many(values).and(self.many(body))
+            }
+            // Trying it would compile it, which would slow every start.
+            Many::Jaq(_) => None,
+        }
+    }
 }

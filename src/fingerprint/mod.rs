@@ -151,18 +151,20 @@ impl Policy {
     }
 
     /// Hashes a call before its row is made, if that is all that [`Policy::hash`] would do.
-    /// Anything unusual is left for then, when it can be told.
+    /// Anything unusual is left for then, when it can be told. `parsed_args` is null, or saves parsing them.
     #[inline]
     pub fn hash_early<'a, 's>(
         &self,
         call: &CallRow<'a>,
+        parsed_args: Value<'a>,
         arena: &'a Bump,
         scratch: &'s mut Scratch,
     ) -> Option<Hashed<'s>> {
         if call.args.is_absent() || !call.tool_fingerprint.is_empty() || !call.rules.is_absent() {
             return None;
         }
-        self.hash_call(call, arena, scratch).ok().filter(|hashed| matches!(hashed.tool, Some(Ok(_))))
+        let args = if parsed_args.is_null() { call.args } else { parsed_args.into() };
+        self.hash_call(call, args, arena, scratch).ok().filter(|hashed| matches!(hashed.tool, Some(Ok(_))))
     }
 
     /// Gives what [`Policy::hash_early`] made its rules again.
@@ -174,7 +176,7 @@ impl Policy {
     /// Hashes the bodies that a row has. Only calls and receipts have anything to do with fingerprints.
     pub fn hash<'a, 's>(&self, row: &Row<'a>, arena: &'a Bump, scratch: &'s mut Scratch) -> Result<Hashed<'s>, String> {
         match &row.kind {
-            Kind::Call(call) => self.hash_call(call, arena, scratch),
+            Kind::Call(call) => self.hash_call(call, call.args, arena, scratch),
             Kind::Receipt(receipt) if receipt.has_fingerprint(arena) => {
                 self.choose_rules(receipt.rules.value(arena), false, false, scratch)?;
                 Ok(Hashed { hasher: scratch.hasher.as_ref(), ..Hashed::default() })
@@ -187,6 +189,7 @@ impl Policy {
     fn hash_call<'a, 's>(
         &self,
         call: &CallRow<'a>,
+        args: Json<'a>,
         arena: &'a Bump,
         scratch: &'s mut Scratch,
     ) -> Result<Hashed<'s>, String> {
@@ -204,11 +207,10 @@ impl Policy {
         let Some(hasher) = scratch.hasher.take() else {
             return Ok(Hashed::default());
         };
-        let tool =
-            has_args.then(|| hasher.call_digest(call.name, call.args.value(arena), arena, scratch)).transpose()?;
+        let tool = has_args.then(|| hasher.call_digest(call.name, args.body(arena), arena, scratch)).transpose()?;
         let result = match call.result {
             Json::Absent => None,
-            result => self.result_digest(result.value(arena), &hasher, arena, &mut scratch.result),
+            result => self.result_digest(result.body(arena), &hasher, arena, &mut scratch.result),
         };
         scratch.hasher = Some(hasher);
         let args = if matches!(tool, Some(Ok(_))) { scratch.args() } else { &[] };

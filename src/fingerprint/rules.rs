@@ -100,7 +100,7 @@ pub fn without<'a>(value: Value<'a>, path: &[Step], arena: &'a Bump) -> Value<'a
         true => (!rest.is_empty()).then(|| without(child, rest, arena)),
         false => Some(child),
     };
-    match value {
+    match value.opened(arena) {
         Value::Object(members) => {
             let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
             let kept = members.iter().filter_map(|&(key, child)| Some((key, keep(is_named(key), child)?)));

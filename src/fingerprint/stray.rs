@@ -125,6 +125,7 @@ fn holds_body(key: &[u8], value: Value, is_suspect: bool) -> bool {
         _ if is_named_like_body(key, is_suspect) => true,
         Value::String(_) => false,
         Value::Object(members) => members.iter().any(|&(key, value)| holds_body(key, value, is_suspect)),
+        Value::LongArray(_) => true,
         Value::Array(items) => items.iter().any(|&item| holds_body(b"", item, is_suspect)),
     }
 }

@@ -5,13 +5,14 @@
 
 use super::open::{Inputs, Source};
 use super::scanner::{Cut, Scanner};
-use super::{Messages, Splitting, envelope};
+use super::{Buffer, Messages, Splitting, envelope};
 use crate::error::{Damage, Harm, Position};
 use crate::json::Cursor;
 use crate::json::blocks::count_lines;
 use fearless_simd::Level;
 use memchr::memrchr_iter;
 use std::io::{self, Read};
+use std::sync::Arc;
 
 /// Read at a time: small enough to be parsed from the cache that it was read into.
 const READ_BYTES: usize = 512 << 10;
@@ -53,12 +54,14 @@ pub struct Chunk<'a> {
     pub reopened: usize,
     /// Whether the last document goes on in the next chunk.
     pub is_cut: bool,
+    /// The block that starts with `bytes`, for whoever needs them after the chunk.
+    pub block: Option<&'a Arc<Vec<u8>>>,
 }
 
 impl<'a> Chunk<'a> {
     /// Records that are all at hand, and come from no file.
     pub fn whole(bytes: &'a [u8], encoding: Encoding) -> Self {
-        Self { bytes, encoding, start: Position { file: "".into(), line: 1 }, reopened: 0, is_cut: false }
+        Self { bytes, encoding, start: Position { file: "".into(), line: 1 }, reopened: 0, is_cut: false, block: None }
     }
 }
 
@@ -72,9 +75,10 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn over<'b>(&self, buffer: &'b [u8]) -> Chunk<'b> {
+    pub fn over<'b>(&self, buffer: &'b Buffer) -> Chunk<'b> {
         Chunk {
-            bytes: &buffer[..self.length],
+            bytes: &buffer.current()[..self.length],
+            block: Some(buffer.current()),
             encoding: self.encoding,
             start: self.start.clone(),
             reopened: self.reopened,
@@ -118,8 +122,9 @@ impl Framer {
         }
     }
 
-    /// Reads the next chunk into `buffer`, which only ever grows so that it is zeroed once.
-    pub fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Result<Frame, Damage>> {
+    /// Reads the next chunk into `buffer`.
+    pub fn next(&mut self, buffer: &mut Buffer) -> Option<Result<Frame, Damage>> {
+        let buffer = buffer.writable();
         if let Some(failure) = self.failure.take() {
             return Some(Err(failure));
         }

@@ -2,6 +2,7 @@
 //!
 //! This is the only place that reads input. It knows records by their envelopes alone.
 
+mod buffer;
 mod documents;
 pub mod envelope;
 mod framer;
@@ -11,6 +12,7 @@ mod open;
 mod records;
 mod scanner;
 
+pub use buffer::Buffer;
 pub use documents::Documents;
 pub use framer::{Chunk, Encoding, Framer};
 pub use losses::{Losses, Notify};
@@ -47,7 +49,7 @@ pub fn read_in_parallel<S: Default, R: Send>(
 ) {
     let mut framer = Framer::new(inputs, splitting);
     map_in_order(
-        |(buffer, _): &mut (Vec<u8>, S)| framer.next(buffer),
+        |(buffer, _): &mut (Buffer, S)| framer.next(buffer),
         |(buffer, state), frame| frame.map(|frame| parse(state, frame.over(buffer))),
         consume,
     );

@@ -1,9 +1,10 @@
 //! Rows, plans, manifests and acks: files of small JSON records, however they were saved.
 
-use super::{Chunk, Documents, Encoding, Framer, Inputs, Splitting, envelope};
+use super::{Buffer, Chunk, Documents, Encoding, Framer, Inputs, Splitting, envelope};
 use crate::error::{Damage, Harm, Result};
-use crate::json::{ObjectWriter, Value, write_value};
+use crate::json::{Cursor, ObjectWriter, Parsed, Value, write_value};
 use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
 
 const MISPLACED_DUMP: &str =
     "this is a trace dump, among rows or where none belongs; dumps are read from files of their own";
@@ -91,7 +92,7 @@ impl<'c> Records<'c> {
             }
             arena.reset();
             cursor.peek();
-            let (offset, value) = (cursor.offset(), cursor.value(arena)?);
+            let (offset, value) = (cursor.offset(), read_record(cursor, arena)?);
             let record = Record { value, text: &chunk.bytes[offset..cursor.offset()], offset, arena };
             let outcome = if is_dump(value) { Err(MISPLACED_DUMP.into()) } else { read(record) };
             refusal = outcome.err().map(|cause| (offset, cause));
@@ -103,6 +104,28 @@ impl<'c> Records<'c> {
             .map(|(offset, cause)| Damage { position: chunk.position(offset), cause, harm: Harm::Refused })
             .or(damage)
     }
+}
+
+/// Reads a record. Only in a call's bodies may a long array stay text.
+#[inline]
+fn read_record<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<Value<'a>> {
+    if cursor.peek() != b'{' {
+        return cursor.value(arena);
+    }
+    let mut members = ArenaVec::with_capacity_in(16, arena);
+    cursor.object(|cursor, key| {
+        let key = key.bytes(arena);
+        if cursor.eat(b"\"") {
+            members.push((key, Value::String(cursor.rest_of_string()?)));
+        } else {
+            members.push((
+                key,
+                if matches!(key, b"args" | b"result") { cursor.body(arena) } else { cursor.value(arena) }?,
+            ));
+        }
+        Ok(())
+    })?;
+    Ok(Value::Object(members.into_bump_slice()))
 }
 
 /// Whether a record is a request or a span. A row names its run, and these never do.
@@ -119,7 +142,8 @@ fn is_dump(record: Value) -> bool {
 
 /// Calls `read` on every record of files that are of no use unless they are whole.
 pub fn read_all_records(inputs: Inputs, mut read: impl FnMut(Record) -> Result<(), String>) -> Result<()> {
-    let (mut framer, mut buffer, mut arena) = (Framer::new(inputs, Splitting::ArraysOnly), Vec::new(), Bump::new());
+    let (mut framer, mut buffer, mut arena) =
+        (Framer::new(inputs, Splitting::ArraysOnly), Buffer::default(), Bump::new());
     while let Some(frame) = framer.next(&mut buffer) {
         if let Some(damage) = Records::new(&frame?.over(&buffer)).read_to_damage(&mut arena, &mut read) {
             return Err(damage.into());

@@ -4,6 +4,7 @@
 //! Stored fingerprints depend on every byte written here.
 
 use super::escape::write_text;
+use super::write::write_long_array;
 use super::{Inexact, Text, Value, write_list, write_value};
 use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,9 @@ pub fn write_canonical(out: &mut Vec<u8>, value: Value, canon: Canon, arena: &Bu
         }
         Value::String(text) => write_text(out, text, true),
         Value::Array(items) => write_list(out, b"[]", items, |out, item| write_canonical(out, *item, canon, arena)),
+        Value::LongArray(text) => {
+            write_long_array(out, text, |out, item, arena| write_canonical(out, item, canon, arena))
+        }
         Value::Object(members) => {
             // UTF-8 sorts by code point, and a stable sort keeps the last of a repeated key last.
             let sorted = arena.alloc_slice_copy(members);

@@ -14,6 +14,9 @@ use std::fmt;
 /// The deepest nesting that is read. One level of an OTLP key-value list takes four.
 pub const MAX_DEPTH: usize = 1024;
 
+/// In a body, an array of more values than this, at any depth, stays text.
+pub(super) const MOST_VALUES: usize = 1 << 18;
+
 /// Why JSON could not be read. The cursor stays at the place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 // A whole word: a byte beside a value in a `Result` would split each copy of that value.
@@ -47,8 +50,14 @@ pub type Parsed<T> = Result<T, Syntax>;
 pub fn parse<'a>(bytes: &'a [u8], arena: &'a Bump) -> Parsed<Value<'a>> {
     let mut cursor = Cursor::new(bytes, 0);
     let value = cursor.value(arena)?;
-    cursor.peek();
-    if cursor.at < bytes.len() { Err(Syntax::Malformed) } else { Ok(value) }
+    cursor.end().map(|()| value)
+}
+
+/// Parses a call's arguments or result, in memory that a long array does not multiply.
+pub fn parse_body<'a>(bytes: &'a [u8], arena: &'a Bump) -> Parsed<Value<'a>> {
+    let mut cursor = Cursor::new(bytes, 0);
+    let value = cursor.body(arena)?;
+    cursor.end().map(|()| value)
 }
 
 /// Whether `text` is one number as JSON or Python spells it.
@@ -75,6 +84,12 @@ fn past_space(bytes: &[u8], mut at: usize) -> usize {
             _ => return at,
         }
     }
+}
+
+/// The values that were built so far, and how many one array may hold.
+struct Tally {
+    values: usize,
+    most: usize,
 }
 
 /// A position in JSON text. Copy it to look ahead.
@@ -111,6 +126,10 @@ impl<'a> Cursor<'a> {
     pub fn peek(&mut self) -> u8 {
         match self.bytes.get(self.at) {
             Some(&byte) if byte > b' ' => byte,
+            Some(b' ') if let Some(&byte @ b'!'..) = self.bytes.get(self.at + 1) => {
+                self.at += 1;
+                byte
+            }
             _ => {
                 self.at = past_space(self.bytes, self.at);
                 self.bytes.get(self.at).copied().unwrap_or(0)
@@ -311,31 +330,77 @@ impl<'a> Cursor<'a> {
     {
         match self.peek() {
             b'"' => self.string().map(Value::String),
-            b'{' | b'[' => self.container(arena),
+            b'{' | b'[' => self.container(arena, &mut Tally { values: 0, most: usize::MAX }),
             _ => self.bare_word(),
         }
     }
 
-    fn container<'b>(&mut self, arena: &'b Bump) -> Parsed<Value<'b>>
+    /// Reads a call's arguments or result, as [`parse_body`] does.
+    #[inline]
+    pub fn body<'b>(&mut self, arena: &'b Bump) -> Parsed<Value<'b>>
+    where
+        'a: 'b,
+    {
+        self.counted_value(arena, &mut Tally { values: 0, most: MOST_VALUES })
+    }
+
+    #[inline(always)]
+    fn counted_value<'b>(&mut self, arena: &'b Bump, tally: &mut Tally) -> Parsed<Value<'b>>
+    where
+        'a: 'b,
+    {
+        if matches!(self.peek(), b'{' | b'[') { self.container(arena, tally) } else { self.scalar() }
+    }
+
+    fn container<'b>(&mut self, arena: &'b Bump, tally: &mut Tally) -> Parsed<Value<'b>>
     where
         'a: 'b,
     {
         if self.peek() == b'[' {
-            let mut items = ArenaVec::new_in(arena);
-            self.array(|cursor| cursor.value(arena).map(|item| items.push(item)))?;
-            return Ok(Value::Array(items.into_bump_slice()));
+            return self.counted_array(arena, tally);
         }
-        let mut members = ArenaVec::with_capacity_in(if self.depth == 0 { 16 } else { 4 }, arena);
+        let mut members = ArenaVec::with_capacity_in(if self.depth == 0 { 8 } else { 4 }, arena);
         self.object(|cursor, key| {
-            // Most members are strings, which this keeps in registers.
-            if cursor.eat(b"\"") {
+            // Most members are strings, which this keeps in registers. Python puts a space before each.
+            if cursor.eat(b"\"") || cursor.eat(b" \"") {
                 members.push((key.bytes(arena), Value::String(cursor.rest_of_string()?)));
             } else {
-                members.push((key.bytes(arena), cursor.value(arena)?));
+                members.push((key.bytes(arena), cursor.counted_value(arena, tally)?));
             }
             Ok(())
         })?;
+        tally.values += members.len();
         Ok(Value::Object(members.into_bump_slice()))
+    }
+
+    #[inline(always)]
+    fn counted_array<'b>(&mut self, arena: &'b Bump, tally: &mut Tally) -> Parsed<Value<'b>>
+    where
+        'a: 'b,
+    {
+        let (start, values_before) = (self.at, tally.values);
+        let is_long = |tally: &Tally| tally.values - values_before > tally.most;
+        let mut items = ArenaVec::new_in(arena);
+        self.array(|cursor| {
+            if is_long(tally) {
+                return cursor.skip();
+            }
+            items.push(cursor.counted_value(arena, tally)?);
+            tally.values += 1;
+            Ok(())
+        })?;
+        if !is_long(tally) {
+            return Ok(Value::Array(items.into_bump_slice()));
+        }
+        // The arrays around this one hold one value for it.
+        tally.values = values_before;
+        Ok(Value::LongArray(&self.bytes[start..self.at]))
+    }
+
+    /// Checks that only white space is left.
+    fn end(&mut self) -> Parsed<()> {
+        self.peek();
+        if self.at < self.bytes.len() { Err(Syntax::Malformed) } else { Ok(()) }
     }
 
     /// Steps over any value.

@@ -16,7 +16,7 @@ mod value;
 mod write;
 
 pub use canonical::{Canon, write_canonical};
-pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse};
+pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse, parse_body};
 pub use escape::{as_written, write_str};
 pub use text::Text;
 pub use value::{Member, Value};

@@ -4,7 +4,7 @@
 use super::blocks::{BLOCK, count_lines, string_stop};
 use super::escape::write_any_text;
 use super::text::{unescape, unescape_one};
-use super::{Canon, Text, Value, parse, write_canonical, write_value};
+use super::{Canon, Text, Value, parse, parse_body, write_canonical, write_value};
 use bumpalo::Bump;
 use fastrand::Rng;
 use fearless_simd::{Level, Simd};
@@ -78,6 +78,7 @@ fn to_reference(value: Value, arena: &Bump) -> Reference {
         Value::Number(spelling) => serde_json::from_slice(spelling).unwrap(),
         Value::String(string) => text(string.bytes(arena)).into(),
         Value::Array(items) => items.iter().map(|item| to_reference(*item, arena)).collect(),
+        Value::LongArray(text) => serde_json::from_slice(text).unwrap(),
         Value::Object(members) => members.iter().map(|(key, item)| (text(key), to_reference(*item, arena))).collect(),
     }
 }
@@ -203,4 +204,19 @@ fn every_vector_width_agrees_with_a_plain_reading() {
             }
         }
     }
+}
+
+#[test]
+fn a_long_array_stays_text_and_is_written_like_any_other() {
+    let items = r#"{"b": 1.0, "a": ["\u00e9", null]}, "#.repeat(super::cursor::MOST_VALUES / 4);
+    let (text, arena) = (format!(r#"{{"z": [[{items} 7]], "y": [1]}}"#), Bump::new());
+    let body = parse_body(text.as_bytes(), &arena).unwrap();
+    assert!(matches!(body.get("z"), Value::Array([Value::LongArray(_)])));
+    let written = |value| {
+        let mut out = Vec::new();
+        write_value(&mut out, value).and(write_canonical(&mut out, value, Canon::Default, &arena)).unwrap();
+        out
+    };
+    assert!(written(body) == written(parse(text.as_bytes(), &arena).unwrap()));
+    assert!(parse_body(text.replace("7]", "7,]").as_bytes(), &arena).is_err());
 }

@@ -18,6 +18,9 @@ pub enum Value<'a> {
     Number(&'a [u8]),
     String(Text<'a>),
     Array(&'a [Value<'a>]),
+    /// The valid text of an array that would take many times its size as values. Only the bodies of
+    /// calls have these: see [`parse_body`](super::parse_body).
+    LongArray(&'a [u8]),
     Object(&'a [Member<'a>]),
 }
 
@@ -72,6 +75,32 @@ impl<'a> Value<'a> {
     /// The items of an array. Anything else has none.
     pub fn items(self) -> &'a [Value<'a>] {
         if let Self::Array(items) = self { items } else { &[] }
+    }
+
+    /// This value, with its items at hand if it is a long array.
+    #[inline]
+    pub fn opened(self, arena: &'a Bump) -> Self {
+        if let Self::LongArray(text) = self { super::parse(text, arena).unwrap_or_default() } else { self }
+    }
+
+    /// This value with every long array in it opened.
+    pub fn fully_opened(self, arena: &'a Bump) -> Self {
+        match self {
+            _ if !self.has_long_array() => self,
+            Self::Array(items) => {
+                Self::Array(arena.alloc_slice_fill_iter(items.iter().map(|item| item.fully_opened(arena))))
+            }
+            Self::Object(members) => Self::Object(
+                arena.alloc_slice_fill_iter(members.iter().map(|&(key, value)| (key, value.fully_opened(arena)))),
+            ),
+            _ => self.opened(arena),
+        }
+    }
+
+    fn has_long_array(self) -> bool {
+        matches!(self, Self::LongArray(_))
+            || self.items().iter().any(|item| item.has_long_array())
+            || self.members().iter().any(|(_, value)| value.has_long_array())
     }
 
     /// Whether this is null.
@@ -138,7 +167,7 @@ impl<'a> Value<'a> {
             Self::True | Self::False => "boolean",
             Self::Number(_) => "number",
             Self::String(_) => "string",
-            Self::Array(_) => "array",
+            Self::Array(_) | Self::LongArray(_) => "array",
             Self::Object(_) => "object",
         }
     }

@@ -1,7 +1,8 @@
 //! Compact JSON output. Whatever goes in, valid JSON comes out.
 
 use super::escape::write_text;
-use super::{Text, Value, write_str};
+use super::{Cursor, Text, Value, write_str};
+use bumpalo::Bump;
 use std::io::Write;
 
 /// The output is valid JSON, but it does not say all that the value did.
@@ -41,6 +42,28 @@ pub fn write_list<T>(
     outcome
 }
 
+/// Writes the items of a [`Value::LongArray`], of which one at a time is in memory.
+#[cold]
+pub(super) fn write_long_array(
+    out: &mut Vec<u8>,
+    text: &[u8],
+    write: impl Fn(&mut Vec<u8>, Value, &Bump) -> Result<(), Inexact>,
+) -> Result<(), Inexact> {
+    let mut arena = Bump::new();
+    let mut outcome = Ok(());
+    // Growth by doubling would copy, and leave the earlier copies in memory for a while.
+    out.reserve(text.len() + text.len() / 16);
+    let mut separator = b'[';
+    let _valid = Cursor::new(text, 0).array(|cursor| {
+        arena.reset();
+        out.push(std::mem::replace(&mut separator, b','));
+        outcome = outcome.and(write(out, cursor.body(&arena)?, &arena));
+        Ok(())
+    });
+    out.push(b']');
+    outcome
+}
+
 /// Writes a value, with its keys in their own order. A non-finite number becomes null.
 pub fn write_value(out: &mut Vec<u8>, value: Value) -> Result<(), Inexact> {
     match value {
@@ -51,6 +74,7 @@ pub fn write_value(out: &mut Vec<u8>, value: Value) -> Result<(), Inexact> {
         Value::Number(_) => return write_value(out, Value::Null).and(Err(Inexact::NonFinite)),
         Value::String(text) => return write_text(out, text, false),
         Value::Array(items) => return write_list(out, b"[]", items, |out, item| write_value(out, *item)),
+        Value::LongArray(text) => return write_long_array(out, text, |out, item, _| write_value(out, item)),
         Value::Object(members) => {
             return write_list(out, b"{}", members, |out, (key, value)| {
                 let key_outcome = write_text(out, Text::plain(key), false);

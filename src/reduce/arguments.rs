@@ -1,30 +1,22 @@
 //! Telling a call that is seen again from another call of the same name, without keeping arguments.
 
+use crate::json::Value;
 use bytemuck::{Pod, Zeroable};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// A digest of a call's arguments, and one of the instrumentation that recorded them.
 /// It is all zeros where the arguments are not known.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, packed)]
 pub struct ArgsDigest {
     args: u32,
     scope: u32,
 }
 
 impl ArgsDigest {
-    /// The digest of compact JSON. It sums the pieces between commas, so the order of keys does not count.
     #[inline]
-    pub fn of(args: &[u8], scope: &[u8]) -> Self {
-        let mut sum = 0u64;
-        let mut start = 0;
-        for end in memchr::memchr3_iter(b',', b'{', b'}', args).chain([args.len()]) {
-            if start < end {
-                sum = sum.wrapping_add(xxh3_64(&args[start..end]));
-            }
-            start = end + 1;
-        }
-        Self { args: sum as u32, scope: xxh3_64(scope) as u32 | 1 }
+    pub fn of(args: Value, scope: &[u8]) -> Self {
+        Self { args: digest(args, 0) as u32, scope: xxh3_64(scope) as u32 | 1 }
     }
 
     /// Whether the arguments are known to differ. Two instrumentations may spell the same ones differently.
@@ -38,5 +30,21 @@ impl ArgsDigest {
 
     pub fn from_bits(bits: u64) -> Self {
         bytemuck::cast(bits)
+    }
+}
+
+/// The members of an object are summed, so the order of keys does not count.
+fn digest(value: Value, seed: u64) -> u64 {
+    match value {
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, value)| digest(*value, xxh3_64_with_seed(key, seed)))
+            .fold(!seed, u64::wrapping_add),
+        Value::Array(items) => items.iter().fold(seed.wrapping_add(1), |seed, item| digest(*item, seed)),
+        Value::String(text) => xxh3_64_with_seed(&text.to_bytes(), seed),
+        Value::Number(text) | Value::LongArray(text) => xxh3_64_with_seed(text, !seed),
+        Value::Null | Value::True | Value::False => {
+            xxh3_64_with_seed(&[value.is_null().into(), value.is_truthy().into()], seed)
+        }
     }
 }

@@ -173,14 +173,17 @@ fn call<'f, 'a: 'f>(
     let has_fingerprint = !call.tool_fingerprint.is_empty();
     args.clear();
     let arguments = reading.write_args(args)?;
-    if arguments.is_ok() {
-        draft.head.args_digest = ArgsDigest::of(args, span.scope);
+    if let Ok(parsed) = arguments {
+        draft.head.args_digest = ArgsDigest::of(parsed, span.scope);
     }
     match arguments {
-        Ok(()) if args.starts_with(b"{") && reading.value(Definition::ArgsInRequest)?.is_truthy() => {
+        Ok(_) if args.starts_with(b"{") && reading.value(Definition::ArgsInRequest)?.is_truthy() => {
             draft[Part::PartialArgs] = args;
         }
-        Ok(()) => call.args = Json::Written(args),
+        Ok(parsed) => {
+            call.args = Json::Written(args);
+            draft.parsed_args = parsed;
+        }
         Err(state) if !has_fingerprint => call.args_state = Some(state),
         Err(_) => {}
     }
@@ -198,7 +201,7 @@ fn call<'f, 'a: 'f>(
         }
     }
     draft.row = Some(Row::new(read_ids(reading)?, Kind::Call(call)));
-    Ok(if has_fingerprint { Ok(()) } else { arguments })
+    Ok(if has_fingerprint { Ok(()) } else { arguments.map(drop) })
 }
 
 fn request<'f, 'a: 'f>(

@@ -9,6 +9,7 @@ use super::arguments::ArgsDigest;
 use super::prompts::Prompt;
 use crate::adapter::Role;
 use crate::fingerprint::Hashed;
+use crate::json::Value;
 use crate::row::{Json, Kind, Row, Status};
 use bumpalo::Bump;
 use bytemuck::{Pod, Zeroable};
@@ -87,9 +88,9 @@ pub mod traits {
     pub const OF_TRANSPORT: u16 = HAS_PROMPT | IS_IN_REQUEST;
 }
 
-/// The numbers of a fact.
+/// The numbers of a fact. With no alignment, it can be read where it lies.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, packed)]
 pub struct Head {
     pub start_ns: u64,
     pub end_ns: u64,
@@ -103,8 +104,8 @@ pub struct Head {
     trace_key: [u64; 2],
     span_key: u64,
     parent_key: u64,
-    /// Where each part ends, counted from the end of the head. An even count leaves no padding.
-    ends: [u32; (HASHED + 1).next_multiple_of(2)],
+    /// Where each part ends, counted from the end of the head.
+    ends: [u32; HASHED + 1],
 }
 
 const HEAD_BYTES: usize = size_of::<Head>();
@@ -127,6 +128,8 @@ pub struct Draft<'a> {
     parts: [&'a [u8]; PARTS],
     /// The row of a call or a request, without what placement adds. An agent's only carries its transcript.
     pub row: Option<Row<'a>>,
+    /// The arguments of a call, if the row has them as text that was written from this.
+    pub parsed_args: Value<'a>,
     /// The prompt of a request, which travels beside the fact.
     pub prompt: Option<Prompt<'a>>,
 }
@@ -153,13 +156,16 @@ impl Draft<'_> {
         let start = out.len() + HEAD_BYTES;
         out.resize(start, 0);
         let end_of = |out: &Vec<u8>| (out.len() - start) as u32;
-        for (part, end) in self.parts.iter().zip(&mut self.head.ends) {
+        let mut end = 0;
+        for (place, part) in self.parts.iter().enumerate() {
             if !part.is_empty() {
                 out.extend_from_slice(part);
+                end += part.len() as u32;
             }
-            *end = end_of(out);
+            self.head.ends[place] = end;
         }
         let bodies = self.take_bodies();
+        self.drop_repeats();
         if let Some(row) = &self.row {
             row.pack(out);
         }
@@ -192,6 +198,24 @@ impl Draft<'_> {
 }
 
 impl<'a> Draft<'a> {
+    /// Leaves out of the row what the parts say too. [`Fact::row`] puts it back.
+    #[inline]
+    fn drop_repeats(&mut self) {
+        let Some(row) = &mut self.row else { return };
+        let drop_if_same = |text: &mut &[u8], part: Part| {
+            let repeated = self.parts[part as usize];
+            if std::ptr::eq(*text, repeated) || *text == repeated {
+                *text = &[];
+            }
+        };
+        drop_if_same(&mut row.ids.trace_id, Part::TraceId);
+        drop_if_same(&mut row.ids.span_id, Part::SpanId);
+        if let Kind::Call(call) = &mut row.kind {
+            drop_if_same(&mut call.name, Part::Name);
+            drop_if_same(&mut call.call_id, Part::CallId);
+        }
+    }
+
     /// Takes a call's arguments and result out of its row, and notes whether it has links.
     #[inline]
     fn take_bodies(&mut self) -> [Json<'a>; 2] {
@@ -207,7 +231,7 @@ impl<'a> Draft<'a> {
 
 /// A packed fact.
 pub struct Fact<'a> {
-    pub head: Head,
+    pub head: &'a Head,
     /// All of it, head included.
     pub packed: &'a [u8],
 }
@@ -216,7 +240,7 @@ impl<'a> Fact<'a> {
     /// The fact that `bytes` starts with.
     #[inline]
     pub fn first(bytes: &'a [u8]) -> Option<Self> {
-        let head: Head = bytemuck::pod_read_unaligned(bytes.get(..HEAD_BYTES)?);
+        let head: &Head = bytemuck::from_bytes(bytes.get(..HEAD_BYTES)?);
         Some(Self { packed: bytes.get(..HEAD_BYTES + head.ends[HASHED] as usize)?, head })
     }
 
@@ -246,7 +270,16 @@ impl<'a> Fact<'a> {
     #[inline]
     pub fn row(&self, arena: &'a Bump) -> Row<'a> {
         let mut row = Row::unpack(&mut self.part_at(ROW), arena);
+        let restore = |text: &mut &'a [u8], part: Part| {
+            if text.is_empty() {
+                *text = self.part(part);
+            }
+        };
+        restore(&mut row.ids.trace_id, Part::TraceId);
+        restore(&mut row.ids.span_id, Part::SpanId);
         if let Kind::Call(call) = &mut row.kind {
+            restore(&mut call.name, Part::Name);
+            restore(&mut call.call_id, Part::CallId);
             call.args = Json::written(self.part_at(ARGS));
             call.result = Json::written(self.part_at(RESULT));
         }

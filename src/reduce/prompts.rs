@@ -6,11 +6,14 @@
 //! All of that happens in input order, so threads and the ends of chunks change nothing.
 
 use crate::adapter::PromptReader;
+use crate::input::Chunk;
 use crate::json::{Text, Value};
 use crate::row::{Ids, Kind, ModelRow, Request, Row};
 use bumpalo::Bump;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 /// How many of a trace's prompts a new one is compared with: agents that work side by side take turns.
 const COMPARED: usize = 8;
@@ -30,27 +33,44 @@ pub struct Prompt<'a> {
 /// The prompts of one chunk, in the order of their facts.
 #[derive(Default)]
 pub struct ChunkPrompts {
-    texts: Vec<u8>,
-    /// The length of each, whether it has escapes, and its reader.
-    prompts: Vec<(usize, bool, Option<PromptReader>)>,
+    /// The chunk's own bytes, in which most prompts lie.
+    block: Option<Arc<Vec<u8>>>,
+    /// The prompts that do not.
+    copies: Vec<u8>,
+    prompts: Vec<Located>,
+}
+
+struct Located {
+    range: Range<usize>,
+    is_in_block: bool,
+    has_escapes: bool,
+    reader: Option<PromptReader>,
 }
 
 impl ChunkPrompts {
-    /// Adds a prompt of a chunk of `chunk_bytes`.
+    /// Adds a prompt of `chunk`.
     #[inline]
-    pub fn push(&mut self, Prompt { text, reader }: Prompt, chunk_bytes: usize) {
-        if self.texts.is_empty() {
-            self.texts.reserve(chunk_bytes);
-        }
-        self.texts.extend_from_slice(text.raw());
-        self.prompts.push((text.raw().len(), text.has_escapes(), reader));
+    pub fn push(&mut self, Prompt { text, reader }: Prompt, chunk: &Chunk) {
+        let raw = text.raw();
+        let in_block = chunk.block.and_then(|block| Some((block, block.element_offset(raw.first()?)?)));
+        let start = match in_block {
+            Some((block, offset)) => {
+                self.block.get_or_insert_with(|| Arc::clone(block));
+                offset
+            }
+            None => {
+                self.copies.extend_from_slice(raw);
+                self.copies.len() - raw.len()
+            }
+        };
+        let range = start..start + raw.len();
+        self.prompts.push(Located { range, is_in_block: in_block.is_some(), has_escapes: text.has_escapes(), reader });
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Prompt<'_>> {
-        self.prompts.iter().scan(0, |start, &(length, has_escapes, reader)| {
-            let raw = &self.texts[*start..*start + length];
-            *start += length;
-            Some(Prompt { text: Text::new(raw, has_escapes), reader })
+        self.prompts.iter().map(|prompt| {
+            let bytes = self.block.as_deref().filter(|_| prompt.is_in_block).unwrap_or(&self.copies);
+            Prompt { text: Text::new(&bytes[prompt.range.clone()], prompt.has_escapes), reader: prompt.reader }
         })
     }
 }

@@ -28,7 +28,7 @@ fn open<'o>(out: &'o mut Vec<u8>, trace_id: &[u8], end_ns: u64) -> ObjectWriter<
 pub fn write(out: &mut Vec<u8>, fact: &Fact) {
     let mut record = open(out, fact.part(Part::TraceId), fact.head.end_ns);
     let head = &fact.head;
-    record.literal("is", format_args!("[{},{},{},{}]", head.role, head.status, head.traits, head.seq));
+    record.literal("is", format_args!("[{},{},{},{}]", head.role, head.status, { head.traits }, { head.seq }));
     record.time("start_ns", head.start_ns);
     if head.args_digest != ArgsDigest::default() {
         record.literal("args_digest", format_args!("\"{}\"", head.args_digest.to_bits()));

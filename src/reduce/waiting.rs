@@ -4,6 +4,10 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
+/// A span with more children than this is likely to have dozens, so their memory grows in one step.
+const FEW: usize = 4;
+const USUAL_FACT_BYTES: usize = 512;
+
 /// The children of one span, packed, in input order.
 #[derive(Default)]
 pub struct Siblings {
@@ -35,6 +39,9 @@ impl Store {
     pub fn push(&mut self, siblings: &mut Siblings, fact: &[u8]) {
         self.in_memory -= siblings.memory.capacity();
         siblings.count += 1;
+        if siblings.count == FEW + 1 {
+            siblings.memory.reserve(siblings.memory.len().min(USUAL_FACT_BYTES * FEW) * 7);
+        }
         siblings.memory.extend_from_slice(fact);
         self.in_memory += siblings.memory.capacity();
     }

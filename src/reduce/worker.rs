@@ -141,7 +141,7 @@ fn add_fact<'a>(
     let start = out.len();
     if let Some(hashing) = settings.hashing
         && let Some(Row { kind: Kind::Call(call), .. }) = &draft.row
-        && let Some(mut hashed) = hashing.policy.hash_early(call, arena, scratch)
+        && let Some(mut hashed) = hashing.policy.hash_early(call, draft.parsed_args, arena, scratch)
     {
         if !hashing.keeps_canonical_args {
             hashed.args = &[];
@@ -294,7 +294,7 @@ impl Receiver for Worker<'_> {
                 self.facts.census.note_requests(&draft);
                 add_fact(&settings, &mut draft, arena, self.hashing, &mut self.facts.bytes);
                 if let Some(prompt) = draft.prompt {
-                    self.facts.prompts.push(prompt, self.chunk.bytes.len());
+                    self.facts.prompts.push(prompt, self.chunk);
                 }
                 self.facts.census.note_span(&reading, arguments.err(), self.wants_keys);
                 self.wants_keys &= reading.role != Role::Tool || *output == Output::Explanation;

@@ -389,10 +389,16 @@ impl<'a> Json<'a> {
     /// The value, which is null if it is absent.
     #[inline]
     pub fn value(self, arena: &'a Bump) -> Value<'a> {
+        self.body(arena).fully_opened(arena)
+    }
+
+    /// The same in less memory: a long array in it stays text, which writers can take.
+    #[inline]
+    pub fn body(self, arena: &'a Bump) -> Value<'a> {
         match self {
             Self::Absent => Value::Null,
             Self::Parsed(value) => value,
-            Self::Written(text) => json::parse(text, arena).unwrap_or_default(),
+            Self::Written(text) => json::parse_body(text, arena).unwrap_or_default(),
         }
     }
 }

@@ -11,7 +11,7 @@ pub use records::read_records;
 use crate::adapter::{Adapter, Choices};
 use crate::error::{Damage, Outcome};
 use crate::fingerprint::{self, Hashed, Policy};
-use crate::input::{Chunk, Framer, Inputs, Losses, Notify, Records, Splitting};
+use crate::input::{Buffer, Chunk, Framer, Inputs, Losses, Notify, Records, Splitting};
 use crate::parallel::{lock, map_in_order};
 use crate::reduce::{self, Budget, Facts, Hashing, Output, Reducer, Settings, Sink, reduce_chunk};
 use crate::row::Row;
@@ -95,7 +95,7 @@ fn builtin_adapter() -> &'static Adapter {
 
 /// What a worker keeps from chunk to chunk.
 struct Worker<G> {
-    buffer: Vec<u8>,
+    buffer: Buffer,
     arena: Bump,
     hashing: fingerprint::Scratch,
     reducing: reduce::Scratch,
