@@ -115,6 +115,17 @@ impl<'o> ObjectWriter<'o> {
         self.out
     }
 
+    /// The same in one step, for a key that is spelt `,"key":`.
+    #[inline(always)]
+    pub fn quoted_key(&mut self, spelt: &'static str) -> &mut Vec<u8> {
+        if std::mem::take(&mut self.is_first) {
+            self.out.extend_from_slice(&spelt.as_bytes()[1..]);
+        } else {
+            self.out.extend_from_slice(spelt.as_bytes());
+        }
+        self.out
+    }
+
     /// Writes a string member, unless it is empty.
     #[inline(always)]
     pub fn text(&mut self, key: &'static str, text: impl AsRef<[u8]>) -> &mut Self {

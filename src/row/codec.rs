@@ -76,7 +76,7 @@ macro_rules! fields {
             #[inline]
             fn write_members(&self, object: &mut ObjectWriter, keeps: &impl Fn(&[u8]) -> bool) {
                 $(if <$codec>::is_present(&self.$key) && keeps(stringify!($key).as_bytes()) {
-                    <$codec>::write(&self.$key, object.key(stringify!($key)));
+                    <$codec>::write(&self.$key, object.quoted_key(concat!(",\"", stringify!($key), "\":")));
                 })*
             }
 

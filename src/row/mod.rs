@@ -228,16 +228,3 @@ pub fn is_reserved(key: &str) -> bool {
     let others = ["kind", "tool", "reason", "closed", "staged"];
     [Ids::KEYS, CallRow::KEYS, ModelRow::KEYS, RunRow::KEYS, &others].iter().any(|keys| keys.contains(&key))
 }
-
-/// Starts a row with the fields that every kind has.
-#[inline]
-pub fn open_row<'o>(out: &'o mut Vec<u8>, kind: &'static str, run_id: &[u8], case: &[u8]) -> ObjectWriter<'o> {
-    let mut row = ObjectWriter::open(out);
-    row.text("kind", kind).text("run_id", run_id).text("case", case);
-    row
-}
-
-/// Writes [`Row::unreadable`].
-pub fn write_unreadable(out: &mut Vec<u8>, damage: Option<&Damage>) {
-    Row::unreadable(damage).write_line(out);
-}
