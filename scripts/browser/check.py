@@ -46,7 +46,7 @@ def real_reports(chromium: Browser, screenshots: Path | None) -> None:
         chromium.open(make_page(command, status))
         assert chromium.count(drawn) > 0 and said in chromium.text(), f"{name}: {chromium.text()}"
         backgrounds = set()
-        for look, width, height in [("light", 960, 690), ("narrow", 400, 800), ("dark", 1200, 1100)]:
+        for look, width, height in [("light", 960, 618), ("narrow", 400, 800), ("dark", 1200, 1100)]:
             chromium.emulate(width, height, "dark" if look == "dark" else "light")
             backgrounds.add(chromium.evaluate("getComputedStyle(document.body).backgroundColor"))
             assert chromium.evaluate("document.documentElement.scrollWidth") <= width, f"{name} overflows when {look}"

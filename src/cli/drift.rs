@@ -2,6 +2,7 @@
 
 use super::console::Console;
 use super::flags::{Common, Hashing, Judging};
+use super::show::open_recorded;
 use super::{Tool, inputs, output};
 use crate::diff::read_oracle;
 use crate::drift::{Intake, Settings, compare};
@@ -92,8 +93,8 @@ impl Tool for Drift {
     fn run(self, console: &'static Console) -> Result<u8> {
         inputs::check_one_stdin(Some(&self.candidate), [&self.baseline, &self.oracle])?;
         let format = output::format_or_default(self.judging.format);
-        let baseline_inputs = inputs::open(self.baseline.as_slice(), "the baseline's runs")?;
-        let candidate_inputs = inputs::open(&self.candidate, "the candidate's runs")?;
+        let baseline_inputs = open_recorded(self.baseline.as_slice(), "the baseline's runs")?;
+        let candidate_inputs = open_recorded(&self.candidate, "the candidate's runs")?;
         let oracle = self.oracle.map(|oracle| read_oracle(inputs::open_one(&oracle)?)).transpose()?;
         let intake = Intake {
             waivers: &self.judging.waivers()?,

@@ -64,6 +64,7 @@ pub struct Comparison {
     pub costs: Vec<Cost>,
     pub flaky: Vec<Flaky>,
     pub summary: Summary,
+    pub shows_values: bool,
 }
 
 /// Compares the candidate's runs with the baseline's.
@@ -112,7 +113,13 @@ pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
         summary.reason = doubt(&summary, settings);
         summary.verdict = if summary.reason.is_some() { Verdict::Unverified } else { Verdict::Steady };
     }
-    Comparison { shifts, costs: cost::costs(&cases), flaky: flaky::flaky_cases(&cases), summary }
+    Comparison {
+        shifts,
+        costs: cost::costs(&cases),
+        flaky: flaky::flaky_cases(&cases),
+        summary,
+        shows_values: settings.shows_values,
+    }
 }
 
 fn spell_out(tested: &[Tested<Measure>], cases: &[Case], settings: &Settings) -> Vec<Shift> {

@@ -139,6 +139,11 @@ pub fn remarks(comparison: &Comparison, markup: Markup) -> Vec<String> {
         remarks.extend(left_out(side, counts, markup));
     }
     remarks.extend(advice(summary));
+    let has_value =
+        |shift: &Shift| matches!(shift.measure, Kind::Values | Kind::Value | Kind::FirstWords) && shift.path != ".";
+    if !comparison.shows_values && comparison.shifts.iter().any(has_value) {
+        remarks.push("Values are hidden; --show-values shows them.".into());
+    }
     if let Some(closest) = &summary.closest {
         let chance = (closest.p * 100.0).max(0.1);
         let told = sentence(closest, markup);
@@ -173,7 +178,8 @@ fn left_out(side: &str, counts: &Counts, markup: Markup) -> Vec<String> {
             counts.unpaired_cases.iter().take(MOST_NAMED).map(|case| markup.quote(case)).collect();
         cases.extend((counts.unpaired_cases.len() > MOST_NAMED).then(|| "…".into()));
         let cases = if cases.is_empty() { "no case".into() } else { cases.join(", ") };
-        remarks.push(format!("Left out as the other side lacks the case: {} ({cases}).", runs(counts.unpaired)));
+        remarks
+            .push(format!("Left out, with no run to compare on the other side: {} ({cases}).", runs(counts.unpaired)));
     }
     if counts.no_oracle_entry > 0 {
         remarks.push(format!("Not in the oracle: {}.", runs(counts.no_oracle_entry)));

@@ -52,6 +52,7 @@ impl<'r> Story<'r> {
             failed: run.has_failed() == Some(true),
             passed: run.passed(),
             seconds: run.time().filter(|time| time.end > time.start).map(seconds),
+            model_requests: run.models.len(),
             tokens: Tokens { input, output },
             steps: mark_turns(nest(in_time_order(assessed)), run),
         }
@@ -62,7 +63,10 @@ impl<'r> Story<'r> {
 fn in_time_order<'r>(assessed: &Assessment<'r>) -> Vec<Event<'r>> {
     let run = assessed.run;
     let began = start_of(run).unwrap_or(0);
-    let mut others: Vec<Event> = run.models.iter().map(|model| model_event(model, began)).collect();
+    // Without times on both, nothing says where among the calls a request belongs.
+    let are_calls_timed = run.calls.is_empty() || run.calls.iter().any(|call| call.time.is_some());
+    let placed = run.models.iter().filter(|model| are_calls_timed && model.time.is_some());
+    let mut others: Vec<Event> = placed.map(|model| model_event(model, began)).collect();
     for finding in &assessed.findings {
         let time = Interval::of(finding.at_ns, None);
         others.push(Event::new(What::Loss(finding.clone()), None, time, began));
@@ -106,25 +110,31 @@ fn call_event(call: &Call, began: u64) -> Event<'_> {
     Event::new(what, call.agent.map(Name::as_str), call.time, began)
 }
 
-/// A turn of the user starts with a new root, or after a reply that closed the last turn. One turn gets no mark.
+/// A turn of the user starts with a new root, or when the first agent acts again after a reply that closed a turn.
+/// Another agent that follows is only the next in a pipeline. A run of one turn gets no mark.
 fn mark_turns<'r>(events: Vec<Event<'r>>, run: &Run) -> Vec<Event<'r>> {
     let turn = |number| Event::new(What::Turn { number }, None, None, 0);
+    let first_agent = events.iter().find_map(|event| event.agent);
     let mut later_roots = run.roots.iter().skip(1).filter_map(|root| root.time).peekable();
     let mut marked = vec![turn(1)];
     let mut turns = 1;
-    let mut has_ended = false;
+    let mut is_after_closing = false;
     for event in events {
         if event.depth == 0 && !matches!(event.what, What::Loss(_)) {
+            let mut starts_turn = is_after_closing && event.agent == first_agent;
             while later_roots.next_if(|root| event.time.is_some_and(|time| root.start <= time.start)).is_some() {
-                has_ended = marked.len() > 1;
+                starts_turn = marked.len() > 1;
             }
-            if has_ended {
+            if starts_turn {
                 turns += 1;
                 marked.push(turn(turns));
             }
-            has_ended = matches!(event.what, What::Model { ends_turn: true, .. });
+            is_after_closing = matches!(event.what, What::Model { ends_turn: true, .. });
         }
         marked.push(event);
     }
-    marked.split_off(usize::from(turns == 1))
+    if turns == 1 {
+        marked.remove(0);
+    }
+    marked
 }

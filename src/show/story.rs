@@ -17,6 +17,7 @@ pub struct Story<'r> {
     pub passed: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
+    pub model_requests: usize,
     #[serde(flatten)]
     pub tokens: Tokens,
     pub steps: Vec<Event<'r>>,

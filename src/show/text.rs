@@ -56,7 +56,7 @@ impl Layout {
         let mut lines =
             vec![format!("● {BOLD}{}{BOLD:#}", cut_start(&plain(story.title()), self.width.saturating_sub(2)))];
         let faults = [
-            (story.state == State::Incomplete, YELLOW, "incomplete: part of this run was lost"),
+            (story.state == State::Incomplete, YELLOW, "incomplete: see the ! below"),
             (story.failed, RED, "the run ended in an error"),
             (story.passed == Some(false), RED, "the run failed its oracle"),
         ];

@@ -1,15 +1,14 @@
 //! The phrases that the text and the page share. They hold users' text as it is, so whoever shows one escapes it.
 
-use super::story::{State, Story, Tokens, What};
+use super::story::{State, Story, Tokens};
 use crate::finding::Finding;
 use crate::report::plural;
 
 /// What there is to say of a whole run, short of its faults.
 pub fn facts(story: &Story) -> Vec<String> {
-    let models = story.steps.iter().filter(|event| matches!(event.what, What::Model { .. })).count();
     let mut facts = Vec::from_iter((!story.case.is_empty()).then(|| format!("run {}", story.short_id())));
     facts.push(plural(story.calls(), "call"));
-    facts.extend((models > 0).then(|| plural(models, "model request")));
+    facts.extend((story.model_requests > 0).then(|| plural(story.model_requests, "request")));
     facts.extend(tokens(story.tokens));
     facts.extend(story.seconds.map(duration));
     facts.extend((story.state == State::Complete).then(|| "complete".into()));

@@ -192,6 +192,27 @@ fn nothing_passes_on_nothing() {
 }
 
 #[test]
+fn a_golden_folder_is_no_sample_of_runs() {
+    let shell = sides([6, 2], tools("a"), tools("a"));
+    shell.run("tg-golden golden old").exits(0);
+    shell.run("tg-drift golden new").exits(3).says("snapshots are for tg-diff");
+}
+
+#[test]
+fn a_report_of_many_long_names_fits_in_a_comment() {
+    let names: Vec<String> = (0..30).map(|tool| format!("{tool}{}", "|".repeat(300))).collect();
+    let with_value = |value: &'static str| {
+        let args = json!({"a": value.repeat(300), "b": value.repeat(300), "c": value.repeat(300)});
+        let case = |case: usize| json!({"case": format!("{case}{}", "<".repeat(300))});
+        let names = &names;
+        move |number, _| names.iter().map(|name| with(call(name, args.clone()), case(number))).collect()
+    };
+    let ran = sides([4, 2], with_value("<"), with_value(">")).run("tg-drift old new --show-values --format markdown");
+    let out = ran.exits(1).out;
+    assert!(out.len() < 60_000 && out.contains("weaker shifts"), "{}", out.len());
+}
+
+#[test]
 fn runs_left_out_hold_steady_unless_tolerated_and_never_hide_a_shift() {
     let gap = json!({"kind": "gap", "run_id": "new-0-0", "reason": "missing_parent"});
     let shell = sides([10, 2], tools("a"), tools("a"));

@@ -48,6 +48,13 @@ fn the_turns_of_a_conversation_are_numbered() {
 }
 
 #[test]
+fn requests_without_times_are_counted_and_not_placed() {
+    let rows = [json!({"kind": "model", "run_id": "r"}), json!({"run_id": "r", "name": "t", "args": {}})];
+    let run = feed("tg-show --format ndjson", ndjson(&rows)).only();
+    assert_eq!((&run["model_requests"], run["steps"].as_array().unwrap().len()), (&json!(1), 1));
+}
+
+#[test]
 fn no_line_is_wider_than_the_terminal() {
     let wide = json!({"run_id": "r", "case": "名".repeat(90), "name": "t".repeat(99), "args": {"a": "語".repeat(99)}});
     let shell = Shell::new();
