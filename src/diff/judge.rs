@@ -24,7 +24,8 @@ pub struct Baselines<'r> {
     /// The first that is incomplete.
     incomplete: Option<(&'r str, ThinVec<Finding>)>,
     is_sequence: bool,
-    lacks_source: bool,
+    /// What any of them lacks.
+    omissions: Omissions,
     pub variants: Variants<'r>,
     /// The same, with no value that `from` would look up.
     blind: OnceLock<Box<Variants<'r>>>,
@@ -43,6 +44,7 @@ impl Judge<'_> {
         let omissions = Omissions {
             left_out: applied.left_out,
             lacks_results: applied.lacks_results,
+            has_marked_paths: applied.has_marked_paths,
             lacks_source: applied.lacks_source && !outline.completeness.is_known(),
         };
         outline.calls = applied.calls;
@@ -52,13 +54,14 @@ impl Judge<'_> {
     /// Applies the rules to the baselines of a group.
     pub fn baselines<'r>(&mut self, members: impl Iterator<Item = Checked<'r>>, is_sequence: bool) -> Baselines<'r> {
         let (mut first_id, mut incomplete) = (None, None);
-        let (mut sides, mut lacks_source) = (Vec::new(), false);
+        let (mut sides, mut lacking) = (Vec::new(), Omissions::default());
         for (outline, findings) in members {
             first_id.get_or_insert(outline.id);
             if findings.is_empty() {
                 let reading = if outline.run.is_some() { Reading::Recorded } else { Reading::Stored };
                 let (side, omissions) = self.side(outline, reading, is_sequence);
-                lacks_source |= omissions.lacks_source;
+                lacking.lacks_source |= omissions.lacks_source;
+                lacking.lacks_results |= omissions.lacks_results;
                 sides.push(side);
             } else {
                 incomplete.get_or_insert((outline.id, findings));
@@ -69,7 +72,7 @@ impl Judge<'_> {
             first_id,
             incomplete,
             is_sequence,
-            lacks_source,
+            omissions: lacking,
             variants: Variants::new(sides),
             blind: OnceLock::new(),
         }
@@ -131,20 +134,7 @@ impl Judge<'_> {
     fn compare<'r>(&mut self, run: Outline<'r>, baselines: &Baselines<'r>) -> Verdict {
         let label = (run.id, run.case);
         let (side, omissions) = self.side(run, Reading::Recorded, baselines.is_sequence);
-        let mut verdict = self.nearest(&baselines.variants, &side);
-        let is_changed = verdict.as_ref().is_some_and(|verdict| verdict.verdict == Answer::Changed);
-        if omissions.lacks_results {
-            verdict = self.nearest_blind(baselines, &side).map(|blind| match blind.verdict {
-                Answer::Unchanged => Verdict { verdict: Answer::Unverified, ..blind }.because(Doubt::UnknownResults),
-                _ => blind,
-            });
-        } else if is_changed && (omissions.lacks_source || baselines.lacks_source) {
-            // A value looks invented when the call that returned it was lost.
-            let which = if omissions.lacks_source { Which::Candidate } else { Which::Baseline };
-            if self.nearest_blind(baselines, &side).is_some_and(|blind| blind.verdict < Answer::Changed) {
-                verdict = verdict.map(|verdict| verdict.may_have_lost(which));
-            }
-        }
+        let verdict = self.nearest_allowing_for(&omissions, baselines, &side);
         match (verdict, &baselines.incomplete) {
             (Some(verdict), incomplete) if incomplete.is_none() || verdict.verdict < Answer::Incomplete => Verdict {
                 compared: baselines.is_sequence.then_some(Compared::Sequence),
@@ -159,6 +149,36 @@ impl Judge<'_> {
                     ..Verdict::new(label, base_id, Answer::Incomplete).because(Doubt::BaselineIncomplete)
                 }
             }
+        }
+    }
+
+    /// The nearest verdict, with no blame and no pass for what `from` could not look up.
+    fn nearest_allowing_for<'r>(
+        &mut self,
+        own: &Omissions,
+        baselines: &Baselines<'r>,
+        side: &Side<'r>,
+    ) -> Option<Verdict> {
+        let unless_same = |blind: Verdict| match blind.verdict {
+            Answer::Unchanged => Verdict { verdict: Answer::Unverified, ..blind }.because(Doubt::UnknownResults),
+            _ => blind,
+        };
+        if own.lacks_results {
+            return self.nearest_blind(baselines, side).map(unless_same);
+        }
+        let verdict = self.nearest(&baselines.variants, side)?;
+        if verdict.verdict != Answer::Changed {
+            Some(verdict)
+        } else if own.lacks_source || baselines.omissions.lacks_source {
+            // A value looks invented when the call that returned it was lost.
+            let which = if own.lacks_source { Which::Candidate } else { Which::Baseline };
+            let is_explained = self.nearest_blind(baselines, side)?.verdict < Answer::Changed;
+            Some(if is_explained { verdict.may_have_lost(which) } else { verdict })
+        } else if own.has_marked_paths && baselines.omissions.lacks_results {
+            // Without its results, nothing tells where the returned part of the baseline's path ends.
+            self.nearest_blind(baselines, side).map(unless_same)
+        } else {
+            Some(verdict)
         }
     }
 
@@ -201,9 +221,11 @@ impl Judge<'_> {
 }
 
 /// What rules left out of a run, or could not check.
+#[derive(Default)]
 struct Omissions {
     left_out: usize,
     lacks_results: bool,
+    has_marked_paths: bool,
     /// Whether a value's source is missing, and may have been lost.
     lacks_source: bool,
 }

@@ -23,7 +23,7 @@ impl Lines<'_> {
     /// Adds an explanation to a verdict.
     pub fn add_to(&self, verdict: &mut Verdict, decision: Decision, explanation: &Explanation) {
         let Explanation { steps, first, differences } = explanation;
-        let line = |at: usize| Line { is_first: Some(at) == *first, ..self.line(&steps[at]) };
+        let line = |at: usize| self.line(&steps[at]);
         verdict.differences = *differences;
         if let Some(first) = first.filter(|first| *first < steps.len()) {
             verdict.first = Some(Box::new(line(first)));
@@ -44,7 +44,6 @@ impl Lines<'_> {
         Line {
             index: self.candidate.outline.run.map_or(0, |run| run.calls.len()),
             change: Some(Change::RunStatus),
-            is_first: true,
             has_failed: self.candidate.outline.has_failed,
             base_has_failed: self.base.outline.has_failed,
             ..Line::default()
@@ -79,7 +78,6 @@ impl Lines<'_> {
             base_span_id: span_id(base_record),
             base_index,
             has_candidate: step.candidate.is_some(),
-            is_first: false,
             has_failed: call.is_some_and(|call| call.has_failed),
             base_has_failed: base.is_some_and(|base| base.has_failed),
             times: record.and_then(times),

@@ -19,9 +19,12 @@ pub fn add_unpaired(verdicts: &mut Vec<Verdict>, missing: Vec<Label>, is_orphan:
             verdicts[remnant].base_run_id = base_id.into();
             verdicts[remnant].case = case.into();
         }
-        // Nothing tells which remnant is whose, so the cases are told, each with the signs of the first.
+        // Nothing tells which remnant is whose, so the cases are told, with the signs of the first that name no tool.
         (&[first, ..], _) => {
-            let findings = verdicts[first].findings.clone();
+            let mut findings = verdicts[first].findings.clone();
+            if findings.iter().any(|finding| finding.name.is_empty()) {
+                findings.retain(|finding| finding.name.is_empty());
+            }
             let mut places = 0..;
             verdicts.retain(|_| {
                 places.next().is_none_or(|at| remnants[..remnants.len().min(missing.len())].binary_search(&at).is_err())

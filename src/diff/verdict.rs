@@ -161,9 +161,6 @@ pub struct Line {
     pub base_index: Option<usize>,
     #[serde(skip)]
     pub has_candidate: bool,
-    /// Whether it is the verdict's `first`.
-    #[serde(skip)]
-    pub is_first: bool,
     #[serde(skip)]
     pub has_failed: bool,
     #[serde(skip)]

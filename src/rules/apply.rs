@@ -33,6 +33,8 @@ pub struct Applied<'r> {
     pub lacks_results: bool,
     /// Whether a value should come from a tool that was not called before.
     pub lacks_source: bool,
+    /// Whether only the start of some value was returned.
+    pub has_marked_paths: bool,
 }
 
 /// What the rules say of one tool in one case. Paths come with the place of their table.
@@ -120,8 +122,7 @@ impl<'b> Applier<'b> {
             hasher,
             reading,
             sources: Vec::new(),
-            lacks_results: false,
-            lacks_source: false,
+            applied: Applied::default(),
         };
         for (at, rules) in treatments.iter().enumerate() {
             let (earlier, rest) = calls.split_at_mut(at);
@@ -130,10 +131,10 @@ impl<'b> Applier<'b> {
                 rewriter.rewrite(&mut rest[0], earlier, rules);
             }
         }
-        let (lacks_results, lacks_source) = (rewriter.lacks_results, rewriter.lacks_source);
+        let applied = rewriter.applied;
         let mut rules = treatments.iter();
         retain_entries(&mut calls, |call| rules.next().is_some_and(|rules| is_compared(call, rules)));
-        Applied { left_out: treatments.len() - calls.len(), calls, lacks_results, lacks_source }
+        Applied { left_out: treatments.len() - calls.len(), calls, ..applied }
     }
 }
 
@@ -178,8 +179,8 @@ struct Rewriter<'a> {
     hasher: Option<&'a Hasher>,
     reading: Reading,
     sources: Vec<Progress<'a>>,
-    lacks_results: bool,
-    lacks_source: bool,
+    /// What has been found so far, without the calls.
+    applied: Applied<'static>,
 }
 
 impl<'a> Rewriter<'a> {
@@ -249,13 +250,14 @@ impl<'a> Rewriter<'a> {
             if let Some(rest) = progress.returned.rest_of(text) {
                 // A snapshot will hold the hash of this, in which no mark shows.
                 *is_verbatim |= !rest.is_empty() && source.path.steps.iter().any(is_secret);
+                self.applied.has_marked_paths |= !rest.is_empty();
                 return mark(rest);
             }
             if progress.lacks_result {
-                self.lacks_results = true;
+                self.applied.lacks_results = true;
                 return mark(b"");
             }
-            self.lacks_source |= !progress.was_called;
+            self.applied.lacks_source |= !progress.was_called;
             *is_verbatim |= progress.was_called;
             // An agent that spells out a mark must not pass for one that used a returned value.
             if has_mark(text) { Value::object([("verbatim", value)], arena) } else { value }

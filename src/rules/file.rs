@@ -51,7 +51,9 @@ impl Reader<'_> {
             "; quotes must be straight ones"
         } else if error.message().contains("duplicate") {
             "; give each table, and each key in it, once"
-        } else if line.starts_with('[') {
+        } else if line.contains('\u{a0}') {
+            "; the line has a non-breaking space"
+        } else if line.starts_with('[') && !line.contains('\r') {
             "; a glob or an unusual name needs quotes, as in [tool.\"get_*\"]"
         } else {
             ""

@@ -95,6 +95,11 @@ fn from_takes_only_what_was_returned_earlier() {
     assert_eq!(under(rules, &base, &run(Value::Null, "T-1", 0)).exits(2).only()["reason"], "unknown_results");
     under(rules, &base, &run(Value::Null, "T-1", 1)).exits(1);
     under(rules, &run(Value::Null, "T-1", 0), &run(json!("T-2"), "T-2", 0)).exits(0);
+    // A path may start with a returned value, and its rest is compared.
+    let in_folder = run(json!("/tmp/a1"), "/tmp/a1/x.pdf", 0);
+    under(rules, &in_folder, &run(json!("/tmp/b2"), "/tmp/b2/x.pdf", 0)).exits(0);
+    under(rules, &in_folder, &run(json!("/tmp/b2"), "/tmp/b2/y.pdf", 0)).exits(1);
+    under(rules, &run(Value::Null, "/tmp/b2/x.pdf", 0), &in_folder).exits(2);
     // The source may be optional, but its loss is no change.
     let optional = format!("{rules}\n[tool.open]\noptional = true");
     under(&optional, &base, &run(json!("T-2"), "T-2", 0)).exits(0);
