@@ -58,8 +58,10 @@ pub struct Scope {
     is_in_call: bool,
     /// Whether the parent is the run's own span and no agent's, as a test's or a job's is.
     is_under_harness: bool,
-    /// Whether an agent above failed, or a step of the harness.
+    /// Whether an agent above failed.
     has_crashed: bool,
+    /// Whether the span above that lies right under the harness failed.
+    is_in_failed_step: bool,
     /// Whether a model span above has counted the tokens.
     pub has_counted_tokens: bool,
     pub gives_output: bool,
@@ -214,8 +216,8 @@ impl Placed {
             scope.agent = self.add_text(own);
         }
         let has_failed = fact.status() == Status::Error && !fact.has(traits::IS_PAUSED);
-        let speaks_for_run = fact.is(Role::Agent) || above.is_under_harness && !fact.is(Role::Tool);
-        scope.has_crashed |= has_failed && speaks_for_run;
+        scope.has_crashed |= has_failed && fact.is(Role::Agent);
+        scope.is_in_failed_step |= has_failed && above.is_under_harness;
         scope.is_under_harness = starts_run && !fact.is(Role::Agent);
         scope.gives_output |= fact.has(traits::GIVES_OUTPUT);
         if fact.has(traits::HAS_REMOTE_PARENT) {
@@ -278,6 +280,7 @@ impl Placed {
             scope.call = None;
             scope.is_in_call = false;
             scope.has_crashed = false;
+            scope.is_in_failed_step = false;
         }
         let id = parent.filter(|_| !is_new && !starts_run).unwrap_or_else(|| self.add_scope(scope));
         if starts_run {

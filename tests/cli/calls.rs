@@ -359,7 +359,8 @@ fn a_run_ends_as_its_last_agent_did_wherever_its_root_lies_in_the_request() {
         root_last.of_kind("run")[0]["status"].clone()
     };
     assert_eq!(status(&[tool(3, 2, "a"), failed(agent(2, 1, "x"))]), "error");
-    assert_eq!(status(&[tool(3, 2, "a"), failed(span(2, 1, json!({})))]), "error");
+    assert_eq!(status(&[model(3, 2), tool(4, 2, "a"), failed(span(2, 1, json!({})))]), "error");
+    assert_eq!(status(&[failed(tool(3, 2, "a")), failed(span(2, 1, json!({})))]), "unset");
     assert_eq!(status(&[tool(2, 1, "a"), failed(model(3, 1))]), "error");
     assert_eq!(status(&[failed(agent(2, 1, "x")), agent(3, 1, "x")]), "unset");
     assert_eq!(status(&[failed(agent(4, 3, "y")), failed(tool(3, 2, "a")), agent(2, 1, "x")]), "unset");

@@ -25,21 +25,25 @@ def input_tokens: .attributes["llm.token_count.prompt"];
 def output_tokens: .attributes["llm.token_count.completion"];
 def agent: langchain.lc_agent_name // if is_agent and .attributes["crew_id"] != null then .attributes["graph.node.id"] else null end;
 
+def is_smolagents: .scope == "openinference.instrumentation.smolagents";
+# Readers take a request for final_answer for output, but here it is a tool, whose span is due.
+def asks_for_final_answer:
+  is_smolagents and .attributes["llm.output_messages.0.message.tool_calls.0.tool_call.function.name"] == "final_answer";
 # smolagents turns its calls into Python text, and keeps only the error of one that failed.
 # Its code agent's one tool has no span.
 def named_after($marker):
   .contents[]?.message_content.text | strings | after($marker) | strings | split($marker) | .[]
   | {name: before("'")} | select(.name != null and .name != "python_interpreter");
 def prompt:
-  if .scope == "openinference.instrumentation.smolagents"
+  if is_smolagents
   then [.attributes | unflatten("llm.input_messages.") | .[].message
         | if .role == "tool-call" then {role, tool_calls: [named_after("'type': 'function', 'function': {'name': '")]}
           elif .role == "tool-response" and (mentions("Call id: ") | not)
           then {role, tool_calls: [named_after("Error:\nError executing tool '")]}
           else . end]
   else .attributes | unflatten("llm.input_messages.") end;
-def is_partial_prompt: .scope == "openinference.instrumentation.smolagents";
-def output_messages: .attributes | unflatten("llm.output_messages.");
+def is_partial_prompt: is_smolagents;
+def output_messages: if asks_for_final_answer then {} else .attributes | unflatten("llm.output_messages.") end;
 # The messages leave out a call whose arguments LangChain could not parse.
 def reply:
   if .attributes["metadata"] != null and (.attributes["output.value"] | mentions("\"invalid_tool_call\""))
@@ -49,7 +53,7 @@ def requested:
   (.dropped_attributes == 0) as $is_whole
   | output_messages | .[].message.tool_calls[]?.tool_call
   | {name: .function.name, call_id: .id, args: (.function.arguments // if $is_whole then {} else null end)};
-def awaits_tools: .attributes["llm.finish_reason"] | is_tool_use;
+def awaits_tools: asks_for_final_answer or (.attributes["llm.finish_reason"] | is_tool_use);
 def offered:
   if .attributes["llm.tools.0.tool.json_schema"] != null then [.attributes | unflatten("llm.tools.") | .[].tool.json_schema] else null end;
 

@@ -105,8 +105,11 @@ impl Placed {
         }
         // A turn in which the model called nothing is still a turn of its conversation.
         run.is_run |= fact.is(Role::Model) && !scope.conversation.is_empty();
-        if !scope.is_in_call && (has_row || fact.is(Role::Agent)) {
-            run.last_step = run.last_step.max(Some(LastStep { start_ns, has_crashed: scope.has_crashed }));
+        let has_crashed = scope.has_crashed || scope.is_in_failed_step;
+        // A failed span around a call may only be its wrapper. If it is more, the request before the call shows it.
+        let may_be_wrapped = fact.is(Role::Tool) && scope.is_in_failed_step && !scope.has_crashed;
+        if !scope.is_in_call && !may_be_wrapped && (has_row || fact.is(Role::Agent)) {
+            run.last_step = run.last_step.max(Some(LastStep { start_ns, has_crashed }));
         }
         // A call that another process tells of again adds no row.
         let adds_row = fact.is(Role::Model) || fact.is(Role::Tool) && !self.is_seen_again(scope, fact);
