@@ -50,6 +50,12 @@ pub fn kind_by_name(name: &(impl AsRef<[u8]> + ?Sized)) -> Option<RequestKind> {
     PSEUDO_TOOLS.iter().find(|(pattern, _)| matches(pattern, name.as_ref())).map(|(_, kind)| *kind)
 }
 
+/// The agent that a hand-off of this name goes to. A request and its span may spell the rest differently.
+pub fn handoff_target(name: &[u8]) -> Option<&[u8]> {
+    let mut handoffs = PSEUDO_TOOLS.iter().filter(|(_, kind)| *kind == RequestKind::Handoff);
+    handoffs.find_map(|(pattern, _)| name.strip_prefix(pattern.strip_suffix(b"*")?))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,5 +66,7 @@ mod tests {
         assert_eq!(kind_by_name("transfer_to_billing"), Some(RequestKind::Handoff));
         assert_eq!(kind_by_name("web_search_call"), Some(RequestKind::Provider));
         assert_eq!(kind_by_name("json_lint"), None);
+        assert_eq!(handoff_target(b"handoff to billing"), Some(&b"billing"[..]));
+        assert_eq!(handoff_target(b"final_result_billing"), None);
     }
 }

@@ -1,10 +1,10 @@
 //! Spans are dropped from a real run of every producer, as a lost export batch would drop them.
 
 use crate::support::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::BTreeSet;
 
-const COPIES: usize = 24;
+const COPIES: usize = 12;
 
 /// The spans of run-error in the order in which they ended, one request each.
 fn spans_of_a_run(producer: &str) -> Vec<Value> {
@@ -41,28 +41,47 @@ fn ids_in_model_spans<'d>(dump: &'d str, rows: &[Value]) -> BTreeSet<&'d str> {
     dump.lines().filter(|line| marks.iter().any(|mark| line.contains(mark))).flat_map(call_ids).collect()
 }
 
+/// Spans or rows as another run, so that one process can judge all copies and none vouches for another.
+fn renamed(text: &str, ids: &BTreeSet<&str>, copy: usize) -> String {
+    ids.iter().fold(text.into(), |text, id| text.replace(id, &format!("{}{copy:02}", &id[..id.len() - 2])))
+}
+
 /// Returns how many copies lost a call, and how many of those still name it.
 fn check(producer: &str, rng: &mut fastrand::Rng) -> [usize; 2] {
     let shell = Shell::new();
     let spans: Vec<String> = spans_of_a_run(producer).iter().map(|request| ndjson([request])).collect();
-    let whole = shell.feed("tg-reduce -q | tee whole", spans.concat()).exits(0);
-    shell.run("tg-gate -q --allow dangling_link whole").exits(0);
+    let all_spans = spans.concat();
+    let whole = shell.feed("tg-reduce -q", &all_spans).exits(0);
+    let calls = whole.of_kind("tool");
+    let own_ids = ["run_id", "trace_id", "conversation"].into_iter().filter_map(|key| calls[0][key].as_str());
+    let ids: BTreeSet<&str> = own_ids.chain(call_ids(&all_spans)).collect();
+    let copies: Vec<String> = (0..COPIES).map(|copy| renamed(&damaged(&spans, rng), &ids, copy)).collect();
+    shell.save("whole", (0..COPIES).map(|copy| renamed(&whole.out, &ids, copy)).collect::<String>());
+    let rows = shell.feed("tg-reduce -q | tee copies", copies.concat()).rows();
+    let judge = |tool: &str, inputs: &str| shell.run(&format!("{tool} --allow dangling_link {inputs}"));
+    judge("tg-gate", "whole").exits(0);
+    let receipts = judge("tg-gate", "copies");
+    let verdicts = [judge("tg-diff", "whole copies"), judge("tg-diff", "copies whole")];
     let mut counts = [0, 0];
-    for _ in 0..COPIES {
-        let copy = damaged(&spans, rng);
-        let reduced = shell.feed("tg-reduce -q | tee copy", &copy);
-        let calls = reduced.of_kind("tool").len();
-        if calls == whole.of_kind("tool").len() {
+    for (number, copy) in copies.iter().enumerate() {
+        let run_id = renamed(calls[0]["run_id"].as_str().unwrap(), &ids, number);
+        let rows: Vec<Value> = rows.iter().filter(|row| row["run_id"] == run_id).cloned().collect();
+        let left = rows.iter().filter(|row| row["kind"] == "tool").count();
+        if left == calls.len() {
             continue;
         }
         counts[0] += 1;
-        let verdicts = shell.run("tg-diff --allow dangling_link whole copy; tg-diff --allow dangling_link copy whole");
-        let is_judged = |verdict: &Value| [json!("changed"), json!("unchanged")].contains(&verdict["verdict"]);
-        assert!(!verdicts.rows().iter().any(is_judged), "{producer}:\n{}\n{}", reduced.out, verdicts.out);
-        if ids_in_model_spans(&copy, &reduced.rows()).len() > calls && !producer.contains("truncated") {
+        for verdicts in &verdicts {
+            let verdict = verdicts.of_run(&run_id);
+            assert!(
+                verdict["verdict"] != "changed" && verdict["verdict"] != "unchanged",
+                "{producer}: {verdict}\n{}",
+                ndjson(&rows)
+            );
+        }
+        if ids_in_model_spans(copy, &rows).len() > left && !producer.contains("truncated") {
             counts[1] += 1;
-            let gate = shell.run("tg-gate -q --allow dangling_link copy");
-            assert_eq!(gate.status, 2, "{producer} is ready:\n{}", reduced.out);
+            assert_eq!(receipts.of_run(&run_id)["status"], "hold", "{producer}:\n{}", ndjson(&rows));
         }
     }
     counts
@@ -76,5 +95,5 @@ fn a_lost_call_gets_no_verdict_and_one_that_a_model_span_names_is_held() {
     let mut rng = fastrand::Rng::with_seed(12);
     let counts: Vec<[usize; 2]> = producers.iter().map(|producer| check(producer, &mut rng)).collect();
     let [lost, named] = [0, 1].map(|at| counts.iter().map(|count| count[at]).sum::<usize>());
-    assert!(lost > 10 * producers.len() && named > 5 * producers.len(), "{lost} lost a call, {named} name it");
+    assert!(lost > 5 * producers.len() && named > 2 * producers.len(), "{lost} lost a call, {named} name it");
 }

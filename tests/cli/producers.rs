@@ -106,7 +106,7 @@ fn odd_runs_keep_their_numbers_twins_and_bare_text() {
     assert_eq!(numbers("pydantic-ai"), numbers("smolagents-openinference"));
     assert_eq!(odd("pydantic-ai", "grep run-twins").calls("name"), json!(["read_file", "read_file"]));
     assert_eq!(odd("langgraph-openinference", "grep run-jsonish").calls("args")[1], "123");
-    assert_eq!(findings(&odd("vercel-ai-v7", "tg-gate").of_run("run-unknown"), "reason"), json!(["unanswered_call"]));
+    assert_eq!(odd("vercel-ai-v7", "tg-gate").of_run("run-unknown")["status"], "ready");
 }
 
 #[test]

@@ -299,7 +299,7 @@ fn explain_and_view_show_the_way_in() {
     }
     assert!(!explained.contains("app.py"));
     let view = feed("tg-reduce --view", otlp(&[root(1, "r")])).only();
-    let expected = json!({"trace_id": TRACE, "span_id": id(1), "parent_id": null, "name": "span", "kind": 0, "flags": 0, "start_ns": 10, "end_ns": 15,
+    let expected = json!({"trace_id": TRACE, "span_id": id(1), "parent_id": null, "name": "span", "kind": 0, "flags": 0, "dropped_attributes": 0, "start_ns": 10, "end_ns": 15,
         "status": {"code": 0, "message": ""}, "attributes": {"run.id": "r"}, "resource": {}, "scope": "", "events": [], "links": []});
     assert_eq!(view, expected);
 }

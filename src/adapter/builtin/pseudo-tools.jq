@@ -4,6 +4,7 @@
 def request_kinds:
   {output: ["final_answer", "final_result", "final_result_*", "set_model_response", "structured_output",
             "StructuredOutput", "json", "json_tool_call"],
-   handoff: ["transfer_to_*", "transfer_back_to_*", "handoff_to_*", "transfer_task_to_*"],
+   # OpenInference gives a hand-off of OpenAI Agents a span, named "handoff to" and the agent.
+   handoff: ["transfer_to_*", "transfer_back_to_*", "handoff_to_*", "handoff to *", "transfer_task_to_*"],
    # The hosted tools of OpenAI's Responses API, which instrumentations name after the item's type.
    provider: ["web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"]};
