@@ -8,8 +8,8 @@ source scripts/expect.sh
 
 # The dev profile shares its build with `cargo test`; a release build would take minutes more.
 rm -rf target/wheels target/python/wheel target/pytest-suite
-python_env maturin maturin
-maturin build --quiet --profile dev --compatibility linux --out target/wheels
+python_env wheel pip
+pip wheel --quiet --no-deps --config-settings build-args="--profile dev" --wheel-dir target/wheels .
 python_env wheel target/wheels/tracegate-*.whl pytest pydantic-ai-slim
 for tool in tg-{reduce,fp,gate,diff,collect,golden,drift,show}; do
     expect 0 "^$tool " "target/python/wheel/bin/$tool" --version
