@@ -11,17 +11,16 @@ macro_rules! members {
         }
 
         impl<'a> Members<'a> {
-            /// Picks the members out of `object`. The error is for a key that no event has.
+            /// Picks the members out of `object`, in place since there are many.
             #[inline]
-            pub fn of(object: Value<'a>) -> Result<Self, UnknownKey> {
-                let mut members = Self::default();
+            pub fn read(&mut self, object: Value<'a>) -> Result<(), UnknownKey> {
                 for &(key, value) in object.members() {
                     match key {
-                        $(_ if key == stringify!($name).as_bytes() => members.$name = value,)*
+                        $(_ if key == stringify!($name).as_bytes() => self.$name = value,)*
                         _ => return Err(UnknownKey),
                     }
                 }
-                Ok(members)
+                Ok(())
             }
         }
     };

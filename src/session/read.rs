@@ -67,9 +67,8 @@ impl<'r, 'a> Recorder<'r, 'a> {
 
     /// The event that an object stands for. One that lacks what it would tell stands for none.
     fn event(&self, object: Value<'a>) -> Filtered<'r, Option<Event<'a>>> {
-        let Ok(given) = &Members::of(object) else {
-            return Err(bad_event("gives an event with a key that no event has"));
-        };
+        let given = &mut Members::default();
+        given.read(object).map_err(|_| bad_event("gives an event with a key that no event has"))?;
         let time = if given.time.is_null() { None } else { read_time(given.time).filter(|&time| time != 0) };
         Ok(Some(match self.text(given.kind) {
             b"" if matches!(object, Value::Object([])) => return Ok(None),

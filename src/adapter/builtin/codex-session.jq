@@ -112,5 +112,6 @@ def events:
   if .attributes != null then
     select(.attributes | (.["conversation.id"] // .thread_id) != null and (.["event.name"] // "" | startswith("codex.")))
     | log_events
+  elif .type == null then empty
   elif is_file then file_events
   else stdout_events end;

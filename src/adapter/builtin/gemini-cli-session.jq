@@ -75,7 +75,7 @@ def message_events:
     else empty end;
 
 def is_message:
-  .id != null and .content != null and .role == null
+  .id != null and .content != null and .role == null and .sessionId == null
   and (.type | . == "gemini" or . == "user" or . == "info" or . == "warning" or . == "error");
 
 def events:
@@ -85,6 +85,7 @@ def events:
                 or (.attributes["event.name"] | startswith("gemini_cli."))))
     | log_events
   elif .timestamp != null then if is_message then file_session, message_events else stdout_events end
+  elif .type != null then empty
   elif (.["$set"] // .["$rewindTo"]) != null then file_session
   elif .scopeMetrics != null and .resource != null then {}
   # In older versions a session file is one document.

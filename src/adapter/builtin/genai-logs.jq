@@ -11,7 +11,7 @@ def as_span($attributes):
 def as_event($body): {kind: "span_event", of: "\(.trace_id)\(.span_id)", event: {name, attributes: $body}};
 
 def events:
-  select(.attributes != null and .span_id != null and .severity != null)
+  select(.severity != null and .attributes != null and .span_id != null)
   | if .name == "gen_ai.user.message" or .name == "gen_ai.assistant.message" or .name == "gen_ai.tool.message" then
       as_event(.body | decode | pick_keys(["id", "tool_calls"]) // {})
     elif .name == "gen_ai.system.message" then {}
