@@ -83,6 +83,11 @@ fn run(verdict: &Verdict) -> Run<'_> {
     let base_began = lines.iter().filter_map(|line| line.base_times).map(|(start, _)| start).min().unwrap_or(0);
     let began = lines.iter().filter_map(|line| line.times).map(|(start, _)| start).min().unwrap_or(0);
     let mut notes: Vec<String> = remarks(verdict, Markup::Text).iter().map(|line| line.trim().into()).collect();
+    let tools = verdict.findings.iter().map(|finding| &finding.name).filter(|name| !name.is_empty());
+    let tools = Markup::Text.list(tools);
+    if !tools.is_empty() {
+        notes.insert(0, format!("It concerns {tools}."));
+    }
     notes.extend(steps::why_no_values(lines));
     if verdict.left_out > 0 && !lines.is_empty() {
         notes.push(format!("The rules leave out {} of the candidate.", plural(verdict.left_out, "call")));

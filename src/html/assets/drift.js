@@ -55,10 +55,10 @@ start([badge(data.verdict, TONES[data.status]), element("span", data.headline)],
   const legend = SIDES.map((side) => element("span.key", element(`span.swatch.${side}`), side));
   return [
     element("p.legend", element("span", data.extent), legend),
-    data.remarks.length > 0 &&
-      element(`section.card.${TONES[data.status]}`, data.remarks.map((remark) => element("p", remark))),
     paged(shifts, 20, ({ shift, cases }, index) => shiftCard(shift, cases, index === 0)),
     isFiltered && shifts.length === 0 && data.shifts.length > 0 && noMatch(),
+    data.remarks.length > 0 &&
+      element(`section.card.${data.shifts.length > 0 ? "" : TONES[data.status]}`, data.remarks.map((remark) => element("p", remark))),
     data.costs.length > 0 &&
       element("section.card", element("h2", "Cost of a run"), element("div.chart", data.costs.map(costBars))),
     flaky.length > 0 &&
