@@ -78,17 +78,16 @@ pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
     let strata = cases.par_iter().map(|case| sheet::stratum(case, &census)).collect();
     let results = statistic::test(strata, settings.alpha);
     let significant = results.measures.partition_point(|tested| tested.p <= settings.alpha);
-    let (large, small): (Vec<Shift>, Vec<Shift>) = spell_out(&results.measures[..significant], &cases, settings)
-        .into_iter()
-        .partition(|shift| shift.matters(settings.min_shift));
-    let shifts = cause::fold(large);
+    let found = spell_out(&results.measures[..significant], &cases, settings);
+    let causes = cause::fold(found.clone()).len();
+    let shifts = causes_that_matter(found, settings);
 
     let mut summary = Summary {
         verdict: Verdict::Shifted,
         reason: None,
         alpha: settings.alpha,
         shifts: shifts.len(),
-        small_shifts: cause::fold(small).len(),
+        small_shifts: causes.saturating_sub(shifts.len()),
         cases: cases.len(),
         baseline,
         candidate,
@@ -103,13 +102,12 @@ pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
             summary.trials_needed = Some(statistic::trials_needed(cases.len(), settings.alpha));
         } else {
             let detectable = statistic::detectable_shift(&sizes, results.threshold, settings.alpha);
-            summary.could_miss = Some(figures::rounded(detectable.max(settings.min_shift.unwrap_or(0.0))));
+            summary.could_miss =
+                Some(figures::rounded(detectable.max(settings.min_shift.unwrap_or(shift::DEFAULT_MIN_SHIFT))));
         }
         let rest = &results.measures[significant..];
         let near = &rest[..rest.partition_point(|tested| tested.p <= (NEAR_MISS * settings.alpha).min(0.25))];
-        let mut near = spell_out(near, &cases, settings);
-        near.retain(|shift| shift.matters(settings.min_shift));
-        summary.closest = cause::fold(near).into_iter().next();
+        summary.closest = causes_that_matter(spell_out(near, &cases, settings), settings).into_iter().next();
         summary.reason = doubt(&summary, settings);
         summary.verdict = if summary.reason.is_some() { Verdict::Unverified } else { Verdict::Steady };
     }
@@ -127,6 +125,11 @@ fn spell_out(tested: &[Tested<Measure>], cases: &[Case], settings: &Settings) ->
     let evidence = Evidence::find(cases, &measures);
     let shift = |(tested, evidence)| Shift::new(tested, evidence, settings.shows_values);
     tested.iter().zip(&evidence).filter_map(shift).collect()
+}
+
+fn causes_that_matter(mut shifts: Vec<Shift>, settings: &Settings) -> Vec<Shift> {
+    shifts.retain(|shift| shift.matters(settings.min_shift));
+    cause::fold(shifts)
 }
 
 fn count(sample: &Sample, cases: &[Case], side: usize, settings: &Settings) -> Counts {

@@ -10,7 +10,7 @@ use crate::sensitive::is_credential;
 use serde::{Serialize, Serializer};
 
 /// By default a shift matters from this size on, or if it makes something twice as likely or half.
-const DEFAULT_MIN_SHIFT: f64 = 0.05;
+pub const DEFAULT_MIN_SHIFT: f64 = 0.05;
 const MOST_CASES_IN_ROW: usize = 10;
 /// The characters of a value that are shown.
 const LONGEST_VALUE: usize = 200;

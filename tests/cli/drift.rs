@@ -270,6 +270,21 @@ fn a_small_shift_is_left_out_unless_it_is_a_new_thing() {
 }
 
 #[test]
+fn a_shift_in_one_of_thousands_of_tools_is_seen() {
+    // Each of the other tools has more calls than the one that is new.
+    let agent = |first_cases: &'static str| {
+        move |case: usize, trial: usize| match (case, trial) {
+            (0, _) => tools(first_cases)(0, 0),
+            (_, 0) => tools("a")(0, 0),
+            _ => (0..2200).map(|tool| json!({"name": format!("tool-{tool}")})).collect(),
+        }
+    };
+    let ran = sides([2, 5], agent("a"), agent("a new")).run("tg-drift old new --alpha 0.1");
+    assert!(summary(&ran)["measures"].as_u64().unwrap() > 4400);
+    assert_eq!(only_shift(ran, &["name", "measure"]), json!(["new", "called"]));
+}
+
+#[test]
 fn flaky_cases_are_those_of_the_baseline() {
     let varying = |case: usize, trial: usize| match (case, trial) {
         (1, 0) => tools("b a")(0, 0),

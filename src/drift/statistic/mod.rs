@@ -15,6 +15,7 @@ mod tests;
 
 pub use term::{Group, Score, Term};
 
+use fearless_simd::{Level, dispatch};
 use foldhash::HashMap;
 use rayon::prelude::*;
 use scale::Scale;
@@ -23,7 +24,7 @@ use std::cmp::Reverse;
 use std::hash::Hash;
 
 /// Beyond this, the measures with the least data are left out, which keeps time and memory linear.
-const MOST_MEASURES: usize = 4096;
+const MOST_MEASURES: usize = 50_000;
 /// How many shuffles should beat a measure that is just significant: enough for a stable `p` on
 /// small inputs, and few on large ones, where a shift that matters is far from the limit.
 const SHUFFLES_IN_TAIL: (f64, f64) = (2.0, 20.0);
@@ -130,12 +131,15 @@ fn choose_measures<M: Copy + Ord + Hash + Send + Sync>(strata: &mut [Stratum<M>]
 fn sum_over_cases<M>(strata: &[Stratum<M>], measures: usize, shuffles: &Shuffles, block: usize) -> Vec<Lanes> {
     let mut sums = vec![[0.0; LANES]; measures];
     let mut dealer = shuffles.dealer(block);
-    for stratum in strata {
-        let sides = dealer.deal(stratum.sizes);
-        for group in &stratum.groups {
-            group.add_to(&mut sums, sides);
+    // Compiled for each width of vector. Lanes never mix, so every width gives the same sums.
+    dispatch!(Level::new(), _simd => {
+        for stratum in strata {
+            let sides = dealer.deal(stratum.sizes);
+            for group in &stratum.groups {
+                group.add_to(&mut sums, sides);
+            }
         }
-    }
+    });
     sums
 }
 

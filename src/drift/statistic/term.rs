@@ -2,6 +2,8 @@
 //!
 //! A measure may apply to some runs only, such as those that call a tool. Its term is centred on
 //! those runs, so that a change in how many there are does not show in it.
+//!
+//! The sums are always inlined, so that they get the vector instructions that their caller chose.
 
 use super::shuffle::{LANES, Lanes, Sides};
 
@@ -81,6 +83,7 @@ impl<M> Group<M> {
     }
 
     /// Adds each term, under each shuffle of a block, to the sum of its measure.
+    #[inline(always)]
     pub(super) fn add_to(&self, sums: &mut [Lanes], sides: &[Sides]) {
         let members = self.members.len() as f64;
         let each_member = self.members.iter().map(|&run| Score { run, value: 1.0 });
@@ -107,12 +110,14 @@ impl Column {
         Self { total: scores.iter().map(|score| f64::from(score.value)).sum(), scores: scores.into() }
     }
 
+    #[inline(always)]
     fn candidate_total(&self, sides: &[Sides]) -> Lanes {
         candidate_total(self.scores.iter().copied(), sides)
     }
 }
 
 impl Vectors {
+    #[inline(always)]
     fn add_to(&self, sum: &mut Lanes, sides: &[Sides], members: f64, candidates: &Lanes) {
         let shares = candidates.map(|count| count * members.recip());
         let mut squares = self.own.candidate_total(sides);
@@ -148,7 +153,7 @@ static BITS: [[f64; 8]; 256] = {
 };
 
 /// In each lane, the total of the scores of the runs that are candidates there.
-#[inline]
+#[inline(always)]
 fn candidate_total(scores: impl Iterator<Item = Score>, sides: &[Sides]) -> Lanes {
     let mut total = [0.0; LANES];
     for Score { run, value } in scores {
