@@ -501,3 +501,16 @@ fn a_trace_with_a_case_and_only_model_spans_is_a_run_with_no_calls() {
     assert!(!reduced.err.contains("--adapter requests"));
     assert_eq!(feed("tg-gate", &answer).exits(0).only()["exported_count"], 0);
 }
+
+#[test]
+fn structured_output_in_an_export_is_no_lost_call() {
+    let reply = json!({"role": "assistant", "tool_calls": [{"id": "c", "name": "Invoice", "args": {}}]});
+    let metadata = json!({"ls_structured_output_format": {"schema": {"title": "Invoice"}}});
+    let run = json!({"id": "a", "run_type": "llm", "outputs": reply, "extra": {"metadata": metadata}, "reference_example_id": "e"});
+    let observation = json!({"id": id(1), "traceId": TRACE, "type": "GENERATION", "startTime": 1, "output": reply,
+                             "metadata": with(metadata, json!({"case.id": "e"}))});
+    for export in [run, observation] {
+        feed("tg-gate", export.to_string()).exits(0);
+        feed("tg-gate", export.to_string().replace("ls_structured_output_format", "other")).exits(2);
+    }
+}

@@ -11,13 +11,14 @@ def reads: is_observation or (listed | type == "array" and (.[0] | is_observatio
 
 def partial: .meta | .cursor != null or (.totalPages // .total_pages // 1) > 1;
 
-def metadata: (.metadata | decode | objects) // {};
+def as_object: decode | if type == "object" then . else null end;
 def named_ids: pick_keys(["run.id", "test.case.name", "case.id"]);
 
 # Langfuse takes the input and the output off a span that another instrumentation made.
 # They go back where that instrumentation's convention looks for them.
 def restored($attributes):
-  if $attributes["traceloop.span.kind"] == "tool" then {"traceloop.entity.input": .input, "traceloop.entity.output": .output}
+  if $attributes | only_keys([]) then null
+  elif $attributes["traceloop.span.kind"] == "tool" then {"traceloop.entity.input": .input, "traceloop.entity.output": .output}
   elif $attributes["openinference.span.kind"] == "TOOL" then {"input.value": .input, "output.value": .output}
   elif $attributes["ai.toolCall.name"] != null then {"ai.toolCall.args": .input, "ai.toolCall.result": .output}
   elif $attributes["ai.operationId"] != null then
@@ -35,32 +36,40 @@ def restored($attributes):
   end;
 
 def as_langfuse($metadata):
-  {"langfuse.observation.type":
-     (.type | if . == "TOOL" then "tool" elif . == "GENERATION" then "generation" elif . == "AGENT" then "agent" else "span" end),
-   "langfuse.observation.input": .input,
-   "langfuse.observation.output": .output,
-   "langfuse.observation.model.name": (.model // .provided_model_name),
-   "langfuse.observation.usage_details": (.usageDetails // .usage_details // .usage),
-   "gen_ai.output.messages": (if $metadata.scope | mentions("agent_framework") then .output else null end)}
-  + ({"langfuse.observation.metadata": ($metadata | pick_keys(["tool_call_id", "thread_id", "lc_agent_name", "langgraph_node"]))}
-     | flatten_keys(""));
+  if .type == "TOOL" then
+    {"langfuse.observation.type": "tool", "langfuse.observation.metadata.tool_call_id": $metadata.tool_call_id,
+     "langfuse.observation.input": .input, "langfuse.observation.output": .output}
+  elif .type == "GENERATION" then
+    {"langfuse.observation.type": "generation", "langfuse.observation.model.name": (.model // .provided_model_name),
+     "langfuse.observation.usage_details": (.usageDetails // .usage_details // .usage),
+     "langfuse.observation.metadata.lc_agent_name": $metadata.lc_agent_name,
+     "langfuse.observation.metadata.ls_structured_output_format": $metadata.ls_structured_output_format,
+     "langfuse.observation.input": .input, "langfuse.observation.output": .output}
+    + if $metadata.scope | . != null and mentions("agent_framework") then {"gen_ai.output.messages": .output} else null end
+  else
+    {"langfuse.observation.type": (if .type == "AGENT" then "agent" else "span" end),
+     "langfuse.observation.input": .input, "langfuse.observation.output": .output}
+    + ({"langfuse.observation.metadata": ($metadata | pick_keys(["thread_id", "lc_agent_name", "langgraph_node", "is_langchain_root"]))}
+       | flatten_keys(""))
+  end;
+
+def session: (.sessionId // .session_id) | if . == null then null else {"langfuse.session.id": .} end;
 
 def spans:
   (if is_observation then {} else .trace // . end) as $trace
-  | ($trace | metadata | named_ids) as $trace_ids
+  | ($trace | (.metadata | as_object | named_ids) + session) as $of_trace
   | if is_observation then . else listed[] end
-  | metadata as $metadata
-  | (($metadata.attributes | decode | objects) // ($metadata | flatten_keys("attributes."))) as $attributes
-  | ($trace_ids + {"langfuse.session.id": (.sessionId // .session_id // $trace.sessionId // $trace.session_id)}) as $of_trace
+  | (.metadata | as_object) as $metadata
+  | (($metadata.attributes | as_object) // ($metadata | flatten_keys("attributes."))) as $attributes
   | (.parentObservationId // .parent_observation_id // "") as $parent_id
   # Before OpenTelemetry, ids were UUIDs and a trace had no span of its own. Equal copies of one are one.
   | ($parent_id == "" and (.id | mentions("-"))) as $needs_root
-  | (select($needs_root) | {trace_id: trace_id, span_id: "trace", name: $trace.name, attributes: $of_trace}),
+  | (select($needs_root) | {trace_id: trace_id, span_id: "trace", name: $trace.name, attributes: ($of_trace + session)}),
     {trace_id: trace_id, span_id: .id, parent_id: (if $needs_root then "trace" else $parent_id end),
      name: (if .name == "(merged tools)" then "execute_tool (merged)" else .name end),
      flags: (if .isRootObservation // .is_root_observation then 768 else 0 end),
      start_time: (.startTime // .start_time), end_time: (.endTime // .end_time),
-     status: {code: (if .level == "ERROR" then 2 else 0 end), message: (.statusMessage // .status_message)},
-     attributes: ($of_trace + $attributes + ($metadata | named_ids) + (restored($attributes) // as_langfuse($metadata))),
+     status: (if .level == "ERROR" then {code: 2, message: (.statusMessage // .status_message)} else null end),
+     attributes: ($of_trace + session + $attributes + ($metadata | named_ids) + (restored($attributes) // as_langfuse($metadata))),
      resource: ($metadata.resourceAttributes | decode),
      scope: ($metadata.scope | decode)};
