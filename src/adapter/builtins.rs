@@ -43,9 +43,9 @@ pub(super) const CONTAINERS: Embedded = embedded![
 ];
 /// Tells whether a store's reply around an OTLP request is partial.
 pub(super) const OTLP_REPLY: &str = "tempo";
-/// Those that define `events`. The first that gives any takes the record.
+/// Those that define `events`. The first that gives any takes the record, so those of short records come first.
 pub(super) const SESSIONS: Embedded =
-    embedded!["claude-code-session", "gemini-cli-session", "codex-session", "genai-logs", "messages"];
+    embedded!["gemini-cli-session", "codex-session", "claude-code-session", "genai-logs", "messages"];
 const OTHERS: Embedded = embedded!["plain", "requests", "tempo", "helpers"];
 
 /// The name and the text of each built-in adapter.
