@@ -3,7 +3,7 @@
 //! What may have been hidden, cut or dropped is never taken as known: such a prompt is not whole,
 //! and such a list of tools shows no tool to be invented.
 
-use super::kinds::{kind_by_name, kind_in, read_kind};
+use super::kinds::{kind_by_call_id, kind_by_name, kind_in, read_kind};
 use super::messages::{MentionedCall, last_turn};
 use super::{Definition, Filtered, Reading};
 use crate::filter::{Embedded, decode_embedded, mentions};
@@ -76,8 +76,10 @@ impl<'a> Reading<'_, 'a> {
         })?;
         let mut is_known = !asked.is_empty();
         if !is_known && let Some(turn) = self.find_map(Definition::Reply, |reply| last_turn(reply, &[], arena))? {
-            is_known = true;
-            if !self.is_users_own(Definition::Requested) {
+            // The user's own filter decides what is asked for, but a reply with calls in it closes no turn.
+            let is_overruled = self.is_users_own(Definition::Requested);
+            is_known = !is_overruled || turn.calls.is_empty();
+            if !is_overruled {
                 for MentionedCall { request, args } in turn.calls {
                     let omitted_args = self.value_of(Definition::OmittedArgs, args)?;
                     asked.push(Asked { request, args, omitted_args, has_no_args: is_empty(args) });
@@ -133,7 +135,7 @@ impl<'a> Reading<'_, 'a> {
         let offered =
             if self.run.span.dropped_attributes == 0 { self.value(Definition::Offered)? } else { Value::Null };
         for Asked { request, .. } in asked.iter_mut().filter(|call| call.request.kind.is_none()) {
-            request.kind = kind_in(stated, request.name, self.run.arena);
+            request.kind = kind_in(stated, request.name, self.run.arena).or_else(|| kind_by_call_id(request.call_id));
             if request.kind.is_none() && self.is_invented(request.name, offered) {
                 request.kind = Some(RequestKind::Refused);
             }

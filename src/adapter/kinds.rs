@@ -1,4 +1,4 @@
-//! Requests that are due no span, told by the name of their tool.
+//! Requests that are due no span, told by the name of their tool or by their id.
 
 use super::Definition;
 use crate::filter::{Definitions, Input, Run};
@@ -12,12 +12,14 @@ type Pattern<Text> = (Text, RequestKind);
 
 const PSEUDO_TOOLS_JQ: &str = include_str!("builtin/pseudo-tools.jq");
 
-static PSEUDO_TOOLS: LazyLock<Vec<Pattern<Vec<u8>>>> = LazyLock::new(|| pseudo_tools().unwrap_or_default());
+static PSEUDO_TOOLS: LazyLock<Vec<Pattern<Vec<u8>>>> =
+    LazyLock::new(|| built_in(Definition::RequestKinds.name()).unwrap_or_default());
+static CALL_IDS: LazyLock<Vec<Pattern<Vec<u8>>>> = LazyLock::new(|| built_in("kinds_by_call_id").unwrap_or_default());
 
-/// The patterns of the built-in list. A test checks that it compiles.
-fn pseudo_tools() -> Option<Vec<Pattern<Vec<u8>>>> {
+/// The patterns of a built-in list. A test checks that it compiles.
+fn built_in(list: &'static str) -> Option<Vec<Pattern<Vec<u8>>>> {
     let definitions = Definitions::default().with_builtin("pseudo-tools", PSEUDO_TOOLS_JQ).ok()?;
-    let filter = definitions.get(Definition::RequestKinds.name(), Input::Value)?;
+    let filter = definitions.get(list, Input::Value)?;
     let arena = Bump::new();
     let lists = filter.value(&Run::on_value(Value::Null, &arena)).ok()?;
     Some(patterns(lists, &arena).map(|(pattern, kind)| (pattern.to_vec(), kind)).collect())
@@ -50,6 +52,11 @@ pub fn kind_by_name(name: &(impl AsRef<[u8]> + ?Sized)) -> Option<RequestKind> {
     PSEUDO_TOOLS.iter().find(|(pattern, _)| matches(pattern, name.as_ref())).map(|(_, kind)| *kind)
 }
 
+/// What a request is, if its id alone says so.
+pub(super) fn kind_by_call_id(id: &[u8]) -> Option<RequestKind> {
+    CALL_IDS.iter().find(|(pattern, _)| matches(pattern, id)).map(|(_, kind)| *kind)
+}
+
 /// The agent that a hand-off of this name goes to. A request and its span may spell the rest differently.
 pub fn handoff_target(name: &[u8]) -> Option<&[u8]> {
     let mut handoffs = PSEUDO_TOOLS.iter().filter(|(_, kind)| *kind == RequestKind::Handoff);
@@ -66,6 +73,7 @@ mod tests {
         assert_eq!(kind_by_name("transfer_to_billing"), Some(RequestKind::Handoff));
         assert_eq!(kind_by_name("web_search_call"), Some(RequestKind::Provider));
         assert_eq!(kind_by_name("json_lint"), None);
+        assert_eq!(kind_by_call_id(b"srvtoolu_01"), Some(RequestKind::Provider));
         assert_eq!(handoff_target(b"handoff to billing"), Some(&b"billing"[..]));
         assert_eq!(handoff_target(b"final_result_billing"), None);
     }

@@ -130,6 +130,15 @@ fn only_prompts_that_no_later_one_repeats_are_witnesses() {
 }
 
 #[test]
+fn a_reply_whose_calls_are_not_known_closes_nothing() {
+    let uncaptured = json!([{"role": "assistant", "parts": [], "finish_reason": "tool_call"}]);
+    let row = reduce(&[chat_with(2, json!([user()]), uncaptured), root(1, "r")]).of_kind("model").remove(0);
+    assert_eq!((&row["awaits_tools"], &row["closing"]), (&json!(true), &json!(null)));
+    let overruled = feed("tg-reduce --requested empty", otlp(&[chat(2, "Ua", "b"), root(1, "r")]));
+    assert_eq!((requests(&overruled), histories(&overruled)), (String::new(), vec!["a".into()]));
+}
+
+#[test]
 fn an_agents_transcript_stands_in_for_requests_that_are_lost() {
     let told = |last: Value| {
         let agent = attributes(agent(1, 0, "x"), json!({"gen_ai.output.messages": json!(messages("abc")).to_string()}));
@@ -269,6 +278,9 @@ fn however_an_approval_is_recorded_the_run_is_ready_and_has_the_same_calls() {
 #[test]
 fn a_request_that_is_due_no_span_says_why() {
     assert_eq!(requests(&reduce_fixture("faults/answered-inline")), "code_interpreter:provider");
+    let hosted =
+        json!([{"role": "assistant", "parts": [{"type": "tool_call", "id": "srvtoolu_1", "name": "web_search"}]}]);
+    assert_eq!(requests(&reduce(&[chat_with(2, json!([user()]), hosted), root(1, "r")])), "web_search:provider");
     assert_eq!(requests(&reduce_fixture("faults/provider-run.b")), "web_search:provider note");
     assert_eq!(requests(&reduce_fixture("faults/structured-output")), "weather Forecast:output");
     assert_eq!(requests(&reduce_fixture("recorded/pydantic-ai.invalid-then-output")), "lookup lookup Invoice:output");

@@ -45,8 +45,11 @@ def transcript: .attributes["pydantic_ai.all_messages"] // .attributes["gen_ai.o
 def offered: .attributes["gen_ai.tool.definitions"];
 def awaits_tools:
   (.attributes["gen_ai.response.finish_reasons"] | is_tool_use)
-  # The instrumentation of OpenAI Agents records a reply's calls as Python text.
-  or (.attributes["gen_ai.output.messages"] | mentions("'tool_calls': [{"));
+  or (.attributes["gen_ai.output.messages"]
+      | mentions("tool_")
+        and (mentions("\"finish_reason\":\"tool_") or mentions("\"finish_reason\": \"tool_")
+             # The instrumentation of OpenAI Agents records a reply's calls as Python text.
+             or mentions("'tool_calls': [{")));
 
 def capture_hint: "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY (true in older instrumentations); "
   + "Pydantic AI has include_content=True, the Vercel AI SDK recordInputs, and Semantic Kernel "

@@ -8,3 +8,6 @@ def request_kinds:
    handoff: ["transfer_to_*", "transfer_back_to_*", "handoff_to_*", "handoff to *", "transfer_task_to_*"],
    # The hosted tools of OpenAI's Responses API, which instrumentations name after the item's type.
    provider: ["web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"]};
+
+# Anthropic marks the calls that it runs itself by their ids, whatever an instrumentation makes of the rest.
+def kinds_by_call_id: {provider: ["srvtoolu_*", "mcptoolu_*"]};
