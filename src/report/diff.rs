@@ -9,6 +9,7 @@ use super::{Report, counts_line, grouped, holds, steps, write_ndjson};
 use crate::diff::{Answer, BrokenRule, Doubt, Summary, Verdict, Which};
 use crate::error::Outcome;
 use crate::row::spelling;
+use indexmap::IndexSet;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
@@ -111,6 +112,7 @@ fn section(group: &[&Verdict], markup: Markup, has_table: bool) -> Section {
     if has_table {
         body.extend(steps::side_by_side(example, markup));
     }
+    body.extend(worse_than_example(group, markup));
     let findings: Vec<_> = group.iter().map(|verdict| verdict.findings.as_slice()).collect();
     if let Some(hold) = holds::tell(&findings, markup) {
         let side = if example.reason == Some(Doubt::BaselineIncomplete) { "its baseline has " } else { "" };
@@ -120,6 +122,14 @@ fn section(group: &[&Verdict], markup: Markup, has_table: bool) -> Section {
         body.extend(example.next.map(|next| Block::Advice(format!("next: {next}"))));
     }
     Section { outcome: example.verdict.outcome(), label: spelling(example.verdict), headline, body, runs: group.len() }
+}
+
+/// A group shares only its first difference, so its example must not hide runs that went further wrong.
+fn worse_than_example(group: &[&Verdict], markup: Markup) -> Option<Block> {
+    let faults = |verdict: &Verdict| verdict.differences + verdict.broken.len();
+    let worse = group.iter().filter(|verdict| faults(verdict) > faults(group[0]));
+    let names: IndexSet<&str> = worse.map(|verdict| name_of(verdict)).collect();
+    (!names.is_empty()).then(|| Block::Line(format!("more differs in {}", markup.list(names))))
 }
 
 fn broken_rule(broken: &BrokenRule, markup: Markup) -> Block {

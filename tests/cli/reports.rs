@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 /// Typed rows of one run, with a call for each letter.
 fn run(id: &str, case: &str, letters: &str) -> String {
+    let case = Some(case).filter(|case| !case.is_empty());
     let row = |name: char| format!("{}\n", json!({"run_id": id, "case": case, "name": name, "args": {}}));
     letters.chars().map(row).collect()
 }
@@ -48,6 +49,8 @@ fn a_report_says_what_it_does_not_show() {
     let text = |flags| diff(&run("r", "c", "abcdefgh"), &run("r", "c", "xbcdefgy"), flags).out;
     assert!(text("--format text").contains("and 1 more difference, which --full shows"));
     assert!(!text("--format text --full").contains("more difference"));
+    let alike = diff(&run("r", "", "abcd"), &(run("1", "", "xbcd") + &run("2", "", "xbcy")), "--format text").out;
+    assert!(alike.contains("more differs in 2\n"), "{alike}");
 
     let call = |amount| format!("{}\n", json!({"run_id": "r", "name": "pay", "args": {"amount": amount}}));
     let hashed = feed("tg-fp", call(1)).out;
