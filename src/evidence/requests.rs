@@ -17,8 +17,12 @@ pub type CallLabel = Label<CallKey, LooseName>;
 pub fn label(name: Option<Name>, id: Option<CallKey>) -> CallLabel {
     const FNV_PRIME: u64 = 0x100_0000_01B3;
     let loose = |name: Name| {
-        let letters = name.bytes().filter(|byte| !matches!(byte, b' ' | b'_' | b'-' | b'.'));
-        LooseName(letters.fold(0, |hash, byte| hash.wrapping_mul(FNV_PRIME) ^ u64::from(byte.to_ascii_lowercase())))
+        let target = crate::adapter::handoff_target(name.as_bytes());
+        let letters =
+            target.unwrap_or(name.as_bytes()).iter().filter(|byte| !matches!(byte, b' ' | b'_' | b'-' | b'.'));
+        LooseName(letters.fold(u64::from(target.is_some()), |hash, byte| {
+            hash.wrapping_mul(FNV_PRIME) ^ u64::from(byte.to_ascii_lowercase())
+        }))
     };
     Label { id, name: name.map(loose) }
 }

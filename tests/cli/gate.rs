@@ -308,5 +308,6 @@ fn reports_put_held_runs_first_and_keep_a_hold_apart_from_a_failure() {
         ["testcase", "error", "failure"].map(|tag| junit.descendants().filter(|node| node.has_tag_name(tag)).count()),
         [5, 1, 1]
     );
-    assert!(feed("tg-reduce | tg-gate --format text", dump("strands")).out.contains("no loss detected"));
+    assert!(feed("tg-reduce | tg-gate --format text", dump("autogen")).out.contains("no loss detected"));
+    assert!(feed("tg-gate --format text", dump("strands")).out.contains("complete by history"));
 }
