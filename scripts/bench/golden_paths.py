@@ -29,7 +29,7 @@ def noisy_runs(seed: int, cases: int, trials: int) -> Iterator[Row]:
             rng.shuffle(calls)
             calls += [{"name": "search", "args": {"query": f"rule {rng.random()}"}}] * (rng.random() < 0.3)
             calls += [
-                {"name": "open_ticket", "args": {"text": f"it is {rng.random()}", "level": 2}, "result": {"id": ticket}},
+                {"name": "open_ticket", "args": {"text": f"a {rng.random()}", "level": 2}, "result": {"id": ticket}},
                 {"name": "follow_up", "args": {"ticket": ticket, "at": rng.getrandbits(32), "customer": case}},
                 {"name": "refund", "args": {"order": case, "cents": 10 * case}},
             ]
@@ -92,7 +92,8 @@ def variants(bench: Bench) -> None:
         for number in range(count):
             label: Row = {"run_id": f"{name}-{number}", "case": "one"}
             for step in range(10):
-                rows.append(label | {"kind": "tool", "name": f"t{step}", "args": {"n": label["run_id"] if step == 5 else 0}})
+                args = {"n": label["run_id"] if step == 5 else 0}
+                rows.append(label | {"kind": "tool", "name": f"t{step}", "args": args})
             rows.append(label | {"kind": "run"})
         return bench.write(name, lines(rows))
 

@@ -35,7 +35,7 @@ pub struct Shown {
 pub fn differences(base: &[u8], candidate: &[u8], shown: Shown) -> Vec<Differing> {
     let arena = Bump::new();
     let read = |args| {
-        let args = json::parse(args, &arena).ok()?;
+        let args = json::parse_body(args, &arena).ok()?;
         shown.hashes_credentials.then(|| hash_credentials(args, &arena)).flatten().or(Some(args))
     };
     let mut walk = Walk { shown, path: String::new(), found: Vec::new() };

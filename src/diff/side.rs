@@ -74,7 +74,7 @@ pub struct Members {
 
 impl Members {
     fn of(args: &[u8], arena: &Bump) -> Self {
-        let value = json::parse(args, arena).unwrap_or_default();
+        let value = json::parse_body(args, arena).unwrap_or_default();
         let mut text = Vec::new();
         let member = |&(key, value): &json::Member| {
             text.clear();

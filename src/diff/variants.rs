@@ -103,9 +103,11 @@ impl<'r> Variants<'r> {
             return (0..self.sides.len()).collect();
         }
         let index = self.by_call.get_or_init(|| self.index_calls());
-        let calls = HashSet::from_iter(candidate.keys.iter().map(Key::content));
-        let mut lists = Vec::from_iter(calls.iter().map(|call| index.having.get(call).map_or(&[][..], Vec::as_slice)));
-        lists.sort_unstable_by_key(|list| (list.len(), *list));
+        let having = |call: &u64| index.having.get(call).map_or(&[][..], Vec::as_slice);
+        let mut calls = Vec::from_iter(candidate.keys.iter().map(Key::content));
+        calls.sort_by_cached_key(|call| (having(call).len(), *call));
+        calls.dedup();
+        let lists = Vec::from_iter(calls.iter().map(having));
         let mut list = self.nearest(candidate, &lists);
         let may_lack = !candidate.outline.completeness.is_whole();
         let allows_more_or_fewer = !matches!(settings.mode, Match::Strict | Match::Unordered);

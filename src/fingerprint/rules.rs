@@ -64,7 +64,7 @@ impl Hasher {
     }
 
     /// The arguments as they are hashed.
-    pub fn prepare<'a>(&self, name: &'a [u8], mut args: Value<'a>, arena: &'a Bump) -> Result<Value<'a>, Fault> {
+    pub(super) fn prepare<'a>(&self, name: &'a [u8], mut args: Value<'a>, arena: &'a Bump) -> Result<Value<'a>, Fault> {
         for (tool, path) in &self.ignored {
             if tool.as_ref().is_none_or(|tool| tool.as_bytes() == name) {
                 args = without(args, path, arena);

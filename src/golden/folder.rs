@@ -8,7 +8,7 @@ use crate::diff::Outline;
 use crate::error::{Error, Result};
 use crate::fingerprint::{Hasher, Policy, Rules};
 use crate::json;
-use crate::rules::{Args, Rulebook};
+use crate::rules::{Rehasher, Rulebook};
 use crate::run::Runs;
 use bumpalo::Bump;
 use foldhash::HashMap;
@@ -118,7 +118,7 @@ fn lacking(own: &Rules, all: &Rules) -> Rules {
     }
 }
 
-fn hash_further(call: &mut StoredCall, hasher: &Hasher) -> Result<(), String> {
+fn hash_further(call: &mut StoredCall, hasher: &Arc<Hasher>) -> Result<(), String> {
     let is_touched = hasher.rules.normalize.is_some() || hasher.dropped_from(&call.name).next().is_some();
     if !is_touched || call.args.fingerprint().is_none() {
         return Ok(());
@@ -126,14 +126,12 @@ fn hash_further(call: &mut StoredCall, hasher: &Hasher) -> Result<(), String> {
     let arena = Bump::new();
     let gone =
         || format!("this holds only fingerprints, so it cannot be hashed under {}; store it afresh", hasher.describe());
-    let args = call.args.body().and_then(|body| json::parse(body, &arena).ok()).ok_or_else(gone)?;
-    let prepared =
-        hasher.prepare(call.name.as_bytes(), args, &arena).map_err(|fault| format!("--normalize: {fault}"))?;
-    let mut body = Vec::new();
-    json::write_canonical(&mut body, prepared, hasher.rules.canon, &arena)
-        .map_err(|cause| format!("--normalize: {cause}"))?;
-    if call.args.body() != Some(&body) {
-        call.args = Args::of_body(&call.name, body, &arena);
+    let args = call
+        .args
+        .body()
+        .and_then(|body| json::parse_body(arena.alloc_slice_copy(body), &arena).ok())
+        .ok_or_else(gone)?;
+    if Rehasher::new(Arc::clone(hasher)).set(&mut call.args, &call.name, args, &arena)? {
         call.in_clear = None;
     }
     Ok(())

@@ -8,8 +8,8 @@ use crate::error::{Error, Result};
 use crate::evidence::{Completeness, Turns};
 use crate::fingerprint::Rules;
 use crate::input::read_text;
-use crate::json::{self, ObjectWriter, Value, write_canonical, write_value};
-use crate::rules::{Args, Entry, hash_credentials};
+use crate::json::{self, ObjectWriter, Value, write_value};
+use crate::rules::{Args, Entry, Rehasher, hash_credentials};
 use crate::run::{Fingerprint, text};
 use bumpalo::Bump;
 use compact_str::CompactString;
@@ -86,7 +86,7 @@ fn read_line(line: &str, place: impl Fn() -> String, variants: &mut Vec<Variant>
     if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
         return Err("this is a merge conflict; resolve it, or delete the file and store the case again".into());
     }
-    let Ok(fields @ Value::Object(_)) = json::parse(line.as_bytes(), arena) else {
+    let Ok(fields @ Value::Object(_)) = json::parse_body(line.as_bytes(), arena) else {
         return Err("each line of a snapshot must be one JSON object".into());
     };
     let fields = Fields { fields, arena };
@@ -178,9 +178,9 @@ impl<'a> Fields<'a> {
                 body: None,
             },
             (args, "") => {
-                let mut body = Vec::new();
-                write_canonical(&mut body, args, rules.canon, self.arena).map_err(|cause| format!("args: {cause}"))?;
-                Args::of_body(&name, body, self.arena)
+                let mut known = Args::Unknown;
+                Rehasher::in_form(rules.canon).set(&mut known, self.arena.alloc_str(&name), args, self.arena)?;
+                known
             }
             _ => return Err("args_state must be unknown or by_name, and stands in place of args".into()),
         };
@@ -258,7 +258,7 @@ pub fn write(outline: &Outline, rules: &Rules) -> String {
 
 fn write_call(call: &Entry, overlaps: usize, line: &mut ObjectWriter, arena: &Bump) {
     line.text("name", call.name);
-    let args = call.args.body().and_then(|body| json::parse(body, arena).ok());
+    let args = call.args.body().and_then(|body| json::parse_body(body, arena).ok());
     let hidden = args.and_then(|args| hash_credentials(args, arena));
     line.value("args", hidden.or(args).unwrap_or_default());
     if let Some(fingerprint) = call.args.fingerprint().filter(|_| args.is_none() || hidden.is_some()) {

@@ -2,10 +2,12 @@
 
 use super::expect::{self, Breach};
 use super::returned::{Returned, has_mark};
-use super::{ArgPath, Args, Entry, Group, Order, Rulebook, Source, Table, Usage, hash_credentials, retain_entries};
+use super::{
+    ArgPath, Args, Entry, Group, Order, Rehasher, Rulebook, Source, Table, Usage, hash_credentials, retain_entries,
+};
 use crate::filter::Step;
 use crate::fingerprint::{Hasher, without};
-use crate::json::{self, Value};
+use crate::json::{self, Canon, Value};
 use crate::sensitive::is_credential;
 use bumpalo::Bump;
 use foldhash::HashMap;
@@ -61,12 +63,15 @@ pub struct Applier<'b> {
     /// By whether each table holds in the case.
     scopes: HashMap<Vec<bool>, Scope<'b>>,
     arena: Bump,
+    rehasher: Rehasher,
 }
 
 impl<'b> Applier<'b> {
     /// An applier that leaves credentials in clear, and notes nothing.
     pub fn new(book: &'b Rulebook) -> Self {
-        Self { book, usage: None, hashes_credentials: false, scopes: HashMap::default(), arena: Bump::new() }
+        // This form leaves numbers as they are, whichever form they were put in.
+        let rehasher = Rehasher::in_form(Canon::Python);
+        Self { book, rehasher, usage: None, hashes_credentials: false, scopes: HashMap::default(), arena: Bump::new() }
     }
 
     /// Notes in `usage` which rules match something.
@@ -117,6 +122,7 @@ impl<'b> Applier<'b> {
         self.arena.reset();
         let mut rewriter = Rewriter {
             arena: &self.arena,
+            rehasher: &mut self.rehasher,
             usage: self.usage.filter(|_| reading == Reading::Recorded),
             hashes_credentials: self.hashes_credentials,
             hasher,
@@ -174,6 +180,7 @@ struct Progress<'a> {
 /// Rewrites the arguments of one run, call by call.
 struct Rewriter<'a> {
     arena: &'a Bump,
+    rehasher: &'a mut Rehasher,
     usage: Option<&'a Usage>,
     hashes_credentials: bool,
     hasher: Option<&'a Hasher>,
@@ -190,7 +197,7 @@ impl<'a> Rewriter<'a> {
             return;
         }
         if rules.ignore.iter().any(|(_, path)| path.steps.is_empty()) {
-            call.args.replace(call.name, Value::Object(&[]), self.arena);
+            self.set_args(call, Value::Object(&[]));
             return;
         }
         let Some(body) = call.args.body() else {
@@ -203,7 +210,7 @@ impl<'a> Rewriter<'a> {
             }
             return;
         };
-        let Ok(mut args) = json::parse(self.arena.alloc_slice_copy(body), self.arena) else {
+        let Ok(mut args) = json::parse_body(self.arena.alloc_slice_copy(body), self.arena) else {
             call.args = Args::Unknown;
             return;
         };
@@ -222,8 +229,14 @@ impl<'a> Rewriter<'a> {
         }
         let hidden = self.hashes_credentials.then(|| hash_credentials(args, self.arena)).flatten();
         if has_rules || hidden.is_some() {
-            call.args.replace(call.name, hidden.unwrap_or(args), self.arena);
+            self.set_args(call, hidden.unwrap_or(args));
             call.is_verbatim = is_verbatim;
+        }
+    }
+
+    fn set_args<'r: 'a>(&mut self, call: &mut Entry<'r>, value: Value<'a>) {
+        if self.rehasher.set(&mut call.args, call.name, value, self.arena).is_err() {
+            call.args = Args::Unknown;
         }
     }
 

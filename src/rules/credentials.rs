@@ -39,6 +39,7 @@ pub fn hash_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'
             }
             copy.map(|items| Value::Array(items))
         }
+        Value::LongArray(text) if text.contains(&b'{') => hash_credentials(value.opened(arena), arena),
         // A request body is often JSON inside a string.
         Value::String(text) if matches!(text.raw(), [b'{' | b'[', ..]) => {
             hash_credentials(json::parse(text.bytes(arena), arena).ok()?, arena).and_then(|_| hashed(value, arena))
@@ -50,8 +51,8 @@ pub fn hash_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'
 /// The stand-in for a canonical value, unless it is one already or gives nothing away.
 fn hashed<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
     let text = value.label(arena);
-    let is_hash = text.strip_prefix(HASHED.as_bytes()).is_some_and(|hex| const_hex::check_raw(hex))
-        && text.len() == HASHED.len() + 64;
+    let is_hash =
+        text.strip_prefix(HASHED.as_bytes()).is_some_and(const_hex::check_raw) && text.len() == HASHED.len() + 64;
     if is_hash || super::returned::is_bare_mark(text) || matches!(value, Value::Null | Value::True | Value::False) {
         return None;
     }

@@ -1,11 +1,12 @@
 //! A call as rules see it, whether it comes from a run or from a snapshot.
 
-use crate::fingerprint::digest;
-use crate::json::{Canon, Value, write_canonical};
+use crate::fingerprint::{Hasher, Rules, Scratch};
+use crate::json::{Canon, Value};
 use crate::run::Fingerprint;
 use bumpalo::Bump;
 use std::borrow::Cow;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 /// Calls of one `any_order` group may swap.
 pub type Group = NonZeroU32;
@@ -24,22 +25,6 @@ pub enum Args<'r> {
 }
 
 impl Args<'_> {
-    /// Takes the value that a rule has made of canonical arguments. If nothing changed, the fingerprint
-    /// stays, since a snapshot may have one from before its credentials were hashed.
-    pub fn replace(&mut self, name: &str, value: Value, arena: &Bump) {
-        let mut body = Vec::with_capacity(self.body().map_or(0, <[u8]>::len));
-        // This form leaves numbers as they are, whichever form they were put in.
-        let _exact = write_canonical(&mut body, value, Canon::Python, arena);
-        if self.body() != Some(&body) {
-            *self = Self::of_body(name, body, arena);
-        }
-    }
-
-    /// Arguments in their canonical form.
-    pub fn of_body(name: &str, body: Vec<u8>, arena: &Bump) -> Self {
-        Self::Known { fingerprint: fingerprint_of(name, &body, arena), body: Some(body.into()) }
-    }
-
     /// The canonical arguments, if they were kept.
     pub fn body(&self) -> Option<&[u8]> {
         if let Self::Known { body, .. } = self { body.as_deref() } else { None }
@@ -56,14 +41,40 @@ impl Args<'_> {
     }
 }
 
-fn fingerprint_of(name: &str, body: &[u8], arena: &Bump) -> Fingerprint {
-    let mut call = Vec::with_capacity(body.len() + name.len() + 24);
-    call.extend_from_slice(b"{\"args\":");
-    call.extend_from_slice(body);
-    call.extend_from_slice(b",\"name\":");
-    let _exact = write_canonical(&mut call, Value::text(name.as_bytes()), Canon::Python, arena);
-    call.push(b'}');
-    Fingerprint::Sha256(digest(&call))
+/// Gives changed arguments their canonical form and their fingerprint.
+pub struct Rehasher {
+    hasher: Arc<Hasher>,
+    scratch: Scratch,
+}
+
+impl Rehasher {
+    /// One that applies the rules of `hasher` first.
+    pub fn new(hasher: Arc<Hasher>) -> Self {
+        Self { hasher, scratch: Scratch::default() }
+    }
+
+    /// One that only spells numbers in the way of `canon`.
+    pub fn in_form(canon: Canon) -> Self {
+        Self::new(Hasher::new(Rules { canon, ..Rules::default() }).expect("there is no rule to compile"))
+    }
+
+    /// Makes `value` the arguments, and tells whether that changed them. If not, their fingerprint
+    /// stays, since a snapshot may have one from before its credentials were hashed.
+    pub fn set<'a>(
+        &mut self,
+        args: &mut Args,
+        name: &'a str,
+        value: Value<'a>,
+        arena: &'a Bump,
+    ) -> Result<bool, String> {
+        let digest = self.hasher.call_digest(name.as_bytes(), value, arena, &mut self.scratch)?;
+        let fingerprint = Fingerprint::Sha256(digest.map_err(|cause| format!("args: {cause}"))?);
+        let has_changed = args.body() != Some(self.scratch.args());
+        if has_changed {
+            *args = Args::Known { fingerprint, body: Some(self.scratch.args().to_vec().into()) };
+        }
+        Ok(has_changed)
+    }
 }
 
 /// One call, in a list that is in call order.

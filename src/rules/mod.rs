@@ -15,7 +15,7 @@ mod unused;
 
 pub use apply::{Applier, Reading};
 pub use credentials::hash_credentials;
-pub use entry::{Args, Entry, Group, retain_entries};
+pub use entry::{Args, Entry, Group, Rehasher, retain_entries};
 pub use expect::{Breach, Certainty, Expectation};
 pub use path::{ArgPath, push_index, push_member};
 pub use pattern::Pattern;

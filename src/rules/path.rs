@@ -62,7 +62,7 @@ fn map_at<'a>(
     let mut follow = |is_named: bool, child: Value<'a>| {
         if is_named || *step == Step::Every { map_at(child, rest, arena, change) } else { child }
     };
-    match value {
+    match value.opened(arena) {
         Value::Object(members) => {
             let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
             let members = members.iter().map(|&(key, child)| (key, follow(is_named(key), child)));

@@ -244,3 +244,15 @@ fn typed_rows_are_not_taken_for_a_producers_under_another_canon() {
     shell.save("row", calls(json!([{"args": 1.0}]))).run("tg-fp row > default; tg-fp --canon python row > python");
     shell.run("tg-diff python default").exits(3);
 }
+
+#[test]
+fn a_run_that_lost_its_root_is_told_once() {
+    let base = calls(json!([{"run_id": "a", "case": "x", "args": {}}, {"run_id": "b", "case": "y", "args": {}}]));
+    let remnant = |id: &str| json!({"kind": "gap", "run_id": id, "trace_id": id, "reason": "missing_parent"});
+    let whole = json!({"run_id": "c", "case": "x", "name": "t", "args": {}});
+    let one_lost = diff(&base, &ndjson(&[whole, remnant("d1")]), "").exits(2);
+    assert_eq!((one_lost.rows().len(), &one_lost.of_run("d1")["case"]), (2, &json!("y")));
+    let both_lost = diff(&base, &ndjson(&[remnant("d1"), remnant("d2"), remnant("d3")]), "").exits(2).rows();
+    assert_eq!(column(&both_lost, "case"), json!([null, "x", "y"]));
+    assert_eq!(column(&both_lost, "verdict"), json!(["incomplete", "incomplete", "incomplete"]));
+}

@@ -183,6 +183,18 @@ fn credentials_are_hashed_and_still_compared() {
 }
 
 #[test]
+fn a_credential_in_a_long_array_is_hashed_too() {
+    let run = |secret: &str| {
+        let items: Vec<Value> = (0..100_000).map(|_| json!(0)).chain([json!({"password": secret})]).collect();
+        one(json!([{"args": {"items": items}}]))
+    };
+    let shell = Shell::new();
+    shell.feed("tg-golden g && ! grep -rq hunter g", run("hunter2")).exits(0);
+    shell.feed("tg-diff g", run("hunter2")).exits(0);
+    assert!(!shell.feed("tg-diff g --show-values", run("hunter3")).exits(1).out.contains("hunter"));
+}
+
+#[test]
 fn a_snapshot_keeps_overlaps_agents_and_failures() {
     let at = |name: &str, start: u64| json!({"name": name, "start_ns": start, "end_ns": start + 5, "agent": "x"});
     let shell = Shell::new();

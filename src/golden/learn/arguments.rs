@@ -60,7 +60,7 @@ impl<'r> Survey<'r> {
             let Some(fingerprint) = call.args.fingerprint() else { continue };
             values.tools.push(xxh3_64(call.name.as_bytes()));
             arena.reset();
-            match call.args.body().and_then(|body| json::parse(body, arena).ok()) {
+            match call.args.body().and_then(|body| json::parse_body(body, arena).ok()) {
                 Some(args) => self.walk(call.name, args, 0, 0, &mut values),
                 None => {
                     self.leaf(call.name, 0, xxh3_64(fingerprint.to_string().as_bytes()), &mut values).is_hashed = true
@@ -99,7 +99,9 @@ impl<'r> Survey<'r> {
             self.walk(tool, item, own, seed, values);
             self.path.truncate(own);
         }
-        if !matches!(value, Value::Null | Value::Array(_) | Value::Object(_)) {
+        if matches!(value, Value::LongArray(_)) {
+            self.leaf(tool, parent, hash_whole(value), values);
+        } else if !matches!(value, Value::Null | Value::Array(_) | Value::Object(_)) {
             let text = value.spelling().unwrap_or(if value.is_truthy() { b"true" } else { b"false" });
             self.leaf(tool, parent, xxh3_64_with_seed(text, seed), values).is_prose |= text.contains(&b' ');
         }
@@ -206,7 +208,7 @@ impl<'r> Sources<'r> {
         let (mut has_earlier, mut has_result) = (false, false);
         for (calls, at) in of_case.take(RUNS_SEARCHED) {
             let arena = Bump::new();
-            let args = json::parse(calls[at].args.body().unwrap_or_default(), &arena).unwrap_or_default();
+            let args = json::parse_body(calls[at].args.body().unwrap_or_default(), &arena).unwrap_or_default();
             has_earlier |= at > 0;
             for (earlier, result) in calls[..at].iter().filter_map(|call| Some((call, call.result?))) {
                 has_result = true;

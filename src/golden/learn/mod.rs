@@ -76,14 +76,16 @@ impl Lesson {
 /// For each case, what is compared of each run.
 type Compared<'r> = Vec<Vec<Vec<Entry<'r>>>>;
 
+/// Learns one kind of rule.
+type Stage = for<'r> fn(&[&Trials<'r>], &Compared<'r>) -> Vec<Lesson>;
+
 /// The rules that `cases` call for beyond those of `book`. Their fingerprints were made by `hasher`.
 pub fn learn(cases: &[Trials], book: &Rulebook, hasher: Option<&Hasher>) -> Vec<Lesson> {
     let cases = Vec::from_iter(cases.iter().filter(|trials| trials.runs.len() > 1));
     let mut book = book.clone();
     let mut compared = compare_under(&book, &cases, hasher);
     let mut lessons = Vec::new();
-    let stages: [for<'r> fn(&[&Trials<'r>], &Compared<'r>) -> Vec<Lesson>; 4] =
-        [failures, arguments::volatile, optional_tools, order::swaps];
+    let stages: [Stage; 4] = [failures, arguments::volatile, optional_tools, order::swaps];
     for stage in stages {
         let learned = stage(&cases, &compared);
         if learned.iter().any(|lesson| !matches!(lesson.rule, Rule::AnyOrder(_))) {
