@@ -145,11 +145,7 @@ fn complete_runs<'r>(all: &'r [Assessment<'r>], cases: &[Pattern]) -> Result<Vec
             listed(reasons.into_iter().collect())
         )));
     }
-    if complete.iter().any(is_selected) {
-        Ok(complete)
-    } else {
-        Err(Refusal(if all.is_empty() { "the input holds no run" } else { "no run matches --case" }.into()))
-    }
+    if all.is_empty() { Err(Refusal("the input holds no run".into())) } else { Ok(complete) }
 }
 
 fn report(plan: &Plan, format: Format, console: &Console) -> Result<u8> {

@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 
 /// What a lone run is stored under, if it has neither a case nor an id of its own.
 const NAMELESS: &str = "run";
+const NO_CASE: &str = "some runs have no case, so nothing would pair with them. Name what the runs of one test share, \
+    as in tg-reduce --results --case .name DUMP | tg-golden DIR";
 
 /// What to store, and where.
 pub struct Request<'r> {
@@ -62,11 +64,11 @@ impl<'r> Request<'r> {
             let run = assessed.run;
             let mut outline = Outline::of(assessed);
             if run.case.is_empty() && !run.has_own_id {
+                if !self.cases.is_empty() {
+                    continue;
+                }
                 if self.runs.len() > 1 {
-                    return Err(Error::new(
-                        "some runs have no case, so nothing would pair with them. Name what the runs of one test share, \
-                         as in tg-reduce --results --case .name DUMP | tg-golden DIR",
-                    ));
+                    return Err(Error::new(NO_CASE));
                 }
                 outline.id = NAMELESS;
             }

@@ -46,6 +46,9 @@ pub fn plan(request: &Request) -> Result<Result<Plan, Refusal>> {
         )
         .collect();
     let selected = Vec::from_iter(all.iter().filter(|it| Request::selects(request.cases, it.subject.name())));
+    if selected.is_empty() {
+        return Ok(Err(Refusal("no run matches --case".into())));
+    }
     if let Some(refusal) = refusal(request, &book, &all, &selected) {
         return Ok(Err(refusal));
     }

@@ -24,6 +24,10 @@ pub fn is_bare_mark(text: &[u8]) -> bool {
     has_mark(text) && memchr::memchr(b'>', text) == Some(text.len() - 1)
 }
 
+fn without_end<'w>(word: &'w [u8], punctuation: &[u8]) -> &'w [u8] {
+    &word[..word.iter().rposition(|byte| !punctuation.contains(byte)).map_or(0, |last| last + 1)]
+}
+
 /// The strings and numbers that some calls returned.
 #[derive(Default)]
 pub struct Returned<'a>(HashSet<&'a [u8]>);
@@ -51,18 +55,29 @@ impl<'a> Returned<'a> {
         }
     }
 
-    /// A tool may answer in prose: `Opened ticket TCK-1042.`
+    /// A tool may answer in prose, as in `Opened ticket TCK-1042.`, or with a printed object, as in `{'id': 'x'}`.
     fn add_words(&mut self, text: &'a [u8]) {
-        for word in text.split(|byte| byte.is_ascii_whitespace() || b"\"'`,;()[]{}<>".contains(byte)) {
-            let end = word.iter().rposition(|byte| !b".:!?".contains(byte)).map_or(0, |last| last + 1);
-            self.add_id(&word[..end]);
-            word[..end].split(|byte| b"=:#/".contains(byte)).for_each(|part| self.add_id(part));
+        for word in text.split(|byte| byte.is_ascii_whitespace() || b",;()[]{}<>=".contains(byte)) {
+            let word = without_end(word, b".!?");
+            if let [open @ (b'\'' | b'"' | b'`'), quoted @ .., close] = word
+                && open == close
+                && !quoted.is_empty()
+            {
+                self.0.insert(quoted);
+            }
+            for part in word.split(|byte| b"'\"`".contains(byte)) {
+                self.add_id(without_end(part, b".:"));
+                part.split(|byte| b":#/".contains(byte)).for_each(|piece| self.add_id(piece));
+            }
         }
     }
 
-    /// Of words and keys, only those that look generated count as values.
+    /// Of words and keys, only numbers and those that look generated count as values.
     fn add_id(&mut self, word: &'a [u8]) {
-        if word.len() >= SHORTEST_PART && word.iter().any(|byte| byte.is_ascii_digit() || *byte == b'/') {
+        let is_number = !word.is_empty() && word.iter().all(u8::is_ascii_digit);
+        let has_sign = word.iter().any(|byte| byte.is_ascii_digit() || b"/@".contains(byte));
+        let has_capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count() > 1;
+        if is_number || word.len() >= SHORTEST_PART && (has_sign || has_capitals) {
             self.0.insert(word);
         }
     }
@@ -78,6 +93,24 @@ impl<'a> Returned<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn printed_objects_and_prose_have_values_too() {
+        let (arena, mut returned) = (Bump::new(), Returned::default());
+        returned.add(br#"["{'ticket_id': 'abc', 'n': 42}", "Ticket(code='xyz')", "Booked QKXZPW as #7."]"#, &arena);
+        for (text, was_returned) in [
+            ("abc", true),
+            ("42", true),
+            ("xyz", true),
+            ("QKXZPW", true),
+            ("7", true),
+            ("ticket_id", false),
+            ("Booked", false),
+            ("4", false),
+        ] {
+            assert_eq!(returned.rest_of(text.as_bytes()).is_some(), was_returned, "{text}");
+        }
+    }
 
     #[test]
     fn only_whole_values_were_returned() {
