@@ -19,11 +19,14 @@ def request_id: .attributes["gen_ai.response.id"];
 def details($key): [event("gen_ai.client.inference.operation.details")[$key] | strings, arrays][0];
 def event_body: .attributes | (.["gen_ai.event.content"] | decode) // .;
 def as_message($role): {role: $role, id, content: (.content | decode), tool_calls: (.tool_calls | decode)};
+# Most of a prompt is in these, and only an answer that passes for the user's message needs decoding.
+def as_plain_message($role):
+  {role: $role, id, content: (.content | if $role == "user" and (mentions("toolResult") or mentions("tool_result")) then decode else . end)};
 def prompt_events:
   .events[]
-  | if .name == "gen_ai.user.message" then event_body | as_message("user")
+  | if .name == "gen_ai.user.message" then event_body | as_plain_message("user")
     elif .name == "gen_ai.assistant.message" then event_body | as_message("assistant")
-    elif .name == "gen_ai.tool.message" then event_body | as_message("tool")
+    elif .name == "gen_ai.tool.message" then event_body | as_plain_message("tool")
     elif .name == "gen_ai.content.prompt" then .attributes["gen_ai.prompt"] | decode
     else empty end;
 def reply_events:
