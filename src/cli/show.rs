@@ -79,9 +79,11 @@ impl Tool for Show {
         let Some(mut all) = inputs::load(inputs, &policy, Keep { args: true, ..Keep::default() }, console) else {
             return Ok(Outcome::Unusable.exit_status());
         };
+        // A later trace of a conversation has become part of its first.
+        let ids: Vec<String> = self.run.iter().map(|id| all.id_of(id).into()).collect();
         let assessed = assess(&mut all, &Waivers::default(), false);
         let total = assessed.len();
-        let chosen = Selection { cases: &self.case, runs: &self.run }.choose(assessed);
+        let chosen = Selection { cases: &self.case, runs: &ids }.choose(assessed);
         let incomplete = chosen.iter().filter(|assessed| !assessed.findings.is_empty()).count();
         let counts = counts(total, chosen.len(), incomplete);
 

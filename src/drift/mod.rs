@@ -102,8 +102,8 @@ pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
             summary.trials_needed = Some(statistic::trials_needed(cases.len(), settings.alpha));
         } else {
             let detectable = statistic::detectable_shift(&sizes, results.threshold, settings.alpha);
-            summary.could_miss =
-                Some(figures::rounded(detectable.max(settings.min_shift.unwrap_or(shift::DEFAULT_MIN_SHIFT))));
+            let reportable = settings.min_shift.unwrap_or(shift::DEFAULT_MIN_SHIFT);
+            summary.could_miss = Some(figures::rounded(detectable.max(reportable)));
         }
         let rest = &results.measures[significant..];
         let near = &rest[..rest.partition_point(|tested| tested.p <= (NEAR_MISS * settings.alpha).min(0.25))];

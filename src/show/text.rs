@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use super::columns::{cut, cut_start, wrap};
-use super::story::{Event, State, Story, What};
-use super::wording::{self, duration, tokens};
+use super::story::{Event, State, Story, Tokens, What};
+use super::wording::{self, duration};
 use crate::finding::Finding;
 use crate::report::escape::plain;
 use anstyle::{AnsiColor, Style};
@@ -73,7 +73,7 @@ impl Layout {
         let room = self.width.saturating_sub(margin.width());
         let took = event.seconds.map_or(String::new(), duration);
         let room_before_time = room.saturating_sub(if margin.has_times { TIME_WIDTH + 1 } else { 0 });
-        let with_time = |styled: String, width: usize| {
+        let with_time = |Cell { styled, width }| {
             let gap = if took.is_empty() { 0 } else { room.saturating_sub(width + took.len()).max(1) };
             format!("{}{styled}{:gap$}{DIM}{took}{DIM:#}", margin.text(event.at), "")
         };
@@ -82,23 +82,12 @@ impl Layout {
                 let label = format!("── turn {number} ");
                 lines.push(format!("  {label}{}", "─".repeat(self.width.saturating_sub(label.width() + 2))));
             }
-            What::Model { name, failed, tokens: used, .. } => {
-                let status = if *failed { " failed" } else { "" };
-                let mut said = format!("· {}", plain(name));
-                said.extend(tokens(*used).map(|used| format!("  {used}")));
-                let said = cut(&said, room_before_time.saturating_sub(status.len()));
-                lines.push(with_time(format!("{DIM}{said}{DIM:#}{RED}{status}{RED:#}"), said.width() + status.len()));
+            What::Model { name, failed, tokens, .. } => {
+                lines.push(with_time(model_cell(name, *failed, *tokens, room_before_time)));
             }
             What::Tool { name, failed, note, args } => {
-                let (mark, style, status) = if *failed { ('✗', RED, " failed") } else { ('→', BOLD, "") };
-                let call =
-                    cut(&format!("{mark} {}", plain(name)), room_before_time.saturating_sub(status.len())) + status;
-                let left = room_before_time.saturating_sub(call.width() + 1);
-                let mut parts = Vec::from_iter(note.map(|note| format!("({note})")));
-                parts.extend(args.filter(|_| !self.is_full).map(|args| fitted(args, left)));
-                let rest = cut(parts.join(" ").trim_end(), left);
-                let rest = if rest.is_empty() { rest } else { format!(" {rest}") };
-                lines.push(with_time(format!("{style}{call}{style:#}{rest}"), call.width() + rest.width()));
+                let inline_args = args.filter(|_| !self.is_full);
+                lines.push(with_time(call_cell(name, *failed, *note, inline_args, room_before_time)));
                 for (key, value) in args.filter(|_| self.is_full).map(Arguments::members).unwrap_or_default() {
                     lines.push(format!("{}  ┆ {}{}", margin.text(None), plain(&key), plain(&value)));
                 }
@@ -132,6 +121,29 @@ impl Margin {
         };
         format!("  {DIM}{time}{}{DIM:#}", "│ ".repeat(self.depth.min(MOST_INDENTS)))
     }
+}
+
+/// Text with colours, and the columns that it takes.
+struct Cell {
+    styled: String,
+    width: usize,
+}
+
+fn model_cell(name: &str, has_failed: bool, tokens: Tokens, room: usize) -> Cell {
+    let status = if has_failed { " failed" } else { "" };
+    let used = wording::tokens(tokens).map_or(String::new(), |used| format!("  {used}"));
+    let said = cut(&format!("· {}{used}", plain(name)), room.saturating_sub(status.len()));
+    Cell { styled: format!("{DIM}{said}{DIM:#}{RED}{status}{RED:#}"), width: said.width() + status.len() }
+}
+
+fn call_cell(name: &str, has_failed: bool, note: Option<&str>, args: Option<Arguments>, room: usize) -> Cell {
+    let (mark, style, status) = if has_failed { ('✗', RED, " failed") } else { ('→', BOLD, "") };
+    let call = cut(&format!("{mark} {}", plain(name)), room.saturating_sub(status.len())) + status;
+    let left = room.saturating_sub(call.width());
+    let note = note.map_or(String::new(), |note| format!(" ({note})"));
+    let args = args.map_or(String::new(), |args| fitted(args, left.saturating_sub(note.len() + 1)));
+    let rest = cut(format!("{note} {args}").trim_end(), left);
+    Cell { styled: format!("{style}{call}{style:#}{rest}"), width: call.width() + rest.width() }
 }
 
 fn loss_lines(finding: &Finding, room: usize) -> Vec<String> {
