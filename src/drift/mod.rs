@@ -1,7 +1,7 @@
 //! Do two sets of runs differ by more than the runs of one set do?
 //!
 //! ```text
-//! runs → trials → questions and answers → measures → statistic → evidence → shifts → causes
+//! runs → trials → questions and answers → measures → statistic → effects → shifts → causes
 //! ```
 //!
 //! The chance of any false shift is at most `alpha`. Nothing passes on nothing, and the result depends
@@ -10,12 +10,11 @@
 mod cause;
 mod census;
 mod cost;
-mod evidence;
+mod effect;
 mod figures;
 mod flaky;
 mod intake;
 mod question;
-mod report;
 mod sheet;
 mod shift;
 mod statistic;
@@ -23,19 +22,18 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod trial;
-pub mod wording;
 
-pub use cost::Cost;
+pub use cost::{Cost, Unit};
+pub use flaky::{Disagreement, Flaky};
 pub use intake::Intake;
-pub use shift::{Kind, Shift};
+pub use shift::{Kind, Shift, Side};
+pub use summary::{Counts, Doubt, Summary, Verdict};
 
 use census::Census;
-use evidence::Evidence;
-use flaky::Flaky;
+use effect::Effect;
 use rayon::prelude::*;
 use sheet::Measure;
 use statistic::Tested;
-use summary::{Counts, Doubt, Summary, Verdict};
 use trial::{Arguments, BASELINE, CANDIDATE, Case, Sample};
 
 /// A difference with a `p` of up to this many times `alpha` is worth a mention.
@@ -122,9 +120,9 @@ pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
 
 fn spell_out(tested: &[Tested<Measure>], cases: &[Case], settings: &Settings) -> Vec<Shift> {
     let measures: Vec<Measure> = tested.iter().map(|tested| tested.measure).collect();
-    let evidence = Evidence::find(cases, &measures);
-    let shift = |(tested, evidence)| Shift::new(tested, evidence, settings.shows_values);
-    tested.iter().zip(&evidence).filter_map(shift).collect()
+    let effects = Effect::find(cases, &measures);
+    let shift = |(tested, effect)| Shift::new(tested, effect, settings.shows_values);
+    tested.iter().zip(&effects).filter_map(shift).collect()
 }
 
 fn causes_that_matter(mut shifts: Vec<Shift>, settings: &Settings) -> Vec<Shift> {

@@ -1,6 +1,6 @@
 //! A shift: one measure that moved, as it is reported. It holds an argument's value only if values were asked for.
 
-use super::evidence::{Evidence, InCase, Words};
+use super::effect::{Effect, InCase, Words};
 use super::figures::{Figures, rounded};
 use super::question::Aspect;
 use super::sheet::Measure;
@@ -96,9 +96,9 @@ pub struct CaseFigures {
 
 impl Shift {
     /// Spells out a tested measure. None if no case shows it.
-    pub(super) fn new(tested: &Tested<Measure>, evidence: &Evidence, shows_values: bool) -> Option<Self> {
-        let [baseline, candidate] = evidence.overall.means()?.map(rounded);
-        let worst = evidence.most_affected().first()?;
+    pub(super) fn new(tested: &Tested<Measure>, effect: &Effect, shows_values: bool) -> Option<Self> {
+        let [baseline, candidate] = effect.overall.means()?.map(rounded);
+        let worst = effect.most_affected().first()?;
         let [old, new] = worst.examples.map(|example| example?.words(tested.measure.question));
         let words = new.as_ref().or(old.as_ref())?;
         let mut shift = Self {
@@ -109,8 +109,8 @@ impl Shift {
             baseline,
             candidate,
             p: rounded(tested.p),
-            cases: named_cases(evidence),
-            affected_cases: evidence.affected(),
+            cases: named_cases(effect),
+            affected_cases: effect.affected(),
             value: None,
             baseline_value: None,
             may_be_loss: None,
@@ -119,14 +119,14 @@ impl Shift {
                 .zip(worst.contrast[CANDIDATE])
                 .map(|(old, new)| [old.tools(), new.tools()]),
             surprise: tested.surprise,
-            where_it_differs: evidence.where_it_differs.means()?,
+            where_it_differs: effect.where_it_differs.means()?,
         };
         match shift.measure {
             Kind::Passed | Kind::RunFailed | Kind::Failed => {}
-            Kind::ToolSet => shift.may_be_loss = side_that_may_have_lost(mean_calls(evidence), evidence),
+            Kind::ToolSet => shift.may_be_loss = side_that_may_have_lost(mean_calls(effect), effect),
             Kind::Called | Kind::Count => {
                 shift.name.clone_from(&words.answer);
-                shift.may_be_loss = side_that_may_have_lost([baseline, candidate], evidence);
+                shift.may_be_loss = side_that_may_have_lost([baseline, candidate], effect);
             }
             Kind::Agent => shift.other.clone_from(&words.answer),
             Kind::Before => shift.other.clone_from(&words.detail),
@@ -187,9 +187,9 @@ fn kind(aspect: Aspect, measure: Measure) -> Kind {
     }
 }
 
-fn named_cases(evidence: &Evidence) -> Vec<CaseFigures> {
+fn named_cases(effect: &Effect) -> Vec<CaseFigures> {
     let mut named = Vec::new();
-    for in_case in evidence.most_affected().iter().filter(|in_case| !in_case.case.name.is_empty()) {
+    for in_case in effect.most_affected().iter().filter(|in_case| !in_case.case.name.is_empty()) {
         let [baseline, candidate] = in_case.figures.means().unwrap_or_default().map(rounded);
         named.push(CaseFigures { case: in_case.case.name.into(), baseline, candidate });
     }
@@ -201,9 +201,9 @@ fn first_names<S: Serializer>(cases: &[CaseFigures], serializer: S) -> Result<S:
 }
 
 /// The calls of a run on each side, in the cases most affected.
-fn mean_calls(evidence: &Evidence) -> [f64; 2] {
+fn mean_calls(effect: &Effect) -> [f64; 2] {
     let mut calls = Figures::default();
-    for InCase { case, .. } in evidence.most_affected() {
+    for InCase { case, .. } in effect.most_affected() {
         let total = |side| case.side(side).iter().map(|trial| trial.steps.len() as f64).sum();
         calls.add(Figures::of_totals([BASELINE, CANDIDATE].map(total), case.sizes));
     }
@@ -211,11 +211,11 @@ fn mean_calls(evidence: &Evidence) -> [f64; 2] {
 }
 
 /// A baseline that never has the call is taken at its word: the tool is new.
-fn side_that_may_have_lost([baseline, candidate]: [f64; 2], evidence: &Evidence) -> Option<Side> {
+fn side_that_may_have_lost([baseline, candidate]: [f64; 2], effect: &Effect) -> Option<Side> {
     if candidate < baseline {
-        evidence.may_have_lost[CANDIDATE].then_some(Side::Candidate)
+        effect.may_have_lost[CANDIDATE].then_some(Side::Candidate)
     } else {
-        (evidence.may_have_lost[BASELINE] && 0.0 < baseline && baseline < candidate).then_some(Side::Baseline)
+        (effect.may_have_lost[BASELINE] && 0.0 < baseline && baseline < candidate).then_some(Side::Baseline)
     }
 }
 

@@ -1,7 +1,8 @@
 //! The page of `tg-drift`: a chart for each shift, case by case, with a run of each side.
 
 use super::page::{Page, plain_text};
-use crate::drift::{Comparison, Cost, Kind, Shift, wording};
+use crate::drift::{Comparison, Cost, Kind, Shift};
+use crate::report::drift::wording;
 use crate::report::{Markup, Report};
 use serde_json::{Value, json};
 use std::io::{self, Write};

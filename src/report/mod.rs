@@ -3,6 +3,7 @@
 
 mod commands;
 pub mod diff;
+pub mod drift;
 pub mod escape;
 mod gate;
 mod holds;

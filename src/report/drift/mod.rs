@@ -1,12 +1,11 @@
 //! The report of `tg-drift`: the verdict, the shifts, then cost and flaky cases.
 
-use super::flaky::Flaky;
-use super::summary::{Summary, Verdict};
-use super::wording;
-use super::{Comparison, Cost, Kind, Shift};
+pub mod wording;
+
+use super::{Markup, Report, junit, plural, style, write_ndjson};
+use crate::drift::{Comparison, Cost, Flaky, Kind, Shift, Summary, Verdict};
 use crate::error::Outcome;
 use crate::html;
-use crate::report::{Markup, Report, junit, plural, style, write_ndjson};
 use crate::row::spelling;
 use anstyle::Style;
 use serde::Serialize;

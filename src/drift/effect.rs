@@ -39,7 +39,7 @@ pub struct InCase<'t> {
 
 /// One measure in all cases.
 #[derive(Clone, Default)]
-pub struct Evidence<'t> {
+pub struct Effect<'t> {
     pub overall: Figures,
     /// Over the cases in which the sides differ at all.
     pub where_it_differs: Figures,
@@ -59,8 +59,8 @@ pub struct Words {
     pub answer: String,
 }
 
-impl<'t> Evidence<'t> {
-    /// The evidence for each of `measures`.
+impl<'t> Effect<'t> {
+    /// The effect of each of `measures`.
     pub fn find(cases: &'t [Case<'t>], measures: &[Measure]) -> Vec<Self> {
         if measures.is_empty() {
             return Vec::new();
@@ -72,9 +72,9 @@ impl<'t> Evidence<'t> {
                 let sheets = gather(case, |question| questions.contains(&question));
                 let may_have_lost =
                     [BASELINE, CANDIDATE].map(|side| case.side(side).iter().any(|t| !t.is_known_complete));
-                for (evidence, measure) in found.iter_mut().zip(measures) {
+                for (effect, measure) in found.iter_mut().zip(measures) {
                     if let Some(sheet) = sheets.get(&measure.question) {
-                        evidence.add_case(InCase::new(case, sheet, measure.answer), may_have_lost);
+                        effect.add_case(InCase::new(case, sheet, measure.answer), may_have_lost);
                     }
                 }
             }
@@ -83,7 +83,7 @@ impl<'t> Evidence<'t> {
         let parts: Vec<Vec<Self>> = cases.par_chunks(cases.len().div_ceil(PARTS)).map(of_part).collect();
         let mut all = vec![Self::default(); measures.len()];
         for part in parts {
-            all.iter_mut().zip(part).for_each(|(evidence, more)| evidence.absorb(more));
+            all.iter_mut().zip(part).for_each(|(effect, more)| effect.absorb(more));
         }
         all
     }

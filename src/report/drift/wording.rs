@@ -2,11 +2,7 @@
 //!
 //! Users' text enters a sentence only through the [`Markup`] of the report that asks for it.
 
-use super::Comparison;
-use super::cost::{Cost, Unit};
-use super::flaky::{Disagreement, Flaky};
-use super::shift::{Kind, Shift, Side};
-use super::summary::{Counts, Doubt, Summary, Verdict};
+use crate::drift::{Comparison, Cost, Counts, Disagreement, Doubt, Flaky, Kind, Shift, Side, Summary, Unit, Verdict};
 use crate::report::{Markup, plural};
 
 /// The names in one list.
