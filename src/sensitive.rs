@@ -7,17 +7,20 @@ const LONGEST_FIELD_NAME: usize = 48;
 /// Enough for `sha256` or `address_line_2`, and too few for most ids.
 const MOST_DIGITS: usize = 3;
 
-const CREDENTIAL_WORDS: [&str; 16] = [
+const CREDENTIAL_WORDS: [&str; 19] = [
     "apikey",
     "auth",
     "authorization",
     "bearer",
     "cookie",
+    "cookies",
+    "creds",
     "credential",
     "cvc",
     "cvv",
     "jwt",
     "otp",
+    "pass",
     "passcode",
     "passphrase",
     "passwd",
@@ -26,7 +29,7 @@ const CREDENTIAL_WORDS: [&str; 16] = [
     "token",
 ];
 /// These count inside a word too, as in `dbpassword`.
-const CREDENTIAL_STEMS: [&str; 9] = [
+const CREDENTIAL_STEMS: [&str; 14] = [
     "password",
     "secret",
     "credentials",
@@ -36,6 +39,11 @@ const CREDENTIAL_STEMS: [&str; 9] = [
     "accesstoken",
     "authtoken",
     "connectionstring",
+    "sshkey",
+    "signingkey",
+    "encryptionkey",
+    "subscriptionkey",
+    "sessionkey",
 ];
 
 /// Whether a key looks like the name of a field, and not like data such as an address, a path or an id.
@@ -50,19 +58,25 @@ pub fn is_field_name(key: &[u8]) -> bool {
 pub fn is_credential(key: &[u8]) -> bool {
     let words = words_of(key);
     let joined = words.concat();
-    words.iter().any(|word| CREDENTIAL_WORDS.contains(&word.as_str()))
+    words.iter().any(|word| CREDENTIAL_WORDS.contains(&word.as_str()) || word.ends_with("token"))
         || CREDENTIAL_STEMS.iter().any(|stem| joined.contains(stem))
 }
 
 /// The words of a key in lower case, whether punctuation, digits or capitals part them.
 fn words_of(key: &[u8]) -> Vec<String> {
-    let is_in_one_word = |a: &u8, b: &u8| {
-        a.is_ascii_alphabetic() && b.is_ascii_lowercase() || a.is_ascii_uppercase() && b.is_ascii_uppercase()
-    };
-    key.chunk_by(is_in_one_word)
-        .filter(|word| word[0].is_ascii_alphabetic())
-        .map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
-        .collect()
+    let mut words: Vec<String> = Vec::new();
+    for (at, letter) in key.iter().enumerate().filter(|(_, byte)| byte.is_ascii_alphabetic()) {
+        let before = key[..at].last().filter(|byte| byte.is_ascii_alphabetic());
+        // In `OTPCode`, the last capital belongs to the next word.
+        let is_before_lower = key.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+        let goes_on =
+            before.is_some_and(|before| letter.is_ascii_lowercase() || before.is_ascii_uppercase() && !is_before_lower);
+        match words.last_mut().filter(|_| goes_on) {
+            Some(word) => word.push(letter.to_ascii_lowercase().into()),
+            None => words.push(char::from(letter.to_ascii_lowercase()).into()),
+        }
+    }
+    words
 }
 
 #[cfg(test)]
@@ -81,7 +95,20 @@ mod tests {
 
     #[test]
     fn credentials_are_found_in_any_spelling() {
-        for key in ["api_key", "APIKey", "X-Auth-Token", "dbPassword", "client_secret", "verification_token", "PIN"] {
+        for key in [
+            "api_key",
+            "APIKey",
+            "X-Auth-Token",
+            "dbPassword",
+            "client_secret",
+            "verification_token",
+            "PIN",
+            "OTPCode",
+            "JWTToken",
+            "GITHUBTOKEN",
+            "ssh_key",
+            "cookies",
+        ] {
             assert!(is_credential(key.as_bytes()), "{key}");
         }
         for key in ["author", "max_tokens", "shipping", "key", "path"] {

@@ -39,6 +39,8 @@ pub struct History<'a> {
     pub calls: &'a [Request<'a>],
     /// Whether these are known to be all the calls of the turn so far.
     pub is_whole: bool,
+    /// On a conversation's first turn, a digest of what the user said.
+    pub opening: Option<u16>,
 }
 
 /// Reads prompts apart from their spans.
@@ -52,7 +54,11 @@ impl PromptReader {
     pub fn history<'a>(self, messages: Value<'a>, arena: &'a Bump) -> Option<History<'a>> {
         let turn = last_turn(messages, self.refusals, arena)?;
         let calls = arena.alloc_slice_fill_iter(turn.calls.iter().map(|call| call.request));
-        Some(History { calls, is_whole: turn.has_opening })
+        Some(History {
+            calls,
+            is_whole: turn.has_opening,
+            opening: turn.first_words.map(|words| digest(words, 0) as u16),
+        })
     }
 }
 
@@ -110,13 +116,13 @@ impl<'a> Reading<'_, 'a> {
             Value::Object(_) if has_lost_attributes => None,
             _ => self.adapter.prompt_reader.history(messages, self.run.arena),
         })?;
-        let Some(History { calls, is_whole }) = history else {
+        let Some(History { calls, is_whole, opening }) = history else {
             return Ok(History::default());
         };
         let may_omit_calls = has_lost_attributes
             || self.holds(Definition::IsPartialPrompt)?
             || calls.is_empty() && self.holds(Definition::CallsInText)?;
-        Ok(History { calls, is_whole: is_whole && !may_omit_calls })
+        Ok(History { calls, is_whole: is_whole && !may_omit_calls, opening })
     }
 
     /// The calls of the last turn that an agent's span lists.
@@ -160,6 +166,17 @@ impl<'a> Reading<'_, 'a> {
             Some(Value::Array(tools)) => tools.iter().all(is_whole_definition),
             _ => false,
         }
+    }
+}
+
+/// A digest of the texts in a value. Rows keep 16 bits of it: enough to tell two messages apart, and too few to
+/// confirm a guess.
+fn digest(value: Value, seed: u64) -> u64 {
+    match value {
+        Value::String(text) => xxhash_rust::xxh3::xxh3_64_with_seed(text.raw(), seed),
+        Value::Array(items) => items.iter().fold(seed, |seed, item| digest(*item, seed)),
+        Value::Object(members) => members.iter().fold(seed, |seed, (_, inner)| digest(*inner, seed)),
+        _ => seed,
     }
 }
 

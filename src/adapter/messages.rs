@@ -19,6 +19,8 @@ pub struct Turn<'a> {
     pub calls: ArenaVec<'a, MentionedCall<'a>>,
     /// Whether a message of the user opens the turn. Without one, earlier calls may have been cut.
     pub has_opening: bool,
+    /// What the user said, if nothing had been answered before it.
+    pub first_words: Option<Value<'a>>,
 }
 
 /// A call in a message.
@@ -32,12 +34,13 @@ pub struct MentionedCall<'a> {
 /// Reads messages, given as a value or as JSON text. Hidden or cut ones give `None`.
 /// An answer that opens with one of `refusals` marks its call as refused.
 pub fn last_turn<'a>(messages: Value<'a>, refusals: &[Vec<u8>], arena: &'a Bump) -> Option<Turn<'a>> {
-    let turn = Turn { calls: ArenaVec::new_in(arena), has_opening: false };
-    let mut walk = Walk { turn, lone_answers: ArenaVec::new_in(arena), has_message: false, refusals, arena };
+    let turn = Turn { calls: ArenaVec::new_in(arena), has_opening: false, first_words: None };
+    let mut walk =
+        Walk { turn, lone_answers: ArenaVec::new_in(arena), has_message: false, is_answered: false, refusals, arena };
     walk.envelope(decode_embedded(messages, arena).or(Value::Null), DEEPEST);
     // Where the provider keeps the history, a prompt holds only the answers to the last calls.
     if walk.turn.calls.is_empty() && !walk.lone_answers.is_empty() {
-        return Some(Turn { calls: walk.lone_answers, has_opening: false });
+        return Some(Turn { calls: walk.lone_answers, has_opening: false, first_words: None });
     }
     walk.has_message.then_some(walk.turn)
 }
@@ -151,6 +154,8 @@ struct Walk<'w, 'a> {
     /// Answers in the turn whose call is not in it.
     lone_answers: ArenaVec<'a, MentionedCall<'a>>,
     has_message: bool,
+    /// Whether anyone else has spoken since the user first did.
+    is_answered: bool,
     refusals: &'w [Vec<u8>],
     arena: &'a Bump,
 }
@@ -217,8 +222,9 @@ impl<'a> Walk<'_, 'a> {
                 self.turn.calls.clear();
                 self.lone_answers.clear();
                 self.turn.has_opening = true;
+                self.turn.first_words = (!self.is_answered).then(|| message.parts.or(message.content));
             }
-            Speaker::Other => {}
+            Speaker::Other => self.is_answered |= self.turn.has_opening,
         }
     }
 

@@ -1,11 +1,10 @@
 //! Runs made ready to be compared or shown: each with its findings, and with its calls as they happened.
 
 use super::completeness::Extent;
-use super::witness::Testimony;
-use super::{Completeness, InputIndex, Proof, Waivers, examine};
+use super::{Amendments, Completeness, InputIndex, Proof, Waivers, examine};
 use crate::finding::{Finding, Reason};
-use crate::row::{Status, WholeBy};
-use crate::run::{Call, Run, Runs, Turn};
+use crate::row::WholeBy;
+use crate::run::{Run, Runs};
 use rayon::prelude::*;
 use thin_vec::ThinVec;
 
@@ -15,15 +14,6 @@ pub struct Assessment<'r> {
     /// Why it cannot be compared. A run without findings can.
     pub findings: ThinVec<Finding>,
     pub completeness: Completeness,
-}
-
-/// What the witnesses add to a run's calls, which are known by their places.
-struct Amendments {
-    shared_turns: Vec<(usize, Turn)>,
-    rejected: Vec<usize>,
-    resumed: Vec<usize>,
-    /// Each with the number of calls before it.
-    spanless: Vec<(usize, Call)>,
 }
 
 struct Assessed {
@@ -74,41 +64,11 @@ fn assess_run(run: &Run, index: &InputIndex, waivers: &Waivers, assumes_complete
     };
     Assessed {
         findings: sifted.findings.into(),
-        completeness: Completeness { extent, turns: std::mem::take(&mut testimony.turns) },
-        amendments: Amendments::from(testimony, run, proof),
-    }
-}
-
-impl Amendments {
-    fn from(testimony: Testimony, run: &Run, proof: Proof) -> Option<Box<Self>> {
-        let Testimony { spanless, shared_turns, resumed, rejected, .. } = testimony;
-        let calls = spanless.iter().filter_map(|call| Some((call.position, call.to_call(run, proof.is_whole())?)));
-        let mut spanless: Vec<(usize, Call)> = calls.collect();
-        spanless.sort_by_key(|(position, call)| (*position, call.time));
-        let is_empty = spanless.is_empty() && shared_turns.is_empty() && resumed.is_empty() && rejected.is_empty();
-        (!is_empty).then(|| Box::new(Self { shared_turns, rejected, resumed, spanless }))
-    }
-
-    fn apply(self, calls: &mut ThinVec<Call>) {
-        for (place, turn) in self.shared_turns {
-            calls[place].turn = Some(turn);
-        }
-        for place in self.rejected {
-            calls[place].is_paused = false;
-            calls[place].status = Status::Error;
-        }
-        if self.resumed.is_empty() && self.spanless.is_empty() {
-            return;
-        }
-        let mut spanless = self.spanless.into_iter().peekable();
-        for (place, call) in std::mem::take(calls).into_iter().enumerate() {
-            while let Some((_, earlier)) = spanless.next_if(|(position, _)| *position <= place) {
-                calls.push(earlier);
-            }
-            if self.resumed.binary_search(&place).is_err() {
-                calls.push(call);
-            }
-        }
-        calls.extend(spanless.map(|(_, call)| call));
+        completeness: Completeness {
+            extent,
+            starts_midway: run.starts_midway(),
+            turns: std::mem::take(&mut testimony.turns),
+        },
+        amendments: Amendments::new(testimony, run, proof),
     }
 }

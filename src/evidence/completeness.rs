@@ -3,7 +3,7 @@
 //! A closing prompt vouches for one turn of one agent, and for no turn that left no span. So prompts
 //! make a run complete only beside another run that has no more turns.
 
-use crate::run::{Call, Name};
+use crate::run::Name;
 use serde::{Deserialize, Serialize};
 use thin_vec::ThinVec;
 
@@ -101,13 +101,15 @@ pub(super) enum Extent {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Completeness {
     pub(super) extent: Extent,
+    /// Whether the run is a conversation without its first turn.
+    pub(super) starts_midway: bool,
     pub turns: Turns,
 }
 
 impl Completeness {
     /// A run that is complete by definition, such as a stored one that its user vouches for.
     pub fn whole(turns: Turns) -> Self {
-        Self { extent: Extent::Run, turns }
+        Self { extent: Extent::Run, starts_midway: false, turns }
     }
 
     /// Whether nothing at all can have been lost.
@@ -115,11 +117,11 @@ impl Completeness {
         self.extent == Extent::Run
     }
 
-    /// Whether nothing can have been lost, short of a whole turn or sub-agent that left no span.
+    /// Whether nothing can have been lost, short of a later turn or a sub-agent that left no span.
     pub fn is_known(&self) -> bool {
         match self.extent {
             Extent::Unknown => false,
-            Extent::CallsOfTurns | Extent::Turns => self.turns.are_all_whole(),
+            Extent::CallsOfTurns | Extent::Turns => self.turns.are_all_whole() && !self.starts_midway,
             Extent::Traces | Extent::Run => true,
         }
     }
@@ -129,12 +131,7 @@ impl Completeness {
         self.extent != Extent::Run && self.turns.traces < other.turns.traces
     }
 
-    /// Whether this run may have made and lost a call that `other` has.
-    pub fn may_have_lost(&self, call: &Call, other: &Self) -> bool {
-        self.may_have_lost_call_of(call.agent.map(Name::as_str), call.is_name_only(), other)
-    }
-
-    /// The same, for a call that is known by its agent and by whether it left a span.
+    /// Whether this run may have made and lost a call that `other` has, by that agent and with or without a span.
     pub fn may_have_lost_call_of(&self, agent: Option<&str>, is_name_only: bool, other: &Self) -> bool {
         let agent = other.turns.agent_names().find(|name| Some(name.as_str()) == agent);
         let is_vouched_for = match self.extent {

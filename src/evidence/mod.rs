@@ -4,6 +4,7 @@
 //! calls that left no sign. A complete run is known to have them all, so that a missing call is a change.
 //! Nothing here reads input or writes output.
 
+mod amendments;
 mod assess;
 mod completeness;
 mod index;
@@ -18,6 +19,7 @@ mod tests;
 mod waivers;
 mod witness;
 
+pub use amendments::Amendments;
 pub use assess::{Assessment, assess};
 pub use completeness::{Completeness, Turns};
 pub use index::InputIndex;

@@ -20,21 +20,35 @@ pub enum Leftovers {
 }
 
 /// For each expected call, the place of its partner in `found`. Of equals, first goes with first.
-pub fn pair<Id, Name>(
+pub fn pair<Id: Copy + Eq + Hash, Name: Copy + Eq + Hash>(
     expected: &[Label<Id, Name>],
     found: &[Label<Id, Name>],
     leftovers: Leftovers,
-) -> Vec<Option<usize>>
-where
-    Id: Copy + Eq + Hash,
-    Name: Copy + Eq + Hash,
-{
+) -> Vec<Option<usize>> {
+    pair_in_time(expected, found, leftovers, &|_, _| false)
+}
+
+/// The same, where `is_too_early` tells of a found call that it was over before an expected one was due.
+/// Only an id can pair those two.
+pub fn pair_in_time<Id: Copy + Eq + Hash, Name: Copy + Eq + Hash>(
+    expected: &[Label<Id, Name>],
+    found: &[Label<Id, Name>],
+    leftovers: Leftovers,
+    is_too_early: &dyn Fn(usize, usize) -> bool,
+) -> Vec<Option<usize>> {
     if expected == found {
         return (0..found.len()).map(Some).collect();
     }
-    let mut pairs = Pairs { expected, found, partners: vec![None; expected.len()], is_taken: vec![false; found.len()] };
+    let mut pairs = Pairs {
+        expected,
+        found,
+        partners: vec![None; expected.len()],
+        is_taken: vec![false; found.len()],
+        is_too_early: &|_, _| false,
+    };
     pairs.round(|call| call.id.zip(call.name), |call| call.id.zip(call.name));
     pairs.round(|call| call.id, |call| call.id);
+    pairs.is_too_early = is_too_early;
     let name_if_no_id = |call: &Label<Id, Name>| call.name.filter(|_| call.id.is_none());
     pairs.round(|call| call.id.and(call.name), name_if_no_id);
     pairs.round(name_if_no_id, |call| call.name);
@@ -56,6 +70,8 @@ struct Pairs<'p, L> {
     found: &'p [L],
     partners: Vec<Option<usize>>,
     is_taken: Vec<bool>,
+    /// Given the places of an expected and a found call.
+    is_too_early: &'p dyn Fn(usize, usize) -> bool,
 }
 
 impl<L> Pairs<'_, L> {
@@ -73,14 +89,17 @@ impl<L> Pairs<'_, L> {
                 next_free[index] = first_free.insert(key, Some(index)).flatten();
             }
         }
-        for (call, partner) in self.expected.iter().zip(&mut self.partners) {
-            if partner.is_none()
-                && let Some(first) = of_expected(call).and_then(|key| first_free.get_mut(&key))
-                && let Some(index) = *first
-            {
-                *partner = Some(index);
+        for (place, (call, partner)) in self.expected.iter().zip(&mut self.partners).enumerate() {
+            let key = of_expected(call).filter(|_| partner.is_none());
+            let Some(first) = key.and_then(|key| first_free.get_mut(&key)) else { continue };
+            // What is too early for one call is so for all that follow.
+            while let Some(index) = *first {
                 *first = next_free[index];
-                self.is_taken[index] = true;
+                if !(self.is_too_early)(place, index) {
+                    *partner = Some(index);
+                    self.is_taken[index] = true;
+                    break;
+                }
             }
         }
     }

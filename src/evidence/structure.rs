@@ -2,7 +2,7 @@
 //! detected", which is less than complete: a lost batch of leaves shows no sign.
 
 use super::witness::{self, Testimony};
-use super::{InputIndex, Proof};
+use super::{Amendments, InputIndex, Proof};
 use crate::finding::{Finding, Reason};
 use crate::run::{Gap, Run};
 use std::collections::BTreeSet;
@@ -19,6 +19,11 @@ pub struct Examination {
 }
 
 impl Examination {
+    /// The findings, and what the witnesses add to the run's calls.
+    pub fn into_parts(self, run: &Run) -> (Vec<Finding>, Option<Box<Amendments>>) {
+        (self.findings, Amendments::new(self.testimony, run, self.proof))
+    }
+
     /// Whether closing prompts vouch for every turn that left a span.
     pub fn has_whole_history(&self) -> bool {
         self.testimony.turns.are_all_whole()

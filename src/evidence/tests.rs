@@ -27,7 +27,9 @@ fn losable(run: &[Value], other: &[Value]) -> Vec<&'static str> {
     let (mut run, mut other) = (load(run), load(other));
     let run = &assess(&mut run, &Waivers::default(), false)[0];
     let other = &assess(&mut other, &Waivers::default(), false)[0];
-    let calls = other.run.calls.iter().filter(|call| run.completeness.may_have_lost(call, &other.completeness));
+    let calls = other.run.calls.iter().filter(|call| {
+        run.completeness.may_have_lost_call_of(call.agent.as_deref(), call.is_name_only(), &other.completeness)
+    });
     calls.map(|call| call.name.as_str()).collect()
 }
 
@@ -66,6 +68,12 @@ fn ids_that_were_invented_twice_pair_by_name_and_are_counted() {
     let asked = [asks(1, &["a:a_0"]), call(2, "a:x"), asks(3, &["a:a_0"]), closes(5, &["a:a_0", "a:a_0"]), root()];
     assert_eq!(findings(&asked), ["unanswered_call a"]);
     assert_eq!(findings(&[&asked[..], &[call(4, "a:y")]].concat()), NONE);
+}
+
+#[test]
+fn a_call_that_was_over_before_a_request_does_not_answer_it() {
+    assert_eq!(findings(&[call(1, "pay:old"), asks(2, &["pay:new"]), root()]), ["unanswered_call pay"]);
+    assert_eq!(findings(&[call(1, "pay:old"), asks(2, &["pay:new"]), call(3, "pay:x"), root()]), NONE);
 }
 
 #[test]
@@ -150,6 +158,16 @@ fn a_conversation_is_one_run_and_lacks_completeness_without_a_turn() {
     let of_case =
         |case: &str, rows: &[Value]| Vec::from_iter(rows.iter().map(|it| with(it.clone(), json!({"case": case}))));
     assert_eq!(load(&[of_case("x", &first), of_case("y", &second)].concat()).real().count(), 2);
+}
+
+#[test]
+fn a_conversation_without_its_first_turn_is_not_known_to_be_complete() {
+    let is_known = |closing: Value| {
+        let mut all = load(&turn("t", 1, &[closing]));
+        assess(&mut all, &Waivers::default(), false)[0].completeness.is_known()
+    };
+    assert!(is_known(with(closes(1, &[]), json!({"opening": 7}))));
+    assert!(!is_known(closes(1, &[])));
 }
 
 #[test]

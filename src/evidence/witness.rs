@@ -3,6 +3,7 @@
 //! A call that they tell of and no row answers either needs no span, or is a sign of loss.
 
 use super::completeness::Turns;
+use super::pairing::pair_in_time;
 use super::requests::{self, CallLabel, NEIGHBOURS, Testified, are_concurrent};
 use super::{InputIndex, Leftovers, pair, pauses, unpaired};
 use crate::row::RequestKind;
@@ -65,12 +66,14 @@ struct Found<'r> {
 
 impl Found<'_> {
     /// The place of each call's row. Calls that should have one choose first.
-    fn answers(&self, calls: &[Testified]) -> Vec<Option<usize>> {
+    fn answers(&self, calls: &[Testified], is_too_early: impl Fn(&Testified, &Call) -> bool) -> Vec<Option<usize>> {
         let mut order: Vec<usize> = (0..calls.len()).collect();
         order.sort_by_key(|&index| calls[index].mention.kind.is_some());
         let labels: Vec<CallLabel> = order.iter().map(|&index| calls[index].label).collect();
         let mut answers = vec![None; calls.len()];
-        for (index, partner) in order.into_iter().zip(pair(&labels, &self.labels, Leftovers::All)) {
+        let is_too_early =
+            |call: usize, row: usize| is_too_early(&calls[order[call]], &self.run.calls[self.places[row]]);
+        for (&index, partner) in order.iter().zip(pair_in_time(&labels, &self.labels, Leftovers::All, &is_too_early)) {
             answers[index] = partner.map(|partner| self.places[partner]);
         }
         answers
@@ -128,7 +131,12 @@ pub fn hear(run: &Run, index: &InputIndex) -> Testimony {
 fn hear_requests(found: &Found, testimony: &mut Testimony) {
     let run = found.run;
     let asked = requests::requested(&run.models);
-    let answers = found.answers(&asked);
+    let ended_before_request = |request: &Testified, call: &Call| {
+        let model = &run.models[request.model];
+        // Two traces may be of two hosts, which share no clock.
+        model.root == call.root && model.time.zip(call.time).is_some_and(|(request, call)| call.end < request.start)
+    };
+    let answers = found.answers(&asked, ended_before_request);
     let turn_of = |model: usize| (run.models[model].requested.len() > 1).then(|| Turn::at(model));
     let in_turn = |(call, answer): (&Testified, &Option<usize>)| answer.zip(turn_of(call.model));
     testimony.shared_turns = asked.iter().zip(&answers).filter_map(in_turn).collect();
@@ -148,7 +156,7 @@ fn hear_requests(found: &Found, testimony: &mut Testimony) {
 
 fn hear_prompts(found: &Found, listed: &[Testified], index: &InputIndex, testimony: &mut Testimony) {
     let run = found.run;
-    let answers = found.answers(listed);
+    let answers = found.answers(listed, |_, _| false);
     for (call, answer) in listed.iter().zip(&answers) {
         if call.mention.kind == Some(RequestKind::Refused) {
             testimony.rejected.extend(answer.filter(|place| run.calls[*place].is_paused));
@@ -184,7 +192,7 @@ fn count_turns(found: &Found, testimony: &Testimony) -> Turns {
     // A tool that gives the answer is called after the closing prompt, and may have a span or not.
     let due = listed.len();
     listed.append(&mut answer_tools);
-    let answers = found.answers(&listed);
+    let answers = found.answers(&listed, |_, _| false);
     let mut is_listed = vec![false; run.calls.len()];
     for &place in answers.iter().flatten() {
         is_listed[place] = true;

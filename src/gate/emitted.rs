@@ -5,6 +5,7 @@ use crate::evidence::{InputIndex, Label, Leftovers, flaws_of_log, pair, unpaired
 use crate::finding::{Finding, Reason};
 use crate::row::WholeBy;
 use crate::run::{Call, ConversationKey, Root, Run, Runs};
+use compact_str::CompactString;
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -65,7 +66,11 @@ fn session_of(run: &Run) -> Option<ConversationKey> {
     run.conversation().or(ConversationKey::of(&run.id))
 }
 
-impl LoggedRun<'_> {
+impl<'l> LoggedRun<'l> {
+    pub fn case(&self) -> Option<&'l CompactString> {
+        self.run.map(|run| &run.case)
+    }
+
     pub fn calls(&self) -> &[Call] {
         self.run.map_or(&[], |run| &run.calls)
     }

@@ -1,7 +1,7 @@
 //! The later pass over ready runs, kept apart so that a red status is never mistaken for a lost span.
 
 use super::plan::Planned;
-use super::{Gate, Judged, ack};
+use super::{Gate, Judged, Receipt, ack};
 use crate::error::{Error, Outcome, Result};
 use crate::fingerprint::{Hasher, Policy, Scratch};
 use crate::json;
@@ -67,14 +67,16 @@ impl Gate {
     /// The health of each ready run.
     pub fn health(&self, judged: &Judged, policy: &Policy) -> Result<Vec<Health>> {
         let ready = judged.receipts.par_iter().filter(|receipt| receipt.is_ready());
-        ready.map(|receipt| self.health_of(&receipt.run_id, judged.all.get(&receipt.run_id), policy)).collect()
+        ready.map(|receipt| self.health_of(receipt, judged.all.get(&receipt.run_id), policy)).collect()
     }
 
-    fn health_of(&self, id: &str, run: Option<&Run>, policy: &Policy) -> Result<Health> {
+    fn health_of(&self, receipt: &Receipt, run: Option<&Run>, policy: &Policy) -> Result<Health> {
+        let id = receipt.run_id.as_str();
         let Some(run) = run else {
             return Ok(Health { run_id: id.into(), healthy: None, findings: Vec::new() });
         };
-        let failed = run.calls.iter().filter(|call| call.has_failed());
+        let calls = receipt.calls_of(run);
+        let failed = calls.iter().filter(|call| call.has_failed());
         let mut findings: Vec<Symptom> = failed.map(|call| symptom(Ailment::Error, call)).collect();
         if run.has_failed() == Some(true) {
             findings.push(Symptom { reason: Ailment::RunFailed, name: "".into(), span_id: "".into() });

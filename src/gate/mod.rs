@@ -156,7 +156,8 @@ impl Judgement<'_> {
         let examination = examine(run, &self.index, proof, |id| self.ack.is_some_and(|ack| ack.contains(id)));
         let proof = examination.proof;
         let basis = self.bases(run, proof, examination.has_whole_history());
-        let structural = gate.waivers.sift(examination.findings, run);
+        let (structural, amendments) = examination.into_parts(run);
+        let structural = gate.waivers.sift(structural, run);
         // The first judge is local, before any network hop.
         let is_local = gate.manifests.is_none() && (gate.plan.is_some() || gate.emitted.is_some());
         for finding in structural.findings {
@@ -170,12 +171,13 @@ impl Judgement<'_> {
         let planned = gate.plan.as_ref().map(|plan| plan.calls_of(id).map(|call| call.tool.as_str()));
         Receipt {
             run_id: id.into(),
-            case: run.case.clone(),
+            case: logged.and_then(|logged| logged.case()).filter(|_| run.case.is_empty()).unwrap_or(&run.case).clone(),
             basis,
             proof: if findings.is_empty() { proof } else { Proof::None },
             planned_count: planned.map(|tools| self.count_distinct(tools)),
             exported_count: self.count_distinct(run.calls.iter().map(|call| call.name.as_str())),
             findings: receipt::with_isolation_first(findings),
+            amendments,
             notes: notes.into(),
             allowed: structural.allowed.into_iter().collect(),
         }

@@ -1,12 +1,13 @@
 //! The verdict on one run.
 
-use crate::evidence::{Proof, Waivers};
+use crate::evidence::{Amendments, Proof, Waivers};
 use crate::finding::{Finding, Reason};
 use crate::row::WholeBy;
 use crate::run::manifest::Manifest;
-use crate::run::{Fingerprint, Run};
+use crate::run::{Call, Fingerprint, Run, Tally};
 use compact_str::CompactString;
 use serde::Serialize;
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use thin_vec::ThinVec;
 
@@ -54,6 +55,7 @@ pub struct Receipt {
     /// Findings that do not hold the run.
     pub notes: ThinVec<Finding>,
     pub allowed: ThinVec<Reason>,
+    pub(super) amendments: Option<Box<Amendments>>,
 }
 
 /// A receipt as it is written.
@@ -81,6 +83,8 @@ pub struct FullReceipt<'r> {
     #[serde(skip_serializing_if = "Option::is_none")]
     sequence: Option<Vec<Option<Fingerprint>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    tally: Option<Tally>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     rules: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     ignored_tools: &'r [CompactString],
@@ -99,6 +103,16 @@ impl Receipt {
     /// Whether the run may be judged.
     pub fn is_ready(&self) -> bool {
         self.findings.is_empty()
+    }
+
+    /// The calls of its run as they happened, with those that left no span.
+    pub(super) fn calls_of<'r>(&self, run: &'r Run) -> Cow<'r, [Call]> {
+        let Some(amendments) = self.amendments.clone() else {
+            return Cow::Borrowed(&run.calls);
+        };
+        let mut calls = run.calls.clone();
+        amendments.apply(&mut calls);
+        Cow::Owned(calls.into())
     }
 
     fn subjects(&self, reasons: &[Reason], subject: fn(&Finding) -> &CompactString) -> BTreeSet<&str> {
@@ -127,7 +141,10 @@ impl Receipt {
         manifest: Option<&Manifest>,
         waivers: &'r Waivers,
     ) -> FullReceipt<'r> {
-        let (sequence, rules) = self.is_ready().then(|| sequence(run, manifest, waivers)).unzip();
+        let calls = self.calls_of(run);
+        let (sequence, rules) = self.is_ready().then(|| sequence(run, &calls, manifest, waivers)).unzip();
+        let counted = calls.iter().filter(|call| !waivers.ignores(&call.name));
+        let has_rows = !run.calls.is_empty() || !run.roots.is_empty();
         FullReceipt {
             run_id: &self.run_id,
             case: &self.case,
@@ -143,6 +160,7 @@ impl Receipt {
             notes: &self.notes,
             allowed: &self.allowed,
             sequence,
+            tally: (self.is_ready() && has_rows).then(|| Tally::of(run, counted)),
             rules: rules.flatten(),
             ignored_tools: &waivers.ignored_globs,
         }
@@ -152,6 +170,7 @@ impl Receipt {
 /// The fingerprints of a ready run and their rules: from its rows, or from its manifest if none were read.
 fn sequence(
     run: &Run,
+    calls: &[Call],
     manifest: Option<&Manifest>,
     waivers: &Waivers,
 ) -> (Vec<Option<Fingerprint>>, Option<serde_json::Value>) {
@@ -163,7 +182,8 @@ fn sequence(
             (calls.filter_map(counted).collect(), manifest.rules.clone())
         }
         _ => {
-            let calls = run.calls.iter().map(|call| (call.name.as_str(), &call.fingerprint));
+            let with_spans = calls.iter().filter(|call| !call.is_name_only());
+            let calls = with_spans.map(|call| (call.name.as_str(), &call.fingerprint));
             (calls.filter_map(counted).collect(), run.rules())
         }
     }

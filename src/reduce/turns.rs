@@ -124,6 +124,7 @@ impl Turns {
         }
         model.requested = self.with_rejections(model.requested, arena);
         model.closing = model.closing && ends_turn(model.requested.iter());
+        model.opening = model.opening.filter(|_| model.closing);
     }
 
     fn settle_history<'a>(&mut self, model: &mut ModelRow<'a>, prompt: Option<&'a Kept>, arena: &'a Bump) {

@@ -78,6 +78,8 @@ fields! {
         history: &'a [Request<'a>] as List<Object<Request<'a>>>,
         /// The reply ended the agent's turn and the prompt was read whole, so `history` is all there was.
         closing: bool as Flag,
+        /// On a conversation's first turn, a short digest of what the user said.
+        opening: Option<u64> as Count,
         /// The reply ended for tool use, and what it requested is not known.
         awaits_tools: bool as Flag,
         agent: &'a [u8] as Text,

@@ -1,6 +1,8 @@
 //! Traces with one conversation, one case and no run id of their own are one run, named after the first.
+//!
+//! Tests often use one fixed conversation id, so a trace that opens as the first one did starts a new run.
 
-use super::{ConversationKey, Run, Runs};
+use super::{ConversationKey, Model, Run, Runs};
 use rayon::prelude::*;
 
 impl Runs {
@@ -14,7 +16,9 @@ impl Runs {
         let mut grown = Vec::new();
         for conversation in traces.chunk_by(|a, b| a.0 == b.0).filter(|traces| traces.len() > 1) {
             for members in self.by_case(conversation.iter().map(|(_, index)| *index).collect()) {
-                grown.extend(self.join(members));
+                for trial in self.by_opening(members) {
+                    grown.extend(self.join(trial));
+                }
             }
         }
         if !grown.is_empty() {
@@ -35,9 +39,28 @@ impl Runs {
         if cases > 1 { groups.into_iter().map(<[usize]>::to_vec).collect() } else { vec![members] }
     }
 
+    /// Parts a conversation's traces, in time order, wherever it starts again with the same words.
+    fn by_opening(&self, mut members: Vec<usize>) -> Vec<Vec<usize>> {
+        members.sort_by_key(|&index| (start_of(&self.runs[index]), index));
+        let mut trials: Vec<Vec<usize>> = Vec::new();
+        let (mut first_opening, mut is_paused) = (None, false);
+        for index in members {
+            let trace = &self.runs[index];
+            let opening = trace.last_reply().and_then(|reply| reply.opening);
+            let starts_again = opening.is_some() && opening == first_opening && !is_paused;
+            match trials.last_mut() {
+                Some(trial) if !starts_again => trial.push(index),
+                _ => trials.push(vec![index]),
+            }
+            first_opening = first_opening.or(opening);
+            is_paused = trace.calls.iter().any(|call| call.is_paused) || trace.last_reply().is_some_and(asks_for_more);
+        }
+        trials
+    }
+
     /// Moves the rows of all members to the earliest that is a run, and returns its place. The others are left empty.
     fn join(&mut self, mut members: Vec<usize>) -> Option<usize> {
-        members.sort_by_key(|&index| (!self.runs[index].is_run(), start_of(&self.runs[index]), index));
+        members.sort_by_key(|&index| !self.runs[index].is_run());
         let (&first, others) = members.split_first().filter(|(first, _)| self.runs[**first].is_run())?;
         for &index in others {
             let mut other = std::mem::take(&mut self.runs[index]);
@@ -50,6 +73,11 @@ impl Runs {
         }
         Some(first)
     }
+}
+
+/// Whether a reply leaves its turn open, as one does whose call awaits approval.
+fn asks_for_more(reply: &Model) -> bool {
+    !reply.is_closing && !reply.requested.is_empty()
 }
 
 fn start_of(run: &Run) -> Option<u64> {

@@ -9,6 +9,7 @@ mod ids;
 mod load;
 pub mod manifest;
 mod parse;
+mod receipt;
 mod record;
 mod runs;
 #[cfg(test)]
@@ -19,9 +20,8 @@ pub use attempts::Attempts;
 pub use ids::{AckKey, CallKey, ConversationKey, RequestKey, RootKey, SpanKey, TraceKey};
 pub use load::{Batch, Keep, Loader};
 pub use parse::text;
-pub use record::{
-    Call, Claims, Detail, Fingerprint, Gap, Interval, Mention, Model, Name, Origin, Root, StoredReceipt, Turn,
-};
+pub use receipt::{StoredReceipt, Tally};
+pub use record::{Call, Claims, Detail, Fingerprint, Gap, Interval, Mention, Model, Name, Origin, Root, Turn};
 pub use runs::Runs;
 
 use crate::fingerprint::Hasher;
@@ -137,6 +137,18 @@ impl Run {
     pub fn time(&self) -> Option<Interval> {
         let times = self.roots.iter().filter_map(|root| root.time);
         times.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) })
+    }
+
+    /// The model request that ended last. That is the outermost agent's, since sub-agents end first.
+    fn last_reply(&self) -> Option<&Model> {
+        self.models.iter().max_by_key(|model| model.time.map(|time| time.end))
+    }
+
+    /// Whether it is part of a conversation whose first turn it does not show.
+    pub fn starts_midway(&self) -> bool {
+        let first_trace = self.roots.first().map(|root| root.key.trace);
+        let mut closings = self.models.iter().filter(|model| model.is_closing && Some(model.root.trace) == first_trace);
+        self.conversation().is_some() && !self.has_own_id && !closings.any(|model| model.opening.is_some())
     }
 
     /// The input and the output tokens of its model requests, where any request has them.

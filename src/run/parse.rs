@@ -7,7 +7,7 @@ use super::{
 use crate::finding::{Reason, Waiver};
 use crate::fingerprint::{Hashed, bare_span_name};
 use crate::json::write_value;
-use crate::row::{CallRow, GapRow, Kind, ModelRow, ReceiptRow, Request, Row, RunRow, Status};
+use crate::row::{CallRow, GapRow, Kind, ModelRow, Request, Row, RunRow, Status};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
@@ -77,7 +77,7 @@ impl RowReader {
                 claims: claims(root),
             }),
             Kind::Gap(fields) => run.gaps.push(gap(row, fields)),
-            Kind::Receipt(fields) if keep.receipts => run.receipts.push(receipt(row, fields, arena)),
+            Kind::Receipt(fields) if keep.receipts => run.receipts.push(StoredReceipt::read(row, fields, arena)),
             Kind::Receipt(_) => return Err("this is a receipt, not a row".into()),
             Kind::Unknown => return Err("the kind of a row must be tool, model, run or gap".into()),
         }
@@ -127,6 +127,7 @@ impl RowReader {
             output_tokens: tokens(fields.output_tokens),
             has_failed: fields.status == Some(Status::Error),
             is_closing: fields.closing,
+            opening: fields.opening.and_then(|digest| digest.try_into().ok()),
             awaits_tools: fields.awaits_tools,
             requested: self.mentions(fields.requested),
             history: self.mentions(fields.history),
@@ -206,18 +207,5 @@ fn gap(row: &Row, fields: &GapRow) -> Gap {
             _ if fields.file.is_empty() => text(fields.detail),
             _ => format_compact!("{}:{}", text(fields.file), fields.line.unwrap_or(0)),
         },
-    }
-}
-
-fn receipt<'a>(row: &Row<'a>, fields: &ReceiptRow<'a>, arena: &'a Bump) -> StoredReceipt {
-    let fingerprints =
-        |items: &[crate::json::Value<'a>]| items.iter().map(|item| Fingerprint::read(item.label(arena))).collect();
-    let findings = row.member("findings").items().iter();
-    let reasons = findings.filter_map(|finding| text(finding.get("reason").label(arena)).parse().ok());
-    StoredReceipt {
-        sequence: fields.ready_sequence(arena).map(fingerprints),
-        reasons: Reason::list(reasons).into(),
-        ignored_tools: fields.ignored_tools.iter().map(|glob| text(glob)).collect(),
-        is_proven: fields.proven,
     }
 }

@@ -246,6 +246,8 @@ pub struct Model {
     pub has_failed: bool,
     /// Whether its reply ended the agent's turn, and `history` is all that its prompt listed.
     pub is_closing: bool,
+    /// On a conversation's first turn, a short digest of what the user said.
+    pub opening: Option<u16>,
     /// Whether it ended for tool use, without saying which.
     pub awaits_tools: bool,
     /// The calls that its reply asked for.
@@ -318,16 +320,4 @@ impl Gap {
     pub fn finding(&self) -> Finding {
         Finding::about(self.reason, &self.name, &self.span_id).with(self.detail.clone())
     }
-}
-
-/// What a receipt says of a run, when it stands in for the rows.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct StoredReceipt {
-    /// The fingerprints of a ready run. A held run has none.
-    pub sequence: Option<Vec<Option<Fingerprint>>>,
-    /// The reasons for which it was held, as a `held` gap lists them.
-    pub reasons: CompactString,
-    /// The globs of the tools that the sequence leaves out.
-    pub ignored_tools: Vec<CompactString>,
-    pub is_proven: bool,
 }

@@ -41,7 +41,9 @@ fn every_example_gives_the_output_shown() {
     let pages = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|page| page.unwrap().path());
     let mut commands = 0;
     let mut differences = String::new();
-    for page in pages.chain([format!("{ROOT}/README.md").into()]).filter(|page| page.extension().is_some_and(|it| it == "md")) {
+    for page in
+        pages.chain([format!("{ROOT}/README.md").into()]).filter(|page| page.extension().is_some_and(|it| it == "md"))
+    {
         let shown = fs::read_to_string(&page).unwrap();
         let real = with_real_output(&shown);
         commands += shown.matches("\n$ ").count();

@@ -145,12 +145,6 @@ pub fn sorted(values: impl IntoIterator<Item = Value>) -> Vec<String> {
     texts
 }
 
-pub fn sorted_lines(text: &str) -> Vec<&str> {
-    let mut lines: Vec<_> = text.lines().collect();
-    lines.sort_unstable();
-    lines
-}
-
 pub fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(format!("{ROOT}/fixtures/{name}")).unwrap()
 }

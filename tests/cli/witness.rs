@@ -133,6 +133,19 @@ fn a_failed_run_is_unhealthy() {
 }
 
 #[test]
+fn a_call_of_a_tool_that_does_not_exist_is_unhealthy() {
+    let shell = Shell::new();
+    shell.run("tg-gate fixtures/faults/invented.b.jsonl.zst --health health").exits(1);
+    assert_eq!(findings(&parse(&shell.read("health"))[0], "name"), json!(["wire_transfer"]));
+}
+
+#[test]
+fn a_run_that_left_no_span_has_the_case_that_its_log_gives() {
+    let log = ndjson(&[json!({"run_id": "r", "case": "refund", "name": "a"})]);
+    assert_eq!(feed("tg-gate /dev/null --emitted -", log).exits(2).only()["case"], "refund");
+}
+
+#[test]
 fn a_failed_command_holds_no_run_but_does_not_pass() {
     let shell = Shell::new();
     shell.save("dump", dump("strands")).save("gap", r#"{"kind":"gap","reason":"command_failed"}"#);
@@ -158,4 +171,13 @@ fn a_dump_serves_as_a_plan() {
     let shell = Shell::new();
     shell.save("dump", dump("strands")).run("tg-gate dump --plan dump --exact-counts").exits(0);
     shell.run("tg-reduce dump | grep -v search | tg-gate --plan dump").exits(2).says("4 held");
+}
+
+#[test]
+fn nights_that_share_a_fixed_conversation_id_stay_apart() {
+    let shell = Shell::new();
+    let with_one_id = "sed -E 's/\"conversation\":\"[^\"]*\"/\"conversation\":\"1\"/'";
+    shell.run(&format!("tg-reduce fixtures/faults/turns.[ac].* | {with_one_id} > rows")).exits(0);
+    let receipts = shell.run("tg-gate rows").exits(0).rows();
+    assert_eq!(Vec::from_iter(receipts.iter().map(|it| it["sequence"].as_array().unwrap().len())), [9, 9]);
 }
