@@ -205,6 +205,16 @@ impl BaselineSource {
         }
         let listing = Listing::of_baseline(path)?;
         listing.rules.iter().try_for_each(|file| read_rules(file, rules))?;
+        for stray in listing
+            .others
+            .iter()
+            .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".toml")))
+        {
+            console.warn(&format!(
+                "{} is not read; a folder's rules are in rules.toml, and --rules adds more",
+                stray.display()
+            ));
+        }
         if listing.snapshots.is_empty() && listing.rules.is_none() {
             return Ok(Self::Runs(vec![path.into()]));
         }
@@ -213,6 +223,9 @@ impl BaselineSource {
         }
         for unread in listing.files_of_rows() {
             console.warn(&format!("{} is no snapshot, and is not compared; store it with tg-golden", unread.display()));
+        }
+        if !listing.snapshots.is_empty() {
+            inputs::open(&listing.snapshots, "snapshots")?;
         }
         Ok(Self::Golden(Folder::read(&listing)?))
     }

@@ -6,6 +6,7 @@ use super::flags::{Common, Hashing, Judging};
 use super::{Tool, inputs, output};
 use crate::error::{Error, Outcome, Result};
 use crate::evidence::{Assessment, Shortfall, assess};
+use crate::finding::Reason;
 use crate::golden::{self, Fate, Folder, Listing, Plan, Refusal, Request, Stored, listed};
 use crate::report::escape::plain;
 use crate::report::{Format, plural, write_ndjson};
@@ -26,6 +27,11 @@ Exit status:
   0  the folder holds the runs
   2  nothing was written: a run is incomplete, there is none, or the rules would leave nothing to compare
   3  nothing was written: bad usage or unusable input";
+
+const RECORD_AGAIN: &str = "record it again, or see tg-gate for what was lost";
+const IDS_REPEAT: &str = "if each night uses the same run ids, make those the cases: \
+    tg-reduce --results --case '.attributes[\"run.id\"]' --run-id .trace_id NIGHTS | tg-golden DIR, \
+    and likewise for tg-diff";
 
 /// Store runs that you vouch for as a baseline for tg-diff, and learn which of their differences are noise
 #[derive(Parser)]
@@ -134,13 +140,15 @@ fn complete_runs<'r>(all: &'r [Assessment<'r>], cases: &[Pattern]) -> Result<Vec
     let name = |it: &'r Assessment| if it.run.case.is_empty() { it.run.id.as_str() } else { it.run.case.as_str() };
     let is_selected = |it: &&'r Assessment| Request::selects(cases, name(it));
     let (complete, mut incomplete): (Vec<_>, Vec<_>) = all.iter().partition(|it| it.findings.is_empty());
-    incomplete.retain(is_selected);
+    // A run that lost its name may be part of any case.
+    incomplete.retain(|it| is_selected(it) || it.run.case.is_empty() && !it.run.has_own_id);
     if !incomplete.is_empty() {
         let names = BTreeSet::from_iter(incomplete.iter().map(|it| name(it)));
         let reasons =
             BTreeSet::from_iter(incomplete.iter().flat_map(|it| &it.findings).map(|finding| finding.reason.name()));
+        let advice = if reasons.contains(Reason::DuplicateRun.name()) { IDS_REPEAT } else { RECORD_AGAIN };
         return Err(Refusal(format!(
-            "a run is incomplete in {} ({}); record it again, or see tg-gate for what was lost",
+            "a run is incomplete in {} ({}); {advice}",
             listed(names.into_iter().collect()),
             listed(reasons.into_iter().collect())
         )));

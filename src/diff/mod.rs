@@ -159,6 +159,7 @@ fn judge_all<'m>(
     let cases = labels.iter().chain(&base_labels).map(|(_, case)| *case);
     let summary = Summary::new(
         &verdicts,
+        needs_baseline,
         matches!(bases, Members::Snapshots(_)),
         trials_disagree.into_inner(),
         usage.unused(&settings.rules, cases),

@@ -26,6 +26,7 @@ impl Summary {
     /// `verdicts` are those on the candidates.
     pub(super) fn new(
         verdicts: &[Verdict],
+        has_baseline: bool,
         is_golden: bool,
         trials_disagree: bool,
         unused_rules: Vec<String>,
@@ -42,15 +43,21 @@ impl Summary {
             (_, _, false) => None,
         };
         let rules = &settings.rules;
-        let checks_nothing = compared == 0 && left_out > 0 && rules.has_files() && !rules.has_expectations();
+        let expects_any = verdicts.iter().any(|verdict| rules.has_expectations_for(&verdict.case));
+        let checks_nothing = compared == 0 && left_out > 0 && rules.has_files() && !expects_any;
+        let shortfall = if checks_nothing {
+            Some("the rules leave no call to compare")
+        } else {
+            (!has_baseline && !expects_any && !verdicts.is_empty())
+                .then_some("no expectation is for the case of any run")
+        };
         Self {
             compared,
             left_out,
             has_rules: compared + left_out > 0 && (is_golden || rules.has_files() || left_out > 0),
             advice: Vec::from_iter(advice),
             unused_rules,
-            shortfall: checks_nothing
-                .then(|| "the rules leave no call to compare, and nothing passes on nothing".into()),
+            shortfall: shortfall.map(|cause| format!("{cause}, and nothing passes on nothing")),
         }
     }
 

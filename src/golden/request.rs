@@ -38,17 +38,26 @@ pub struct Subject<'r> {
     pub case: &'r str,
     pub run_id: &'r str,
     pub runs: Vec<Outline<'r>>,
+    /// Whether some runs that failed were left out.
+    pub omits_failed: bool,
 }
 
 impl<'r> Subject<'r> {
+    /// A run that failed among others that did not is an accident. Stored, it would let an outage pass,
+    /// and what it left undone would be learned as noise.
+    fn new(case: &'r str, run_id: &'r str, mut runs: Vec<Outline<'r>>) -> Self {
+        let omits_failed = runs.iter().any(Outline::went_wrong) && !runs.iter().all(Outline::went_wrong);
+        runs.retain(|run| !(omits_failed && run.went_wrong()));
+        Self { case, run_id, runs, omits_failed }
+    }
+
     /// Its case, or else its run id.
     pub fn name(&self) -> &'r str {
         if self.case.is_empty() { self.run_id } else { self.case }
     }
 
-    /// The runs to learn from. What a run that went wrong left undone is no noise.
     fn trials(&self) -> Trials<'_> {
-        Trials { case: self.case, runs: self.runs.iter().filter(|run| !run.went_wrong()).collect() }
+        Trials { case: self.case, runs: &self.runs }
     }
 }
 
@@ -75,7 +84,7 @@ impl<'r> Request<'r> {
             let run_id = if run.case.is_empty() { outline.id } else { "" };
             subjects.entry((outline.case, run_id)).or_default().push(outline);
         }
-        Ok(subjects.into_iter().map(|((case, run_id), runs)| Subject { case, run_id, runs }).collect())
+        Ok(subjects.into_iter().map(|((case, run_id), runs)| Subject::new(case, run_id, runs)).collect())
     }
 
     /// The rules that flags gave, or that rows were hashed under, and that the folder does not have.
@@ -126,5 +135,5 @@ pub fn suggest(request: &Request) -> Result<Result<String, Refusal>> {
 
 /// Whether there is anything to learn from.
 pub fn has_pairs(subjects: &[Subject]) -> bool {
-    subjects.iter().any(|subject| subject.trials().runs.len() > 1)
+    subjects.iter().any(|subject| subject.runs.len() > 1)
 }

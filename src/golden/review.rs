@@ -10,6 +10,8 @@ use crate::rules::{Applier, Args, Entry, Reading, Rulebook};
 const MOST_LISTED: usize = 5;
 /// A folder is of use if at least one case in this many has something of its own to compare.
 const CASES_FOR_EACH_TELLING: usize = 5;
+/// One constant call says next to nothing of runs that have more calls than this.
+const CALLS_FOR_EACH_ENDING: usize = 3;
 
 /// Why runs that could be read are not stored.
 pub struct Refusal(pub String);
@@ -27,6 +29,17 @@ pub struct Reduced<'r> {
 
 fn count_calls(runs: &[Outline]) -> usize {
     runs.iter().map(|run| run.calls.len()).sum()
+}
+
+fn has_any_args(runs: &[Outline]) -> bool {
+    runs.iter().flat_map(|run| &run.calls).any(|call| call.args.body() != Some(b"{}"))
+}
+
+/// Whether all that is left is one and the same call in every run, such as a final `submit`.
+fn is_one_constant_call(all: &[Reduced]) -> bool {
+    let mut runs = all.iter().flat_map(|it| &it.runs);
+    let Some([only]) = runs.next().map(|run| run.calls.as_slice()) else { return false };
+    runs.all(|run| matches!(run.calls.as_slice(), [call] if call.name == only.name && call.args == only.args))
 }
 
 fn is_telling(all: &[Entry], kept: &[Entry]) -> bool {
@@ -86,7 +99,12 @@ pub fn refusal(request: &Request, book: &Rulebook, all: &[Reduced], selected: &[
     let with_calls = all.iter().filter(|it| count_calls(&it.subject.runs) > 0).count();
     // Rules that a person wrote or kept are theirs to weigh, unless they leave nothing at all.
     let checks_nothing = match request.listing.rules {
-        None => telling * CASES_FOR_EACH_TELLING < with_calls,
+        None => {
+            let is_mere_ending = with_calls >= CASES_FOR_EACH_TELLING
+                && calls > CALLS_FOR_EACH_ENDING * compared
+                && is_one_constant_call(all);
+            telling * CASES_FOR_EACH_TELLING < with_calls || is_mere_ending
+        }
         Some(_) => calls > 0 && compared == 0 && !book.has_expectations() && !request.folder.has_calls(),
     };
     let cause = if checks_nothing {
@@ -121,7 +139,11 @@ pub fn warnings(written: &[&Reduced], folder_has_calls: bool) -> Vec<String> {
     warn("no call is left to compare, so only a new call or an expectation can fail", |it| {
         it.compared() == 0 && it.left_out() > 0
     });
-    warn("a run failed, and is stored all the same", |it| it.runs.iter().any(Outline::went_wrong));
+    warn("every run failed, and is stored all the same", |it| it.runs.iter().any(Outline::went_wrong));
+    warn("a run failed, and is not stored", |it| it.subject.omits_failed);
+    warn("the rules drop every argument, so only names and order are compared", |it| {
+        it.compared() > 0 && has_any_args(&it.subject.runs) && !has_any_args(&it.runs) && it.left_out() == 0
+    });
     warn("a run does not meet an expectation, so tg-diff will not pass it", |it| it.breaks_rule);
     warn("some arguments are unknown, so tg-diff can say no more than unverified", |it| it.has_args(&Args::Unknown));
     warnings

@@ -6,6 +6,7 @@ use crate::diff::{Accepted, Outline};
 use crate::fingerprint::{Hasher, Rules};
 use crate::rules::{Applier, Reading};
 use serde::Serialize;
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 /// What an update does to a case.
@@ -63,6 +64,11 @@ impl Updater<'_> {
         }
         let mut stays = vec![self.keeps_old; old.len()];
         let mut new = Vec::new();
+        // Of runs that match each other, the one in which most may swap is stored, since it accepts the most.
+        let mut runs = Vec::from_iter(runs);
+        runs.sort_by_cached_key(|run| {
+            Reverse(run.calls.iter().zip(0..).map(|(call, at)| call.reach - at).sum::<usize>())
+        });
         for run in runs {
             let compared = run.with_calls(self.hider.apply(run.case, run.calls.clone(), None, Reading::Stored).calls);
             match accepted.find_or_push(compared) {

@@ -1,7 +1,7 @@
 //! Rules applied to the calls of one run, which leaves what is compared.
 
 use super::expect::{self, Breach};
-use super::returned::{Returned, has_mark};
+use super::returned::{Returned, has_mark, rest_after_mark};
 use super::{
     ArgPath, Args, Entry, Group, Order, Rehasher, Rulebook, Source, Table, Usage, hash_credentials, retain_entries,
 };
@@ -257,12 +257,15 @@ impl<'a> Rewriter<'a> {
             let text = value.label(arena);
             match reading {
                 Reading::Blind => return mark(b""),
-                Reading::Stored if call.is_verbatim || has_mark(text) => return value,
+                Reading::Stored if has_mark(text) => return rest_after_mark(text, &source.tools).map_or(value, mark),
+                Reading::Stored if call.is_verbatim => return value,
                 Reading::Stored | Reading::Recorded => {}
             }
             if let Some(rest) = progress.returned.rest_of(text) {
                 // A snapshot will hold the hash of this, in which no mark shows.
-                *is_verbatim |= !rest.is_empty() && source.path.steps.iter().any(is_secret);
+                let is_hashed =
+                    || source.path.steps.iter().any(is_secret) || hash_credentials(mark(rest), arena).is_some();
+                *is_verbatim |= !rest.is_empty() && is_hashed();
                 self.applied.has_marked_paths |= !rest.is_empty();
                 return mark(rest);
             }

@@ -3,12 +3,14 @@
 //! Hashing a hash changes nothing, so a stored snapshot stays comparable when more names come to count.
 
 use crate::fingerprint::digest;
-use crate::json::{self, Member, Value, write_value};
-use crate::sensitive::is_credential;
+use crate::json::{Member, Value, write_value};
+use crate::sensitive::{is_credential, is_field_name};
 use bumpalo::Bump;
 
 /// What a hashed value starts with.
 const HASHED: &str = "sha256:";
+/// How far back from `=` or `:` a name is sought.
+const LONGEST_NAME: usize = 48;
 
 /// Whether a member holds a credential, by its key or as in `{"name": "Authorization", "value": …}`.
 fn holds_credential<'a>(key: &[u8], object: Value<'a>, arena: &'a Bump) -> bool {
@@ -30,6 +32,10 @@ pub fn hash_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'
             }
             copy.map(|members| Value::Object(members))
         }
+        // As in `["Authorization", "Bearer …"]`.
+        Value::Array(&[name, secret]) if is_field_name(name.label(arena)) && is_credential(name.label(arena)) => {
+            hashed(secret, arena).map(|hash| Value::Array(arena.alloc([name, hash])))
+        }
         Value::Array(items) => {
             let mut copy: Option<&mut [Value]> = None;
             for (at, &item) in items.iter().enumerate() {
@@ -39,13 +45,22 @@ pub fn hash_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'
             }
             copy.map(|items| Value::Array(items))
         }
-        Value::LongArray(text) if text.contains(&b'{') => hash_credentials(value.opened(arena), arena),
-        // A request body is often JSON inside a string.
-        Value::String(text) if matches!(text.raw(), [b'{' | b'[', ..]) => {
-            hash_credentials(json::parse(text.bytes(arena), arena).ok()?, arena).and_then(|_| hashed(value, arena))
-        }
+        Value::LongArray(text) if text.contains(&b'"') => hash_credentials(value.opened(arena), arena),
+        Value::String(text) if spells_credential(text.bytes(arena)) => hashed(value, arena),
         _ => None,
     }
+}
+
+/// Whether a text holds a credential: as in a header, a query, a form or JSON, or before the `@` of a URL.
+fn spells_credential(text: &[u8]) -> bool {
+    let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    memchr::memchr2_iter(b'=', b':', text).any(|at| {
+        let before = text[..at].trim_ascii_end();
+        let end = before.len() - before.iter().rev().take_while(|byte| b"\"'\\".contains(byte)).count();
+        let start = end - before[..end].iter().rev().take(LONGEST_NAME).take_while(is_in_name).count();
+        let host = text[at..].strip_prefix(b"://").and_then(|rest| rest.split(|byte| b"/ \n".contains(byte)).next());
+        is_credential(&before[start..end]) || host.is_some_and(|host| host.contains(&b'@'))
+    })
 }
 
 /// The stand-in for a canonical value, unless it is one already or gives nothing away.

@@ -169,6 +169,11 @@ impl Rulebook {
         self.tables.iter().any(|table| table.place.is_some())
     }
 
+    /// Whether a run of this case can break any rule.
+    pub fn has_expectations_for(&self, case: &str) -> bool {
+        self.tables.iter().any(|table| !table.expectations.is_empty() && table.is_for_case(case))
+    }
+
     /// Whether a run can break any rule.
     pub fn has_expectations(&self) -> bool {
         self.tables.iter().any(|table| !table.expectations.is_empty())

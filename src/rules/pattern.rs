@@ -17,11 +17,16 @@ impl Pattern {
     }
 
     /// A pattern of cases. Only `*` and `?` are special, because cases have names such as `test_x[a-b]`.
+    /// A backslash makes one of those two plain.
     pub fn for_case(text: &str) -> Result<Self, String> {
         let mut glob = String::new();
-        for character in text.chars() {
+        let mut characters = text.chars().peekable();
+        while let Some(character) = characters.next() {
             match character {
-                '*' if glob.ends_with('*') => {}
+                '\\' if matches!(characters.peek(), Some('*' | '?')) => {
+                    glob.extend(['\\'].into_iter().chain(characters.next()))
+                }
+                '*' if characters.peek() == Some(&'*') => {}
                 '[' | ']' | '{' | '}' | '\\' => glob.extend(['\\', character]),
                 _ => glob.push(character),
             }
@@ -39,8 +44,12 @@ impl Pattern {
         Self::for_tool(&globset::escape(name).replace('\\', "\\\\")).unwrap_or_else(|_| Self::exactly(name))
     }
 
-    /// The pattern that matches this name and no other.
-    pub fn exactly(name: &str) -> Self {
+    /// The pattern of one case, spelt so that a rules file reads it as that case alone.
+    pub fn of_case_name(name: &str) -> Self {
+        Self::for_case(&name.replace('*', "\\*").replace('?', "\\?")).unwrap_or_else(|_| Self::exactly(name))
+    }
+
+    fn exactly(name: &str) -> Self {
         Self { text: name.into(), glob: None }
     }
 
@@ -87,6 +96,7 @@ mod tests {
         assert!(matches("test_x[refund*]", "test_x[refund_small]") && !matches("test_x[refund*]", "test_xr"));
         assert!(matches("**refund*", "tests/a.py::test[refund]") && matches("*{a}\\n?", "x{a}\\n1"));
         assert!(matches("*", ""));
+        assert!(Pattern::of_case_name("t[*?]").matches("t[*?]") && !Pattern::of_case_name("t[*?]").matches("t[ab]"));
     }
 
     #[test]

@@ -19,6 +19,12 @@ pub fn has_mark(text: &[u8]) -> bool {
     text.starts_with(MARK_OPENING.as_bytes())
 }
 
+/// What follows a mark that names only some of `tools`. A rule may have gained tools since it was made.
+pub fn rest_after_mark<'t>(text: &'t [u8], tools: &[Pattern]) -> Option<&'t [u8]> {
+    let (names, rest) = str::from_utf8(text).ok()?.strip_prefix(MARK_OPENING)?.split_once('>')?;
+    names.split(" or ").all(|name| tools.iter().any(|tool| tool.matches(name))).then_some(rest.as_bytes())
+}
+
 /// Whether a value is a mark and nothing more.
 pub fn is_bare_mark(text: &[u8]) -> bool {
     has_mark(text) && memchr::memchr(b'>', text) == Some(text.len() - 1)

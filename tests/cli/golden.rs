@@ -162,7 +162,8 @@ fn any_case_gets_a_file_of_its_own() {
 #[test]
 fn credentials_are_hashed_and_still_compared() {
     let run = |secret: &str| {
-        let headers = json!([{"name": "Authorization", "value": secret}]);
+        let headers = json!([{"name": "Authorization", "value": secret}, ["Cookie", secret], format!("Authorization: {secret}"),
+            format!("https://u:{secret}@h/"), format!("/x?a=1&api_key={secret}"), format!("\n{}", json!({"pwd": secret}))]);
         one(
             json!([{"args": {"a": [{"apiKey": secret}], "headers": headers, "body": json!({"password": secret}).to_string()}}]),
         )
@@ -211,6 +212,14 @@ fn a_snapshot_keeps_overlaps_agents_and_failures() {
 }
 
 #[test]
+fn of_runs_that_match_the_freest_is_stored() {
+    let at = |name: &str, start: usize| json!({"name": name, "start_ns": start, "end_ns": start + 5});
+    let shell = Shell::new();
+    shell.feed("tg-golden g", runs(1, 0..2, |_, trial| json!([at("a", 10), at("b", 20 - 9 * trial)]))).exits(0);
+    shell.feed("tg-diff g", one(json!([at("b", 10), at("a", 20)]))).exits(0);
+}
+
+#[test]
 fn a_value_that_was_not_returned_stays_as_it_is() {
     let run = |used: &str| one(json!([{"name": "open", "result": "T-1"}, {"args": {"id": used}}]));
     let shell = Shell::new();
@@ -218,6 +227,11 @@ fn a_value_that_was_not_returned_stays_as_it_is() {
     shell.feed("tg-golden g", run("new")).exits(0);
     shell.feed("tg-diff g", run("new")).exits(0);
     shell.feed("tg-diff g", run("T-1")).exits(1);
+    // A rule that gains a tool needs no new snapshot, and other files of rules are not passed over in silence.
+    shell.feed("tg-golden g && touch g/policy.toml", run("T-1")).exits(0);
+    shell.save("g/rules.toml", "[tool.t]\nfrom = {\".id\" = [\"find\", \"open\"]}");
+    shell.feed("tg-diff g", run("T-1")).exits(0).says("policy.toml is not read");
+    shell.feed("tg-diff g >> g/c0.snap.jsonl", run("T-1")).exits(3);
 }
 
 #[test]
@@ -273,8 +287,12 @@ fn an_agent_with_no_fixed_part_is_refused() {
     let bash = |case, trial, n| json!({"name": "bash", "args": {"command": format!("{case} {trial} {n}")}});
     let varying = runs(6, 0..3, |case, trial| (0..1 + (case + trial) % 3).map(|n| bash(case, trial, n)).collect());
     let only_counted = runs(6, 0..3, |case, trial| json!([bash(case, trial, 0)]));
-    let submitted =
-        runs(6, 0..3, |case, trial| (0..1 + trial).map(|n| bash(case, trial, n)).chain([json!("submit")]).collect());
+    let submitted = runs(6, 0..3, |case, trial| {
+        (0..2 + trial)
+            .map(|n| bash(case, trial, n))
+            .chain([json!({"name": "submit", "args": {"done": true}})])
+            .collect()
+    });
     for rows in [varying, only_counted, submitted] {
         let shell = Shell::new();
         shell.feed("tg-golden g", rows).exits(2).says("tg-drift");
@@ -297,6 +315,16 @@ fn the_learner_keeps_what_it_can() {
     let orders = [["look", "check", "pay"], ["check", "pay", "look"]];
     let floating = runs(2, 0..6, |_, trial| json!(orders[trial % 2]));
     assert_eq!(learned(&floating), "[tool.check] any_order = true [tool.look] any_order = true");
+    let orders = [["look", "check", "pay"], ["check", "look", "pay"], ["check", "pay", "look"]];
+    let shell = Shell::new();
+    shell.feed("tg-golden g", runs(1, 0..3, |_, trial| json!(orders[trial]))).exits(0);
+    shell.feed("tg-diff g", one(json!(["look", "pay", "check"]))).exits(1);
+    let switch =
+        runs(3, 0..4, |_, trial| json!([{"args": if trial % 2 == 0 { json!({"force": false}) } else { json!({}) }}]));
+    assert_eq!(learned(&switch), "");
+    let repeated = runs(1, 1..4, |_, trial| json!([{"args": {"to": trial, "n": 1}}]));
+    let once = runs(2, 0..1, |_, _| json!([{"args": {"to": 0, "n": 1}}]));
+    assert_eq!(learned(&(repeated + &once)), r#"[case.c0.tool.t] ignore = [".to"]"#);
     let two_pairs =
         runs(1, 0..12, |_, trial| json!([["a", "b", "c", "d"], ["b", "a", "c", "d"], ["a", "b", "d", "c"]][trial % 3]));
     let shell = Shell::new();
@@ -310,11 +338,55 @@ fn the_learner_keeps_what_it_can() {
 }
 
 #[test]
-fn what_a_crash_left_undone_is_not_learned_as_noise() {
+fn a_value_may_have_several_sources_and_a_fixed_twin() {
+    let close = |id: &str| json!({"name": "close", "args": {"id": id}});
+    let two_sources = runs(2, 0..3, |case, trial| {
+        let id = format!("T-{trial}");
+        json!([{"name": (["create", "find"][case]), "result": id}, close(&id)])
+    });
+    assert_eq!(learned(&two_sources), r#"[tool.close] from = { ".id" = ["create", "find"] }"#);
+    let say = |text: &str| json!({"name": "say", "args": {"text": text}});
+    let twins = runs(1, 0..3, |_, trial| {
+        let id = format!("T-{trial}");
+        json!([say("one moment"), close("old"), {"name": "create", "result": id}, close(&id), say(&format!("done {trial}"))])
+    });
+    assert_eq!(learned(&twins), r#"[tool.close] from = { ".id" = "create" } [tool.say] ignore = [".text"]"#);
+}
+
+#[test]
+fn one_odd_run_hides_no_call() {
+    let pay = json!({"name": "pay", "args": {"n": 1}});
+    let paying = |times: usize| Value::from(vec![pay.clone(); times]);
+    assert_eq!(learned(&runs(3, 0..5, |case, trial| paying(1 + usize::from(case + trial == 0)))), "");
+    assert_eq!(learned(&runs(3, 0..5, |case, trial| paying(1 + usize::from(case == trial)))), "");
+    let stray = runs(3, 0..5, |case, trial| if case + trial == 0 { json!([pay, "delete"]) } else { paying(1) });
+    assert_eq!(learned(&stray), "");
+    let polled = runs(1, 0..5, |_, trial| std::iter::repeat_n(json!("poll"), 1 + trial).chain([pay.clone()]).collect());
+    assert_eq!(learned(&polled), "[tool.poll] optional = true [case.c0.tool.poll] at_least = 1");
+}
+
+#[test]
+fn failures_are_ignored_only_where_they_are_noise() {
+    let (pay, failed) = (json!({"name": "pay", "args": {"n": 1}}), json!({"name": "pay", "status": "error"}));
+    let retried_in = |cases: usize| {
+        runs(4, 0..4, |case, trial| match case {
+            3 => json!([failed]),
+            _ if case < cases && trial == 0 => json!([failed, pay]),
+            _ => json!([pay]),
+        })
+    };
+    assert_eq!(learned(&retried_in(1)), "[case.c0.tool.pay] ignore_failed = true");
+    assert_eq!(learned(&retried_in(2)), "[tool.pay] ignore_failed = true [case.c3.tool.pay] ignore_failed = false");
+}
+
+#[test]
+fn a_crash_among_good_runs_is_neither_learned_nor_stored() {
     let refund = json!({"name": "refund", "args": {"n": 1}});
     let crash = json!({"kind": "run", "status": "error"});
     let rows = runs(2, 0..3, |_, trial| json!(["a", if trial == 0 { &crash } else { &refund }]));
-    assert_eq!(learned(&rows), "");
+    let shell = Shell::new();
+    shell.feed("tg-golden g && ! grep optional g/rules.toml", &rows).exits(0).says("is not stored");
+    assert_eq!(count(&shell.feed("tg-diff g", &rows).exits(1), "changed"), 2);
 }
 
 #[test]
@@ -342,6 +414,10 @@ fn suggestions_can_be_appended_and_write_nothing() {
     shell.feed("tg-golden g --suggest > more && diff -r before g && cat more >> g/rules.toml", night(0..3)).exits(0);
     shell.feed("tg-diff g", night(3..4)).exits(0);
     assert_eq!(shell.feed("tg-golden g --suggest", night(0..3)).exits(0).out, "");
+    // Once both names of the table are taken, the file must still read.
+    let noisier = runs(2, 0..3, |_, trial| json!([{"args": {"n": trial}}]));
+    shell.feed("tg-golden g --suggest >> g/rules.toml && grep '^# Move' g/rules.toml", noisier).exits(0);
+    shell.feed("tg-diff g", night(3..4)).exits(0);
 }
 
 #[test]

@@ -173,6 +173,7 @@ fn an_expectation_that_loss_could_explain_is_unverified() {
 fn nothing_passes_on_nothing() {
     alone("[tool.a]\noptional = true", &typed("a")).exits(3).says("no expectation");
     alone("[tool.a]\nat_most = 0", "").exits(2);
+    alone("[case.x.tool.a]\nat_most = 0", &typed("a")).exits(2).says("no expectation is for");
 }
 
 #[test]

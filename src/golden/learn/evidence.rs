@@ -11,7 +11,7 @@ use std::hash::Hash;
 /// With up to twice as many runs and one more, every pair is taken.
 const PARTNERS: usize = 4;
 /// Fewer runs often agree by chance.
-const RUNS_FOR_STEADY: usize = 4;
+pub const RUNS_FOR_STEADY: usize = 4;
 
 /// The pairs to take among `count` runs, each once.
 pub fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
@@ -51,7 +51,12 @@ impl Evidence {
 
     /// What one case says.
     pub fn of_case(&self, case: usize) -> Self {
-        Self(self.0.iter().filter(|known| known.case == case).copied().collect())
+        Self(Vec::from_iter(self.0.binary_search_by_key(&case, |known| known.case).ok().map(|at| self.0[at])))
+    }
+
+    /// Whether each case has many runs, and so few pairs differ that one run explains them.
+    pub fn is_one_odd_run(&self) -> bool {
+        self.0.iter().all(|case| case.runs >= RUNS_FOR_STEADY && case.differing < case.runs.min(2 * PARTNERS + 1))
     }
 }
 

@@ -1,6 +1,6 @@
 //! `any_order`: tools that were seen in both orders.
 //!
-//! The rule frees a tool against its whole group. So no group takes in two neighbours that were
+//! The rule frees a tool against its whole group. So no group takes in two tools that were
 //! always seen in one order, such as a check and the refund that follows it.
 
 use super::evidence::pairs;
@@ -10,8 +10,8 @@ use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Neighbours in this many runs, and never the other way round, have a firm order.
-const RUNS_FOR_FIRM: usize = 3;
+/// Tools in one order in this many runs of a case, and never in the other, have a firm order.
+const RUNS_FOR_FIRM: usize = 2;
 
 /// Two tools, the lesser name first.
 type Two<'r> = (&'r str, &'r str);
@@ -30,7 +30,7 @@ pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesso
             }
         }
     }
-    let firm = firm_neighbours(compared, &swapped);
+    let firm = firm_pairs(compared, &swapped);
     let mut by_strength = Vec::from_iter(swapped);
     by_strength.sort_by_key(|(_, count)| Reverse(*count));
     // For each tool: its group, the tool that it swapped with most, and how often.
@@ -87,20 +87,29 @@ fn inversions<'r>((a, a_sorted): (&[Entry<'r>], &Sorted), (b, b_sorted): (&[Entr
     found
 }
 
-fn firm_neighbours<'r>(compared: &Compared<'r>, swapped: &BTreeMap<Two<'r>, usize>) -> Vec<Two<'r>> {
+/// Tools that never swapped, and of which one came first in every run of some case that has both.
+fn firm_pairs<'r>(compared: &Compared<'r>, swapped: &BTreeMap<Two<'r>, usize>) -> BTreeSet<Two<'r>> {
     let movable: HashSet<&str> = swapped.keys().flat_map(|&(a, b)| [a, b]).collect();
-    let mut runs: BTreeMap<(&str, &str), usize> = BTreeMap::new();
-    for calls in compared.iter().flatten() {
-        let in_turn = calls.windows(2).enumerate().filter(|(at, pair)| pair[0].reach == *at);
-        let neighbours = in_turn.map(|(_, pair)| (pair[0].name, pair[1].name));
-        for pair in
-            BTreeSet::from_iter(neighbours.filter(|(a, b)| a != b && movable.contains(a) && movable.contains(b)))
-        {
-            *runs.entry(pair).or_default() += 1;
+    let mut firm = BTreeSet::new();
+    for runs in compared {
+        let mut seen_before: HashMap<(&str, &str), usize> = HashMap::default();
+        for calls in runs {
+            let mut known = HashSet::default();
+            let firsts = Vec::from_iter(
+                (0..calls.len()).filter(|&at| movable.contains(calls[at].name) && known.insert(calls[at].name)),
+            );
+            for &first in &firsts {
+                for &later in firsts.iter().filter(|&&later| later > calls[first].reach) {
+                    *seen_before.entry((calls[first].name, calls[later].name)).or_default() += 1;
+                }
+            }
+        }
+        for (&(a, b), &count) in &seen_before {
+            if count >= RUNS_FOR_FIRM && !seen_before.contains_key(&(b, a)) {
+                firm.insert(two(a, b));
+            }
         }
     }
-    let is_firm = |&(a, b): &(&'r str, &'r str)| {
-        runs[&(a, b)] >= RUNS_FOR_FIRM && !runs.contains_key(&(b, a)) && !swapped.contains_key(&two(a, b))
-    };
-    runs.keys().copied().filter(is_firm).collect()
+    firm.retain(|tools| !swapped.contains_key(tools));
+    firm
 }

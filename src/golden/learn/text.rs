@@ -1,7 +1,7 @@
 //! Learned rules as TOML, each with its evidence in a comment.
 
 use super::{Lesson, Rule};
-use crate::rules::{Pattern, Rulebook, toml_string};
+use crate::rules::{Pattern, Rulebook, Table, toml_string};
 use std::collections::BTreeMap;
 
 /// The tables of `lessons`, ready to be appended to the file that `existing` was read from.
@@ -10,18 +10,21 @@ pub fn to_toml(lessons: &[Lesson], existing: &Rulebook) -> String {
     for lesson in lessons {
         tables.entry((&lesson.case, lesson.tool.text())).or_default().push(lesson);
     }
-    tables.values().map(|lessons| format!("\n[{}]\n{}", heading(lessons[0], existing), body(lessons))).collect()
+    tables.values().map(|lessons| table(lessons, existing)).collect()
 }
 
-/// TOML takes each table once, so one that is there already is named in another way.
-fn heading(lesson: &Lesson, existing: &Rulebook) -> String {
-    let mut table = lesson.table();
-    let is_taken =
-        |heading: &str| existing.tables().iter().any(|other| other.place.is_some() && other.heading() == heading);
-    if is_taken(&table.heading()) && table.case.is_none() {
-        table.case = Some(Pattern::exactly("*"));
+/// TOML takes each table once. One that is there already is named in another way, or else left as a comment.
+fn table(lessons: &[&Lesson], existing: &Rulebook) -> String {
+    let own = lessons[0].table();
+    let for_all_cases = own.case.is_none().then(|| Table { case: Some(Pattern::every()), ..own.clone() });
+    let is_free = |heading: &String| existing.tables().iter().all(|other| other.heading() != *heading);
+    match [Some(&own), for_all_cases.as_ref()].into_iter().flatten().map(Table::heading).find(is_free) {
+        Some(heading) => format!("\n[{heading}]\n{}", body(lessons)),
+        None => {
+            let lines = String::from_iter(body(lessons).lines().map(|line| format!("# {line}\n")));
+            format!("\n# Move these into [{}] above:\n{lines}", own.heading())
+        }
     }
-    table.heading()
 }
 
 fn body(lessons: &[&Lesson]) -> String {
@@ -30,14 +33,16 @@ fn body(lessons: &[&Lesson]) -> String {
         let comment = format!("# {}\n", lesson.evidence.replace(char::is_control, " "));
         match &lesson.rule {
             Rule::Optional => text += &format!("optional = true  {comment}"),
-            Rule::IgnoreFailed => text += &format!("ignore_failed = true  {comment}"),
+            Rule::IgnoreFailed(is_set) => text += &format!("ignore_failed = {is_set}  {comment}"),
+            Rule::AtLeastOnce => text += &format!("at_least = 1  {comment}"),
             Rule::AnyOrder(group) if group.is_empty() => text += &format!("any_order = true  {comment}"),
             Rule::AnyOrder(group) => text += &format!("any_order = {}  {comment}", toml_string(group)),
             Rule::Ignore(path) => ignored.push((toml_string(&path.text), comment)),
-            Rule::From(path, tool) => sources.push((
-                format!("{} = {}", toml_string(&path.text), toml_string(Pattern::of_tool_name(tool).text())),
-                comment,
-            )),
+            Rule::From(path, tools) => {
+                let names = Vec::from_iter(tools.iter().map(|tool| toml_string(tool.text()))).join(", ");
+                let names = if tools.len() == 1 { names } else { format!("[{names}]") };
+                sources.push((format!("{} = {names}", toml_string(&path.text)), comment));
+            }
         }
     }
     match ignored.as_slice() {
