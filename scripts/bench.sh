@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The benchmark. It needs jq, gzip, zstd and GNU time, and about 8 GB of temporary space.
+# The benchmark. It needs jq, gzip, zstd and GNU time, and about 3 GB of temporary space.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/python-env.sh

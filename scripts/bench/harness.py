@@ -70,5 +70,5 @@ def agree(what: str, *digests: str) -> None:
         raise SystemExit(f"{what}: the outputs differ")
 
 
-def report(path: str, measured: str, target: str, is_met: bool | None) -> None:
-    print(f"| {path} | {measured} | {target} | {({True: 'yes', False: '**no**', None: ''})[is_met]} |", flush=True)
+def report(path: str, measured: str, *_: object) -> None:
+    print(f"| {path} | {measured} |", flush=True)

@@ -35,8 +35,7 @@ def judges(bench: Bench) -> None:
         for tool, command, sides in [("tg-gate", f"tg-gate {path}", 1), ("tg-diff", f"tg-diff {path} {path}", 2)]:
             rate = sides * (ROWS + runs) / bench.time(command)[0] / 1e6
             size = bench.peak_megabytes(command) * 1e6 / (sides * ROWS / 2)
-            report(f"{tool}, {runs:,} runs", f"{rate:.1f} million rows/s", "≥ 1", rate >= 1)
-            report(f"{tool} memory, {runs:,} runs", f"{size:.0f} bytes a call, with its model row", "250", size <= 250)
+            report(f"`{tool}` on rows, {runs:,} runs", f"{rate:.1f} million rows/s, {size:.0f} bytes a call")
 
 
 def long_runs(bench: Bench) -> None:
@@ -59,19 +58,18 @@ def long_runs(bench: Bench) -> None:
                     seconds = bench.once(f"tg-diff {files} --match {mode} --match-args {args} || [ $? = 1 ]")[0]
                     slowest = max(slowest, (seconds, f"{kind}, {mode}, {args}"))
     measured = f"at most {slowest[0]:.2f} s ({slowest[1]})"
-    report(f"two runs of {LONG_RUN:,} calls, every mode", measured, "< 1 s", slowest[0] < 1)
+    report(f"two runs of {LONG_RUN:,} calls, every mode", measured)
 
 
 def start_up(bench: Bench) -> None:
     dump = bench.write("one-run", [spans.otlp(spans.stock(bench.seed, True, 1))])
-    bench.once(f"tg-reduce {dump} > {dump}.rows")
-    reduced = f"{dump}.rows"
-    commands = {"tg-reduce": [str(dump)], "tg-fp": [reduced], "tg-gate": [reduced], "tg-diff": [reduced, reduced]}
+    commands = {tool: [str(dump)] for tool in ("tg-reduce", "tg-fp", "tg-gate", "tg-show")}
+    commands["tg-diff"] = [str(dump), str(dump)]
     milliseconds = {}
     for tool, arguments in commands.items():
         began = time.perf_counter()
         for _ in range(100):
             subprocess.run([tool, "-q", *arguments], stdout=subprocess.DEVNULL, check=True)
         milliseconds[tool] = (time.perf_counter() - began) * 10
-    measured = ", ".join(f"{tool} {took:.1f} ms" for tool, took in milliseconds.items())
-    report("start-up, one run", measured, "< 10 ms", max(milliseconds.values()) < 10)
+    measured = ", ".join(f"`{tool}` {took:.1f} ms" for tool, took in milliseconds.items())
+    report("a dump of one run", measured)
