@@ -16,6 +16,8 @@ use std::sync::Arc;
 
 /// Read at a time: small enough to be parsed from the cache that it was read into.
 const READ_BYTES: usize = 512 << 10;
+/// Read at a time where lines are long, so that little of the next line is read, and then copied twice.
+const SMALL_READ_BYTES: usize = 32 << 10;
 /// A document is read in parts once it is larger than this.
 const WHOLE_DOCUMENT_BYTES: usize = 2 << 20;
 
@@ -104,6 +106,7 @@ pub struct Framer {
     /// An input that was opened to see whether it goes on with a torn record, and does not.
     upcoming: Option<(Position, io::Result<Source>)>,
     failure: Option<Damage>,
+    read_bytes: usize,
 }
 
 impl Framer {
@@ -119,6 +122,7 @@ impl Framer {
             reopened: 0,
             upcoming: None,
             failure: None,
+            read_bytes: READ_BYTES,
         }
     }
 
@@ -167,7 +171,7 @@ impl Framer {
     }
 
     fn read(&mut self, buffer: &mut Vec<u8>, filled: usize) -> Result<usize, Damage> {
-        let (limit, wanted) = (self.inputs.record_limit, filled + READ_BYTES);
+        let (limit, wanted) = (self.inputs.record_limit, filled + self.read_bytes);
         if filled > limit {
             return Err(self.damage(format!("a record is larger than the limit of {} MiB", limit >> 20), Harm::Refused));
         }
@@ -204,10 +208,13 @@ impl Framer {
 
     fn hand_on(&mut self, buffer: &mut Vec<u8>, filled: usize, cut: Cut, encoding: Encoding) -> Frame {
         let start = self.position.clone();
-        self.position.line += match encoding {
+        let lines = match encoding {
             Encoding::Json => count_lines(Level::new(), &buffer[..cut.resume]),
             _ => Messages::new(&buffer[..cut.end], encoding).count() as u64,
         };
+        self.position.line += lines;
+        let has_long_lines = cut.closers.is_empty() && cut.end / lines.max(1) as usize > READ_BYTES / 4;
+        self.read_bytes = if has_long_lines { SMALL_READ_BYTES } else { READ_BYTES };
         let reopened = std::mem::replace(&mut self.reopened, cut.openers.len());
         self.rest.extend_from_slice(&cut.openers);
         self.rest.extend_from_slice(&buffer[cut.resume..filled]);

@@ -5,9 +5,9 @@
 
 use super::Splitting;
 use super::envelope::{self, ExportList};
-use crate::json::masks::{self, BLOCK};
+use crate::json::blocks::{BLOCK, Block, escaped};
+use fearless_simd::{Level, Simd, dispatch};
 use memchr::memmem;
-use wide::u8x16;
 
 /// An array of requests has its spans at this depth; nothing deeper is ever cut.
 const TRACKED_DEPTH: usize = 8;
@@ -48,15 +48,20 @@ impl Scanner {
     pub fn last_document_end(&mut self, bytes: &[u8]) -> usize {
         self.find_cut(bytes, usize::MAX, Splitting::Forbidden);
         let mut to_the_end = self.clone();
-        to_the_end.scan_block(bytes, usize::MAX, Splitting::Forbidden);
+        dispatch!(Level::new(), simd => to_the_end.scan_block(simd, bytes, usize::MAX, Splitting::Forbidden));
         to_the_end.document_end
     }
 
     /// The first cut that leaves at least `least` bytes before it.
     pub fn find_cut(&mut self, bytes: &[u8], least: usize, splitting: Splitting) -> Option<Cut> {
+        dispatch!(Level::new(), simd => self.scan_blocks(simd, bytes, least, splitting))
+    }
+
+    #[inline(always)]
+    fn scan_blocks(&mut self, simd: impl Simd, bytes: &[u8], least: usize, splitting: Splitting) -> Option<Cut> {
         // The margin lets a cut see the comma that follows it.
         while self.offset + 2 * BLOCK <= bytes.len() || least == usize::MAX && self.offset + BLOCK <= bytes.len() {
-            if let Some(cut) = self.scan_block(bytes, least, splitting) {
+            if let Some(cut) = self.scan_block(simd, bytes, least, splitting) {
                 return Some(cut);
             }
             self.offset += BLOCK;
@@ -65,20 +70,19 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn scan_block(&mut self, bytes: &[u8], least: usize, splitting: Splitting) -> Option<Cut> {
-        let block = masks::block_at(bytes, self.offset);
-        let backslashes = masks::mask(&block, |lane| masks::equal(lane, b'\\'));
-        let escaped = masks::escaped(backslashes, &mut self.escape_carry);
-        let quotes = masks::mask(&block, |lane| masks::equal(lane, b'"')) & !escaped;
+    fn scan_block(&mut self, simd: impl Simd, bytes: &[u8], least: usize, splitting: Splitting) -> Option<Cut> {
+        let block = Block::at(simd, bytes, self.offset);
+        let backslashes = block.equal(b'\\');
+        let escaped = escaped(backslashes, &mut self.escape_carry);
+        let quotes = block.equal(b'"') & !escaped;
         if quotes == 0 && self.in_string != 0 {
             return None;
         }
         let strings =
             [1, 2, 4, 8, 16, 32].iter().fold(quotes, |parity, shift| parity ^ parity << shift) ^ self.in_string;
         self.in_string = (strings.cast_signed() >> 63).cast_unsigned();
-        // Square and curly brackets differ in one bit.
-        let either = |curly: u8| masks::mask(&block, |lane| masks::equal(lane | u8x16::splat(0x20), curly)) & !strings;
-        let (opening, closing) = (either(b'{'), either(b'}'));
+        let opening = (block.equal(b'{') | block.equal(b'[')) & !strings;
+        let closing = (block.equal(b'}') | block.equal(b']')) & !strings;
         let mut brackets = opening | closing;
         while brackets != 0 {
             let bit = brackets.trailing_zeros();
@@ -106,6 +110,7 @@ impl Scanner {
         None
     }
 
+    #[inline(never)]
     fn cut_after(&self, bytes: &[u8], end: usize, splitting: Splitting) -> Option<Cut> {
         let mut cut = Cut { end, resume: end, closers: Vec::new(), openers: Vec::new() };
         let open = &self.open_at[..self.depth];

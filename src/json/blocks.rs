@@ -2,7 +2,6 @@
 //!
 //! Each takes the [`Level`] to run at, so that tests can hold every width to a byte-by-byte reading.
 
-use super::masks::escaped;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 
@@ -38,6 +37,18 @@ impl<S: Simd> Block<S> {
     pub fn within(self, first: u8, last: u8) -> u64 {
         (self.0 - first).simd_le(last - first).to_bitmask()
     }
+}
+
+/// The bytes that follow an odd run of backslashes. `carry` passes a run on to the next block.
+#[inline(always)]
+pub fn escaped(backslashes: u64, carry: &mut u64) -> u64 {
+    const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+    let starts = backslashes & !*carry;
+    // The subtraction borrows along each run, and so leaves its parity on the bit after it.
+    let parity = ((starts << 1) | ODD_BITS).wrapping_sub(starts) ^ ODD_BITS;
+    let escaped = parity ^ (backslashes | *carry);
+    *carry = (parity & backslashes) >> 63;
+    escaped
 }
 
 /// The line breaks in `bytes`.

@@ -1,7 +1,7 @@
 //! Strings as JSON, with Python's escapes. Text that is escaped that way already is copied.
 
-use super::blocks::{BLOCK, Block};
-use super::masks::{self, escaped};
+use super::blocks::{BLOCK, Block, escaped};
+use super::masks;
 use super::text::leading_surrogate;
 use super::{Inexact, Text, parse};
 use bumpalo::Bump;
