@@ -137,11 +137,13 @@ impl<'r, 'a> Reading<'r, 'a> {
         if let Some(filter) = self.adapter.filter(definition, USER) {
             return filter.value(run).map_err(|fault| definition.failed(fault));
         }
-        Ok(self
-            .builtin(definition)
-            .filter_map(|filter| filter.value(run).ok())
-            .find(|value| !value.is_null())
-            .unwrap_or_default())
+        for filter in self.builtin(definition) {
+            match filter.value(run) {
+                Ok(Value::Null) | Err(_) => {}
+                Ok(value) => return Ok(value),
+            }
+        }
+        Ok(Value::Null)
     }
 
     /// The first thing that `read` makes of a definition's values, of which each convention has one.

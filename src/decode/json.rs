@@ -7,6 +7,9 @@ use crate::span::{self, SPAN_ID_BYTES, Span, TRACE_ID_BYTES};
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
+/// The highest span kind that OTLP has.
+const LAST_KIND: u16 = 5;
+
 /// One of the two levels that give spans a shared header.
 pub(super) struct Level {
     pub depth: usize,
@@ -84,7 +87,7 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
             return Ok(());
         }
         let (mut others, mut is_otlp) = (ArenaVec::new_in(self.record), false);
-        cursor.object(|cursor, key| {
+        cursor.object_from(usual_opening(cursor, br#"{"resourceSpans":"#), |cursor, key| {
             match key.raw() {
                 key if envelope::is_request(key) => {
                     self.receiver.request();
@@ -168,6 +171,12 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
     }
 }
 
+/// For an object that starts with `opening`, which is `{"key":`: that key, and the offset of its value.
+#[inline(always)]
+fn usual_opening<const N: usize>(cursor: &Cursor, opening: &'static [u8; N]) -> Option<(Text<'static>, usize)> {
+    (cursor.rest().first_chunk() == Some(opening)).then(|| (Text::plain(&opening[2..N - 2]), cursor.offset() + N))
+}
+
 /// Reads an array, or the null that stands for an empty one.
 #[inline(always)]
 fn list<'c>(cursor: &mut Cursor<'c>, item: impl FnMut(&mut Cursor<'c>) -> Parsed<()>) -> Parsed<()> {
@@ -179,12 +188,7 @@ fn list<'c>(cursor: &mut Cursor<'c>, item: impl FnMut(&mut Cursor<'c>) -> Parsed
 }
 
 fn read_span<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, arena: &'a Bump) -> Parsed<()> {
-    const USUAL_OPENING: &[u8] = br#"{"traceId":"#;
-    let known = cursor
-        .rest()
-        .starts_with(USUAL_OPENING)
-        .then(|| (Text::plain(b"traceId"), cursor.offset() + USUAL_OPENING.len()));
-    cursor.object_from(known, |cursor, key| {
+    cursor.object_from(usual_opening(cursor, br#"{"traceId":"#), |cursor, key| {
         match key.raw() {
             b"traceId" => return read_usual_fields(cursor, span, arena),
             b"attributes" if cursor.peek() == b'[' => {
@@ -222,13 +226,13 @@ fn read_usual_fields<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, a
         read!(b"parentSpanId", usual_id::<{ 2 * SPAN_ID_BYTES }>(cursor) => parent_id);
     }
     if cursor.eat(br#","flags":"#) {
-        span.set(b"flags", cursor.value(arena)?, arena);
+        read!(b"flags", cursor.small_number().map(u64::from) => flags);
     }
     if cursor.eat(br#","name":"#) {
-        span.set(b"name", cursor.value(arena)?, arena);
+        read!(b"name", if cursor.eat(b"\"") { Some(cursor.rest_of_string()?.bytes(arena)) } else { None } => name);
     }
     if cursor.eat(br#","kind":"#) {
-        span.set(b"kind", cursor.value(arena)?, arena);
+        read!(b"kind", cursor.small_number().map(|kind| if kind <= LAST_KIND { kind as u8 } else { 0 }) => kind);
     }
     if cursor.eat(br#","startTimeUnixNano":"#) {
         read!(b"startTimeUnixNano", usual_time(cursor) => start_ns);
@@ -246,13 +250,38 @@ fn read_usual_fields<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, a
 /// An id of `N` lower-case hex digits that are not all zero.
 #[inline(always)]
 fn usual_id<'c, const N: usize>(cursor: &mut Cursor<'c>) -> Option<&'c [u8]> {
-    cursor.string_of_length(|id: &[u8; N]| (span::is_hex_id(id, N / 2) && *id != [b'0'; N]).then_some(&id[..]))
+    cursor.string_of_length(
+        #[inline(always)]
+        |id: &[u8; N]| (span::is_hex_id(id, N / 2) && *id != [b'0'; N]).then_some(&id[..]),
+    )
 }
 
 /// Nanoseconds of this century, which have 19 digits.
 #[inline(always)]
 fn usual_time(cursor: &mut Cursor) -> Option<u64> {
-    cursor.string_of_length(|digits: &[u8; 19]| atoi_simd::parse_pos::<u64, false>(digits).ok())
+    cursor.string_of_length(
+        #[inline(always)]
+        |digits: &[u8; 19]| {
+            let word = |at: usize| u64::from_le_bytes(digits[at..at + 8].try_into().unwrap_or_default());
+            // The first three digits, after five zeros.
+            let high = word(0) << 40 | ZEROS >> 24;
+            Some(
+                eight_digits(high)? * 10_u64.pow(16) + eight_digits(word(3))? * 10_u64.pow(8) + eight_digits(word(11))?,
+            )
+        },
+    )
+}
+
+const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
+
+/// The number that eight digits spell, the first in the lowest byte. Each step joins neighbours in pairs.
+#[inline(always)]
+fn eight_digits(word: u64) -> Option<u64> {
+    let digits = word ^ ZEROS;
+    let has_other_byte = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080 != 0;
+    let twos = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+    (!has_other_byte).then_some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
 }
 
 #[inline(never)]
@@ -305,4 +334,22 @@ fn read_any_attribute<'a, 'c: 'a>(
 ) -> Parsed<()> {
     all.push(span::attribute(cursor.value(arena)?, arena));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_usual_time_is_what_the_standard_library_reads() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let mut digits: Vec<u8> = (0..19).map(|_| rng.u8(b'0'..=b'9')).collect();
+            if rng.bool() {
+                digits[rng.usize(1..19)] = rng.u8(..);
+            }
+            let expected = str::from_utf8(&digits).ok().and_then(|text| text.parse().ok());
+            assert_eq!(usual_time(&mut Cursor::new(&[b"\"", &digits[..], b"\""].concat(), 0)), expected);
+        }
+    }
 }

@@ -2,13 +2,14 @@
 //!
 //! An HTTP instrumentation may name a span after its whole request line, and a run's row has its span's name.
 
+use crate::json::masks;
 use bumpalo::Bump;
-use memchr::{memchr3, memmem};
+use memchr::memmem;
 
 /// `name` without URL credentials, and without all from a query string on.
 #[inline]
 pub fn bare_span_name<'a>(name: &'a [u8], arena: &'a Bump) -> &'a [u8] {
-    if memchr3(b'?', b'#', b'@', name).is_none() {
+    if masks::all(name, |lane| !(masks::within(lane, b'?', b'@') | masks::equal(lane, b'#'))) {
         return name;
     }
     without_credentials(without_query(name), arena)

@@ -70,19 +70,13 @@ fn long_string_stop(text: &[u8]) -> (usize, bool) {
     string_stop(Level::new(), text)
 }
 
-/// The offset of the first byte from `at` on that is not white space.
-fn past_space(bytes: &[u8], mut at: usize) -> usize {
+/// `text` from its first byte that is not white space.
+fn past_space(mut text: &[u8]) -> &[u8] {
     loop {
-        match bytes.get(at) {
-            Some(b' ' | b'\t' | b'\r') => at += 1,
-            Some(b'\n') => {
-                at += 1;
-                while bytes[at..].starts_with(b"    ") {
-                    at += 4;
-                }
-            }
-            _ => return at,
-        }
+        text = match text {
+            [b' ', b' ', b' ', b' ', rest @ ..] | [b' ' | b'\t' | b'\r' | b'\n', rest @ ..] => rest,
+            _ => return text,
+        };
     }
 }
 
@@ -96,43 +90,54 @@ struct Tally {
 #[derive(Clone)]
 pub struct Cursor<'a> {
     bytes: &'a [u8],
-    at: usize,
+    /// The end of `bytes` that is unread.
+    rest: &'a [u8],
     depth: usize,
 }
 
 impl<'a> Cursor<'a> {
     /// A cursor at offset `at`.
+    #[inline]
     pub fn new(bytes: &'a [u8], at: usize) -> Self {
-        Self { bytes, at, depth: 0 }
+        Self { bytes, rest: &bytes[at..], depth: 0 }
     }
 
     /// The offset of the next unread byte.
+    #[inline(always)]
     pub fn offset(&self) -> usize {
-        self.at
+        self.bytes.len() - self.rest.len()
     }
 
     /// The unread bytes.
+    #[inline(always)]
     pub fn rest(&self) -> &'a [u8] {
-        &self.bytes[self.at..]
+        self.rest
     }
 
     /// Moves to another offset at the same depth.
+    #[inline(always)]
     pub fn seek(&mut self, offset: usize) {
-        self.at = offset;
+        self.rest = &self.bytes[offset..];
+    }
+
+    /// What was read since the unread bytes were `earlier`.
+    #[inline(always)]
+    fn since(&self, earlier: &'a [u8]) -> &'a [u8] {
+        &earlier[..earlier.len() - self.rest.len()]
     }
 
     /// Skips white space, and returns the next byte or 0 at the end.
     #[inline(always)]
     pub fn peek(&mut self) -> u8 {
-        match self.bytes.get(self.at) {
-            Some(&byte) if byte > b' ' => byte,
-            Some(b' ') if let Some(&byte @ b'!'..) = self.bytes.get(self.at + 1) => {
-                self.at += 1;
+        match *self.rest {
+            [byte @ b'!'..=0xFF, ..] => byte,
+            [b' ', byte @ b'!'..=0xFF, ..] => {
+                self.rest = &self.rest[1..];
                 byte
             }
             _ => {
-                self.at = past_space(self.bytes, self.at);
-                self.bytes.get(self.at).copied().unwrap_or(0)
+                self.rest = past_space(self.rest);
+                self.rest.first().copied().unwrap_or(0)
             }
         }
     }
@@ -140,25 +145,29 @@ impl<'a> Cursor<'a> {
     /// Consumes `literal` if the text goes on with exactly those bytes.
     #[inline(always)]
     pub fn eat<const N: usize>(&mut self, literal: &[u8; N]) -> bool {
-        let found = self.bytes.get(self.at..).and_then(<[u8]>::first_chunk) == Some(literal);
-        if found {
-            self.at += N;
+        match self.rest.split_first_chunk() {
+            Some((head, rest)) if head == literal => {
+                self.rest = rest;
+                true
+            }
+            _ => false,
         }
-        found
+    }
+
+    /// Consumes `byte` if it comes next, after any white space.
+    #[inline(always)]
+    fn eat_token(&mut self, byte: u8) -> bool {
+        self.eat(&[byte]) || self.peek() == byte && self.eat(&[byte])
     }
 
     #[inline(always)]
     fn fault(&self) -> Syntax {
-        if self.at >= self.bytes.len() { Syntax::Torn } else { Syntax::Malformed }
+        if self.rest.is_empty() { Syntax::Torn } else { Syntax::Malformed }
     }
 
     #[inline(always)]
     fn expect(&mut self, byte: u8) -> Parsed<()> {
-        if self.peek() != byte {
-            return Err(self.fault());
-        }
-        self.at += 1;
-        Ok(())
+        if self.eat_token(byte) { Ok(()) } else { Err(self.fault()) }
     }
 
     #[inline(always)]
@@ -171,10 +180,9 @@ impl<'a> Cursor<'a> {
         if self.peek() != close {
             loop {
                 item(self)?;
-                if self.peek() != b',' {
+                if !self.eat_token(b',') {
                     break;
                 }
-                self.at += 1;
             }
         }
         self.depth -= 1;
@@ -204,7 +212,7 @@ impl<'a> Cursor<'a> {
         self.sequence(b'{', b'}', |cursor| {
             let key = match known.take() {
                 Some((key, offset)) => {
-                    cursor.at = offset;
+                    cursor.seek(offset);
                     key
                 }
                 None => {
@@ -233,24 +241,24 @@ impl<'a> Cursor<'a> {
     /// Reads a string whose opening quote is consumed.
     #[inline(always)]
     pub fn rest_of_string(&mut self) -> Parsed<Text<'a>> {
-        let rest = &self.bytes[self.at..];
+        let rest = self.rest;
         // Most strings are keys and ids: short, and without escapes.
         if let Some(head) = rest.first_chunk::<SHORT_STRING>() {
             let length = masks::string_stops(head).trailing_zeros() as usize;
             if head.get(length) == Some(&b'"') {
-                self.at += length + 1;
+                self.rest = &rest[length + 1..];
                 return Ok(Text::plain(&head[..length]));
             }
         }
         let (length, has_escapes) = long_string_stop(rest);
-        self.at += length;
-        match rest.get(length) {
-            Some(b'"') => {
-                self.at += 1;
+        self.rest = &rest[length..];
+        match self.rest {
+            [b'"', after @ ..] => {
+                self.rest = after;
                 Ok(Text::new(&rest[..length], has_escapes))
             }
-            None | Some(b'\n' | b'\r') => Err(Syntax::Torn),
-            Some(_) => Err(Syntax::Malformed),
+            [] | [b'\n' | b'\r', ..] => Err(Syntax::Torn),
+            _ => Err(Syntax::Malformed),
         }
     }
 
@@ -259,37 +267,51 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn string_of_length<const N: usize, T>(&mut self, read: impl FnOnce(&'a [u8; N]) -> Option<T>) -> Option<T> {
         let (text, after) = self.rest().strip_prefix(b"\"")?.split_first_chunk()?;
-        let found = after.starts_with(b"\"").then(|| read(text))??;
-        self.at += N + 2;
+        let rest = after.strip_prefix(b"\"")?;
+        let found = read(text)?;
+        self.rest = rest;
         Some(found)
+    }
+
+    /// Reads a whole number of one or three digits that a comma follows, as kinds and flags are.
+    #[inline(always)]
+    pub fn small_number(&mut self) -> Option<u16> {
+        let digit = |byte: u8| u16::from(byte - b'0');
+        let (number, length) = match *self.rest.first_chunk()? {
+            [a @ b'0'..=b'9', b',', _, _] => (digit(a), 1),
+            [a @ b'1'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', b','] => (100 * digit(a) + 10 * digit(b) + digit(c), 3),
+            _ => return None,
+        };
+        self.rest = &self.rest[length..];
+        Some(number)
     }
 
     #[inline(always)]
     fn digits(&mut self) -> Parsed<()> {
-        let count = self.bytes[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        self.at += count;
+        let count = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.rest = &self.rest[count..];
         if count == 0 { Err(self.fault()) } else { Ok(()) }
     }
 
     /// Reads a number, with the non-finite spellings that Python writes.
     #[inline(always)]
     fn number(&mut self) -> Parsed<&'a [u8]> {
-        let start = self.at;
-        if matches!(self.bytes.get(start), Some(b'1'..=b'9'))
+        let start = self.rest;
+        if matches!(self.rest.first(), Some(b'1'..=b'9'))
             && self.digits().is_ok()
-            && matches!(self.bytes.get(self.at), Some(b',' | b'}'))
+            && matches!(self.rest.first(), Some(b',' | b'}'))
         {
-            return Ok(&self.bytes[start..self.at]);
+            return Ok(self.since(start));
         }
         // A copy goes to the call, so that this cursor can stay in registers.
-        let mut ahead = Self { at: start, ..*self };
+        let mut ahead = Self { rest: start, ..*self };
         let number = ahead.any_number();
-        self.at = ahead.at;
+        self.rest = ahead.rest;
         number
     }
 
     fn any_number(&mut self) -> Parsed<&'a [u8]> {
-        let start = self.at;
+        let start = self.rest;
         let is_negative = self.eat(b"-");
         if !(self.eat(b"Infinity") || !is_negative && self.eat(b"NaN")) {
             if !self.eat(b"0") {
@@ -303,7 +325,7 @@ impl<'a> Cursor<'a> {
                 self.digits()?;
             }
         }
-        Ok(&self.bytes[start..self.at])
+        Ok(self.since(start))
     }
 
     #[inline(always)]
@@ -378,7 +400,7 @@ impl<'a> Cursor<'a> {
     where
         'a: 'b,
     {
-        let (start, values_before) = (self.at, tally.values);
+        let (start, values_before) = (self.rest, tally.values);
         let is_long = |tally: &Tally| tally.values - values_before > tally.most;
         let mut items = ArenaVec::new_in(arena);
         self.array(|cursor| {
@@ -394,13 +416,13 @@ impl<'a> Cursor<'a> {
         }
         // The arrays around this one hold one value for it.
         tally.values = values_before;
-        Ok(Value::LongArray(&self.bytes[start..self.at]))
+        Ok(Value::LongArray(self.since(start)))
     }
 
     /// Checks that only white space is left.
     fn end(&mut self) -> Parsed<()> {
         self.peek();
-        if self.at < self.bytes.len() { Err(Syntax::Malformed) } else { Ok(()) }
+        if self.rest.is_empty() { Ok(()) } else { Err(Syntax::Malformed) }
     }
 
     /// Steps over any value.

@@ -27,40 +27,38 @@ pub fn as_written<'a>(text: &'a [u8], arena: &'a Bump) -> &'a [u8] {
 /// Writes a string. With `ascii_only`, all from U+007F up is escaped too.
 #[inline]
 pub(super) fn write_text(out: &mut Vec<u8>, text: Text, ascii_only: bool) -> Result<(), Inexact> {
-    if !text.has_escapes() && write_if_short_and_plain(out, text.raw()) {
-        return Ok(());
-    }
-    write_any_text(Level::new(), out, text, ascii_only)
+    if write_if_short_and_plain(out, text.raw()) { Ok(()) } else { write_any_text(Level::new(), out, text, ascii_only) }
 }
 
-/// Most strings are ids, names and keys. Copying two ends of a fixed size is faster than a call of `memcpy`.
-#[inline(always)]
+/// Most strings are ids, names and keys. Two ends of a fixed size take no loop and no call of `memcpy`.
+#[inline(never)]
 fn write_if_short_and_plain(out: &mut Vec<u8>, text: &[u8]) -> bool {
-    const LONGEST: usize = 62;
+    match text.len() {
+        16..=32 => write_ends::<16, 34>(out, text),
+        8..16 => write_ends::<8, 18>(out, text),
+        4..8 => write_ends::<4, 10>(out, text),
+        33..=64 => write_ends::<32, 66>(out, text),
+        _ => false,
+    }
+}
+
+/// Writes from `N` to twice `N` bytes, if they need no escape. `ROOM` is the most that this takes.
+#[inline(always)]
+fn write_ends<const N: usize, const ROOM: usize>(out: &mut Vec<u8>, text: &[u8]) -> bool {
     let is_plain = |lane| masks::within(lane, 0x20, 0x7E) & !(masks::equal(lane, b'"') | masks::equal(lane, b'\\'));
-    if text.len() > LONGEST || !masks::all(text, is_plain) {
+    let (Some(first), Some(last)) = (text.first_chunk::<N>(), text.last_chunk::<N>()) else {
+        return false;
+    };
+    if !masks::all([*first, *last].as_flattened(), is_plain) {
         return false;
     }
     let start = out.len();
-    out.extend_from_slice(&[b'"'; LONGEST + 2]);
+    out.extend_from_slice(&[b'"'; ROOM]);
     let inside = &mut out[start + 1..][..text.len()];
-    match text.len() {
-        32.. => copy_ends::<32>(text, inside),
-        16.. => copy_ends::<16>(text, inside),
-        8.. => copy_ends::<8>(text, inside),
-        4.. => copy_ends::<4>(text, inside),
-        _ => inside.copy_from_slice(text),
-    }
+    inside[..N].copy_from_slice(first);
+    inside[text.len() - N..].copy_from_slice(last);
     out.truncate(start + text.len() + 2);
     true
-}
-
-/// Copies from `N` to twice `N` bytes.
-#[inline(always)]
-fn copy_ends<const N: usize>(from: &[u8], to: &mut [u8]) {
-    let last = from.len() - N;
-    to[..N].copy_from_slice(&from[..N]);
-    to[last..last + N].copy_from_slice(&from[last..last + N]);
 }
 
 pub(super) fn write_any_text(level: Level, out: &mut Vec<u8>, text: Text, ascii_only: bool) -> Result<(), Inexact> {

@@ -24,6 +24,21 @@ pub enum Value<'a> {
     Object(&'a [Member<'a>]),
 }
 
+/// Keys are short, so their two ends are compared in place of a call of `memcmp`.
+#[inline(always)]
+fn is_same_key(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(key: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (key.last_chunk(), key.first_chunk())
+    }
+    left.len() == right.len()
+        && match right.len() {
+            4..8 => ends::<4>(left) == ends(right),
+            8..16 => ends::<8>(left) == ends(right),
+            16..=32 => ends::<16>(left) == ends(right),
+            _ => left == right,
+        }
+}
+
 impl<'a> Value<'a> {
     /// A boolean.
     pub const fn boolean(truth: bool) -> Self {
@@ -63,7 +78,7 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn get(self, key: impl AsRef<[u8]>) -> Self {
         let key = key.as_ref();
-        self.members().iter().rfind(|(name, _)| *name == key).map_or(Self::Null, |(_, value)| *value)
+        self.members().iter().rfind(|(name, _)| is_same_key(name, key)).map_or(Self::Null, |(_, value)| *value)
     }
 
     /// The members of an object. Anything else has none.

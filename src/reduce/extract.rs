@@ -53,13 +53,16 @@ pub fn extract<'r, 'f, 'a: 'f>(
         (Part::Agent, Definition::Agent),
         (Part::Seal, Definition::Seal),
     ] {
-        draft[part] = reading.label(definition)?;
+        if let text @ [_, ..] = reading.label(definition)? {
+            draft[part] = text;
+        }
     }
     if let Some(reason) = gap_of(reading)? {
         draft[Part::Gap] = reason.name().as_bytes();
     }
-    let rejected = reading.value(Definition::Rejected)?.items().iter();
-    draft[Part::Rejected] = one_a_line(rejected.map(|id| id.label(reading.run.arena)), reading.run.arena);
+    if let Value::Array(rejected) = reading.value(Definition::Rejected)? {
+        draft[Part::Rejected] = one_a_line(rejected.iter().map(|id| id.label(reading.run.arena)), reading.run.arena);
+    }
     draft.head.traits = read_traits(reading)?;
     let Buffers { columns, args, result } = buffers;
     let mut arguments = Ok(());
@@ -212,9 +215,11 @@ fn request<'f, 'a: 'f>(
 ) -> Filtered<'static, ()> {
     let (span, arena) = (reading.run.span, reading.run.arena);
     let reply = reading.reply()?;
-    let without_args = reply.asked.iter().filter(|call| call.has_no_args);
-    draft[Part::WithoutArgs] = one_a_line(without_args.map(|call| call.request.call_id), arena);
-    draft[Part::OmittedArgs] = write_omitted_args(reading, reply.asked, omitted_args);
+    if !reply.asked.is_empty() {
+        let without_args = reply.asked.iter().filter(|call| call.has_no_args);
+        draft[Part::WithoutArgs] = one_a_line(without_args.map(|call| call.request.call_id), arena);
+        draft[Part::OmittedArgs] = write_omitted_args(reading, reply.asked, omitted_args);
+    }
     let mut model = ModelRow {
         model: reading.label(Definition::Model)?,
         request_id: reading.label(Definition::RequestId)?,

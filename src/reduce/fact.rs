@@ -26,6 +26,7 @@ pub enum Part {
     ParentId,
     /// The tool's name for a call, and the span's otherwise.
     Name,
+    CallId,
     RunId,
     DefaultRunId,
     Case,
@@ -37,7 +38,6 @@ pub enum Part {
     PartialArgs,
     /// What a model request adds to the arguments of its calls, by call id.
     OmittedArgs,
-    CallId,
     Conversation,
     Agent,
     Seal,
@@ -56,11 +56,15 @@ impl Part {
 
 const PARTS: usize = Part::VARIANTS.len();
 
-/// The places of what follows the parts: the row without bodies, its bodies, and their digests.
-const ROW: usize = PARTS;
-const ARGS: usize = PARTS + 1;
-const RESULT: usize = PARTS + 2;
-const HASHED: usize = PARTS + 3;
+/// The parts up to here have a section each. Most spans have none of the others.
+const USUAL_PARTS: usize = Part::CallId as usize + 1;
+
+/// The later sections: the other parts, each after its length; the row without bodies; those; their digests.
+const OTHER_PARTS: usize = USUAL_PARTS;
+const ROW: usize = USUAL_PARTS + 1;
+const ARGS: usize = USUAL_PARTS + 2;
+const RESULT: usize = USUAL_PARTS + 3;
+const HASHED: usize = USUAL_PARTS + 4;
 
 /// Bits of [`Head::traits`]. Staged records store them.
 pub mod traits {
@@ -104,13 +108,16 @@ pub struct Head {
     trace_key: [u64; 2],
     span_key: u64,
     parent_key: u64,
-    /// Where each part ends, counted from the end of the head.
+    /// One bit for each [`Part`] that is in the section of the other parts.
+    other_parts: u32,
+    /// Where each section ends, counted from the end of the head.
     ends: [u32; HASHED + 1],
 }
 
 const HEAD_BYTES: usize = size_of::<Head>();
 
 /// The key of a trace. Ids are hashed so that any text can serve as one.
+#[inline]
 pub fn trace_key(id: &[u8]) -> u128 {
     xxh3_128(id)
 }
@@ -126,6 +133,8 @@ pub fn key(id: &[u8]) -> u64 {
 pub struct Draft<'a> {
     pub head: Head,
     parts: [&'a [u8]; PARTS],
+    /// One bit for each part that may be set.
+    touched: u32,
     /// The row of a call or a request, without what placement adds. An agent's only carries its transcript.
     pub row: Option<Row<'a>>,
     /// The arguments of a call, if the row has them as text that was written from this.
@@ -143,7 +152,9 @@ impl<'a> Index<Part> for Draft<'a> {
 }
 
 impl IndexMut<Part> for Draft<'_> {
+    #[inline]
     fn index_mut(&mut self, part: Part) -> &mut Self::Output {
+        self.touched |= 1 << part as u32;
         &mut self.parts[part as usize]
     }
 }
@@ -156,14 +167,16 @@ impl Draft<'_> {
         let start = out.len() + HEAD_BYTES;
         out.resize(start, 0);
         let end_of = |out: &Vec<u8>| (out.len() - start) as u32;
-        let mut end = 0;
-        for (place, part) in self.parts.iter().enumerate() {
-            if !part.is_empty() {
-                out.extend_from_slice(part);
-                end += part.len() as u32;
+        for place in 0..USUAL_PARTS {
+            if !self.parts[place].is_empty() {
+                out.extend_from_slice(self.parts[place]);
             }
-            self.head.ends[place] = end;
+            self.head.ends[place] = end_of(out);
         }
+        if self.touched >> USUAL_PARTS != 0 {
+            self.pack_other_parts(out);
+        }
+        self.head.ends[OTHER_PARTS] = end_of(out);
         let bodies = self.take_bodies();
         self.drop_repeats();
         if let Some(row) = &self.row {
@@ -171,7 +184,8 @@ impl Draft<'_> {
         }
         self.head.ends[ROW] = end_of(out);
         // Flags are left out: some containers drop them.
-        let numbers = [self.head.start_ns, self.head.end_ns, self.head.status.into()];
+        let numbers =
+            [self.head.start_ns, self.head.end_ns, u64::from(self.head.other_parts) << 8 | u64::from(self.head.status)];
         let said = &out[start + self.head.ends[Part::SpanId as usize] as usize..];
         let mut digest = xxh3_64(said) ^ xxh3_64(bytemuck::bytes_of(&numbers));
         for (place, body) in [ARGS, RESULT].into_iter().zip(bodies) {
@@ -198,6 +212,20 @@ impl Draft<'_> {
 }
 
 impl<'a> Draft<'a> {
+    /// Whether placement could take the span for a root.
+    pub fn may_be_root(&self) -> bool {
+        let rootlike = traits::IS_ROOT | traits::HAS_REMOTE_PARENT | traits::HAS_OUTSIDE_PARENT;
+        self[Part::ParentId].is_empty() || self.head.traits & rootlike != 0
+    }
+
+    fn pack_other_parts(&mut self, out: &mut Vec<u8>) {
+        for (place, part) in self.parts.iter().enumerate().skip(USUAL_PARTS).filter(|(_, part)| !part.is_empty()) {
+            self.head.other_parts |= 1 << place;
+            out.extend_from_slice(&(part.len() as u32).to_le_bytes());
+            out.extend_from_slice(part);
+        }
+    }
+
     /// Leaves out of the row what the parts say too. [`Fact::row`] puts it back.
     #[inline]
     fn drop_repeats(&mut self) {
@@ -250,9 +278,24 @@ impl<'a> Fact<'a> {
         std::iter::from_fn(move || Self::first(bytes).inspect(|fact| bytes = &bytes[fact.packed.len()..]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn part(&self, part: Part) -> &'a [u8] {
-        self.part_at(part as usize)
+        match part as usize {
+            place @ ..USUAL_PARTS => self.section(place),
+            place if self.head.other_parts >> place & 1 == 1 => self.other_part(place),
+            _ => &[],
+        }
+    }
+
+    fn other_part(&self, place: usize) -> &'a [u8] {
+        let earlier_parts = (self.head.other_parts & ((1 << place) - 1)).count_ones() as usize;
+        let mut rest = self.section(OTHER_PARTS);
+        let mut parts = std::iter::from_fn(|| {
+            let (length, after) = rest.split_first_chunk()?;
+            rest = after;
+            rest.split_off(..u32::from_le_bytes(*length) as usize)
+        });
+        parts.nth(earlier_parts).unwrap_or_default()
     }
 
     /// The ids that a part lists.
@@ -263,13 +306,13 @@ impl<'a> Fact<'a> {
 
     #[inline]
     pub fn has_row(&self) -> bool {
-        !self.part_at(ROW).is_empty()
+        !self.section(ROW).is_empty()
     }
 
     /// The row of a call or a request, without what placement adds.
     #[inline]
     pub fn row(&self, arena: &'a Bump) -> Row<'a> {
-        let mut row = Row::unpack(&mut self.part_at(ROW), arena);
+        let mut row = Row::unpack(&mut self.section(ROW), arena);
         let restore = |text: &mut &'a [u8], part: Part| {
             if text.is_empty() {
                 *text = self.part(part);
@@ -280,8 +323,8 @@ impl<'a> Fact<'a> {
         if let Kind::Call(call) = &mut row.kind {
             restore(&mut call.name, Part::Name);
             restore(&mut call.call_id, Part::CallId);
-            call.args = Json::written(self.part_at(ARGS));
-            call.result = Json::written(self.part_at(RESULT));
+            call.args = Json::written(self.section(ARGS));
+            call.result = Json::written(self.section(RESULT));
         }
         row
     }
@@ -289,11 +332,11 @@ impl<'a> Fact<'a> {
     /// The digests of a call's bodies, if a worker made them.
     #[inline]
     pub fn hashed(&self) -> Option<Hashed<'a>> {
-        Hashed::unpack(self.part_at(HASHED))
+        Hashed::unpack(self.section(HASHED))
     }
 
     #[inline]
-    fn part_at(&self, index: usize) -> &'a [u8] {
+    fn section(&self, index: usize) -> &'a [u8] {
         let start = if index == 0 { 0 } else { self.head.ends[index - 1] as usize };
         &self.packed[HEAD_BYTES + start..HEAD_BYTES + self.head.ends[index] as usize]
     }

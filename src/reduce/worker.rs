@@ -163,6 +163,8 @@ struct Worker<'w> {
     view_arena: &'w mut Bump,
     wants_keys: bool,
     is_in_request: bool,
+    /// Whether a root may be waiting for the end of a request, from this chunk or an earlier one.
+    may_hold_roots: bool,
     /// Whether the current request of logs counts as skipped, which it does until a record is read.
     skips_logs: bool,
     has_met_unknown: bool,
@@ -192,7 +194,7 @@ impl<'w> Worker<'w> {
         let Scratch { arenas, buffers, hashing, view_arena } = scratch;
         let (is_in_request, skips_logs) = (false, false);
         (
-            Self {
+            Self { may_hold_roots: true,
                 settings,
                 chunk,
                 buffers,
@@ -213,7 +215,8 @@ impl<'w> Worker<'w> {
     }
 
     fn end_request(&mut self) {
-        if std::mem::take(&mut self.is_in_request) {
+        // Where a request holds one span, most ends would have nothing to release.
+        if std::mem::take(&mut self.is_in_request) && std::mem::take(&mut self.may_hold_roots) {
             self.facts.marks.push((self.facts.bytes.len(), Mark::EndOfRequest));
         }
     }
@@ -291,6 +294,7 @@ impl Receiver for Worker<'_> {
             Ok(arguments) => {
                 draft.head.traits |= if self.is_in_request { traits::IS_IN_REQUEST } else { 0 };
                 draft.head.traits |= if calls_asked_for.is_empty() { 0 } else { traits::CALLS_ARE_REQUESTS };
+                self.may_hold_roots |= draft.may_be_root();
                 self.facts.census.note_requests(&draft);
                 add_fact(&settings, &mut draft, arena, self.hashing, &mut self.facts.bytes);
                 if let Some(prompt) = draft.prompt {
@@ -305,6 +309,7 @@ impl Receiver for Worker<'_> {
 
     fn log_request(&mut self) {
         self.end_request();
+        self.may_hold_roots = true;
         self.skips_logs = true;
         self.other_signal();
     }
@@ -327,6 +332,7 @@ impl Receiver for Worker<'_> {
 
     fn document<'a>(&mut self, document: Value<'a>, arena: &'a Bump, place: usize) {
         self.end_request();
+        self.may_hold_roots = true;
         let settings = self.settings;
         if settings.output != Output::Views
             && let Some(record) = staged::read(document, arena)
