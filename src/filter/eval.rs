@@ -172,10 +172,9 @@ impl One {
 fn are_equal(left: Value, right: Value) -> bool {
     match (left, right) {
         (Value::String(left), Value::String(right)) => left == right,
-        (Value::Null, Value::Null)
-        | (Value::True, Value::True)
-        | (Value::False, Value::False)
-        | (Value::Array([]), Value::Array([])) => true,
+        (Value::Null, Value::Null) | (Value::True, Value::True) | (Value::False, Value::False) => true,
+        // jaq would first copy all of the other list.
+        (Value::Array([]), Value::Array(other)) | (Value::Array(other), Value::Array([])) => other.is_empty(),
         _ => std::mem::discriminant(&left) == std::mem::discriminant(&right) && jaq::compare(left, Cmp::Eq, right),
     }
 }

@@ -36,7 +36,7 @@ pub(super) static OWN: [Function; 12] = [
     Function {
         name: "unflatten",
         arity: 1,
-        run: |input, prefix, arena| Ok(unflatten(input.members(), prefix.label(arena), arena, 0)),
+        run: |input, prefix, arena| Ok(unflatten(input.members(), prefix.label(arena), arena)),
     },
     Function {
         name: "only_keys",
@@ -215,17 +215,35 @@ fn keep_text<'a>(value: Value<'a>, arena: &'a Bump) -> Value<'a> {
 }
 
 /// Nests the members whose keys start with `prefix`, at their dots. An index stays a key.
-fn unflatten<'a>(members: &[Member<'a>], prefix: &[u8], arena: &'a Bump, depth: usize) -> Value<'a> {
+fn unflatten<'a>(members: &[Member<'a>], prefix: &[u8], arena: &'a Bump) -> Value<'a> {
+    let mut below = ArenaVec::with_capacity_in(members.len(), arena);
+    below.extend(
+        members.iter().filter_map(|&(key, value)| Some(Flat { head: &[], rest: key.strip_prefix(prefix)?, value })),
+    );
+    nest(&mut below, arena, 0)
+}
+
+/// A member on its way to its place. `head` is the step of its key that is being read, with its dot.
+struct Flat<'a> {
+    head: &'a [u8],
+    rest: &'a [u8],
+    value: Value<'a>,
+}
+
+fn nest<'a>(members: &mut [Flat<'a>], arena: &'a Bump, depth: usize) -> Value<'a> {
     const DEEPEST: usize = 32;
-    let below = members.iter().filter_map(|&(key, value)| Some((key.strip_prefix(prefix)?, value)));
-    let mut below = ArenaVec::from_iter_in(below, arena);
-    let head =
-        |key: &'a [u8]| &key[..memchr::memchr(b'.', key).filter(|_| depth < DEEPEST).map_or(key.len(), |dot| dot + 1)];
+    for member in members.iter_mut() {
+        let dot = member.rest.iter().position(|byte| *byte == b'.').filter(|_| depth < DEEPEST);
+        (member.head, member.rest) = member.rest.split_at(dot.map_or(member.rest.len(), |dot| dot + 1));
+    }
     // Shorter first, so that index 10 follows index 9.
-    below.sort_by_key(|(key, _)| (head(key).len(), head(key)));
-    let nested = below.chunk_by(|a, b| head(a.0) == head(b.0)).map(|group| match head(group[0].0) {
-        head @ [name @ .., b'.'] if depth < DEEPEST => (name, unflatten(group, head, arena, depth + 1)),
-        _ => group[group.len() - 1],
-    });
-    Value::Object(ArenaVec::from_iter_in(nested, arena).into_bump_slice())
+    members.sort_by_key(|member| (member.head.len(), member.head));
+    let mut nested = ArenaVec::with_capacity_in(members.len().min(8), arena);
+    for group in members.chunk_by_mut(|left, right| left.head == right.head) {
+        nested.push(match group[0].head {
+            [name @ .., b'.'] if depth < DEEPEST => (name, nest(group, arena, depth + 1)),
+            key => (key, group[group.len() - 1].value),
+        });
+    }
+    Value::Object(nested.into_bump_slice())
 }
