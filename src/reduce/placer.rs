@@ -176,6 +176,7 @@ impl<'o> Placer<'o> {
         let Some(Trace { waiting, placed, split_args, prompts, .. }) = self.traces.get_mut(&key) else {
             return Ok(());
         };
+        let is_new = placed.is_none();
         match placed {
             Some(placed) => self.remembered_bytes -= placed.size(),
             None => self.remembered.push_back(key),
@@ -192,6 +193,9 @@ impl<'o> Placer<'o> {
             emitter: &mut self.emitter,
             most_seen,
         });
+        if is_new {
+            placed.shrink();
+        }
         self.remembered_bytes += placed.size();
         if waiting.is_empty() {
             waiting.shrink_to_fit();

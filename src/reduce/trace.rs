@@ -85,6 +85,8 @@ pub struct Placed {
     runs: Vec<Run>,
     texts: Vec<u8>,
     trace_id: TextId,
+    /// The scope beneath the last model span.
+    last_request: ScopeId,
     pub turns: Turns,
 }
 
@@ -118,6 +120,13 @@ impl Placed {
         if self.trace_id.is_empty() {
             self.trace_id = self.add_text(span.part(Part::TraceId));
         }
+    }
+
+    /// Gives back spare room, which the next trace can use in place of fresh memory.
+    pub fn shrink(&mut self) {
+        self.scopes.shrink_to_fit();
+        self.calls.shrink_to_fit();
+        self.runs.shrink_to_fit();
     }
 
     /// The bytes that this takes, roughly.
@@ -298,7 +307,14 @@ impl Placed {
         let has_counted_tokens = outer.has_counted_tokens || fact.has(traits::HAS_TOKENS);
         let asking_models = outer.asking_models.saturating_add(fact.has(traits::CALLS_ARE_REQUESTS).into());
         let inner = Scope { call: None, has_counted_tokens, asking_models, ..outer };
-        if inner == outer { scope } else { self.add_scope(inner) }
+        if inner == outer {
+            return scope;
+        }
+        // An agent's requests lie side by side, and can share a scope.
+        if *self.scope(self.last_request) != inner {
+            self.last_request = self.add_scope(inner);
+        }
+        self.last_request
     }
 }
 

@@ -39,17 +39,26 @@ struct Frame {
     run_mark: Option<usize>,
 }
 
+/// A placed span that has children waiting, or at which a run starts.
+struct Parent {
+    key: u64,
+    scope: ScopeId,
+    run_mark: Option<usize>,
+}
+
 impl Tree<'_, '_> {
     /// Places a span under `parent`, or as a root. A span whose real parent is lost comes with
     /// `told`, which its siblings share, so that a run gets one gap for each lost parent.
     pub fn place(&mut self, fact: &Fact, parent: Option<ScopeId>, told: Option<&mut Told>) -> io::Result<()> {
         self.placed.name_trace(fact);
-        let mut stack = Vec::from_iter(self.place_one(fact, parent, told)?);
+        let mut stack = Vec::from_iter(self.place_one(fact, parent, told)?.map(|parent| self.open(parent)));
         while let Some(frame) = stack.last_mut() {
             if let Some(child) = Fact::first(&frame.part[frame.offset..]) {
                 frame.offset += child.packed.len();
                 let deeper = self.place_one(&child, Some(frame.scope), None)?;
-                stack.extend(deeper);
+                if let Some(parent) = deeper {
+                    stack.push(self.open(parent));
+                }
                 continue;
             }
             (frame.part, frame.offset) = (self.store.take(&mut frame.children)?, 0);
@@ -100,14 +109,20 @@ impl Tree<'_, '_> {
         }
     }
 
-    /// Returns a frame if there is more to do for the span.
+    fn open(&mut self, Parent { key, scope, run_mark }: Parent) -> Frame {
+        let children = self.waiting.swap_remove(&key).unwrap_or_default();
+        self.placed.seen.reserve(children.count.min(1 << 12));
+        Frame { children, part: Vec::new(), offset: 0, scope, run_mark }
+    }
+
+    /// Returns the span if there is more to do for it.
     #[inline]
     fn place_one(
         &mut self,
         fact: &Fact,
         parent: Option<ScopeId>,
         told: Option<&mut Told>,
-    ) -> io::Result<Option<Frame>> {
+    ) -> io::Result<Option<Parent>> {
         if let Some(&seen) = self.placed.seen.get(&fact.span_key()) {
             self.place_again(seen, fact, parent);
             return Ok(None);
@@ -152,16 +167,8 @@ impl Tree<'_, '_> {
             self.placed.seen.insert(fact.span_key(), Seen { content: fact.content(), scope });
             self.links.note_arrival(fact);
         }
-        let children = self.waiting.swap_remove(&fact.span_key());
-        self.placed.seen.reserve(children.as_ref().map_or(0, |children| children.count.min(1 << 12)));
-        let frame = |children: Option<Siblings>| Frame {
-            children: children.unwrap_or_default(),
-            part: Vec::new(),
-            offset: 0,
-            scope,
-            run_mark,
-        };
-        Ok((children.is_some() || starts_run).then(|| frame(children)))
+        let key = fact.span_key();
+        Ok((starts_run || self.waiting.contains_key(&key)).then_some(Parent { key, scope, run_mark }))
     }
 
     fn place_call(&mut self, fact: &Fact, outer: ScopeId) -> io::Result<ScopeId> {

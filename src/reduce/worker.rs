@@ -194,7 +194,8 @@ impl<'w> Worker<'w> {
         let Scratch { arenas, buffers, hashing, view_arena } = scratch;
         let (is_in_request, skips_logs) = (false, false);
         (
-            Self { may_hold_roots: true,
+            Self {
+                may_hold_roots: true,
                 settings,
                 chunk,
                 buffers,
