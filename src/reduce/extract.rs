@@ -243,6 +243,7 @@ fn request<'f, 'a: 'f>(
     if !is_left_unread {
         let history = reading.history()?;
         model.history = history.calls;
+        model.opening = history.opening.map(u64::from);
         // Placement takes this back unless the requests, as it comes to know them, end the turn.
         model.closing = is_answered && history.is_whole;
     }
