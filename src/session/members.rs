@@ -33,5 +33,5 @@ members! {
     kind id source time name status args result reply of thread model failed
     input_tokens output_tokens duration_ms args_state hint starts_agent last
     marks_start marks_end sketch extent digest case passed agent
-    number from shared count after event view
+    number from shared count after event view within except words
 }

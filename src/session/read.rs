@@ -108,11 +108,19 @@ impl<'r, 'a> Recorder<'r, 'a> {
             b"link" => {
                 Event::Link { id: self.key(given.id), after: given.after.is_truthy().then(|| self.key(given.after)) }
             }
+            b"unread" if !given.within.is_null() && !self.has_unread_member(given) => return Ok(None),
             b"unread" => Event::Unread,
             b"span_event" => Event::Piece { span: self.key(given.of), json: self.json(given.event) },
             b"span" => Event::View { span: self.key(given.of), json: self.json(given.view) },
             _ => return Err(bad_event("gives an event of no known kind")),
         }))
+    }
+
+    /// Whether `within` has, outside the members in `except`, a key with one of `words` in it.
+    fn has_unread_member(&self, given: &Members<'a>) -> bool {
+        let is_read = |key: &[u8]| self.text(given.except).split(|&byte| byte == b' ').any(|read| read == key);
+        let mut members = given.within.members().iter();
+        members.any(|&(key, value)| is_filled(value) && !is_read(key) && is_named(key, value, self.text(given.words)))
     }
 
     fn header(&self, given: &Members<'a>) -> Filtered<'r, Header<'a>> {
@@ -221,6 +229,20 @@ impl<'r, 'a> Recorder<'r, 'a> {
     }
 }
 
+/// Whether a value is a list or an object with something in it.
+fn is_filled(value: Value) -> bool {
+    matches!(value, Value::Array([_, ..]) | Value::Object([_, ..]) | Value::LongArray(_))
+}
+
+/// Whether a key, or that of a filled value beneath it, has one of `words` in it. Only letters count, in any case.
+fn is_named(key: &[u8], value: Value, words: &[u8]) -> bool {
+    let letters: Vec<u8> = key.iter().filter(|byte| byte.is_ascii_alphabetic()).map(u8::to_ascii_lowercase).collect();
+    let items = value.items().iter().map(|&item| (&b""[..], item));
+    let mut beneath = value.members().iter().copied().chain(items).filter(|&(_, inner)| is_filled(inner));
+    words.split(|&byte| byte == b' ').any(|word| memchr::memmem::find(&letters, word).is_some())
+        || beneath.any(|(key, inner)| is_named(key, inner, words))
+}
+
 /// When something began that took `duration_ms` until `end`.
 fn start(given: &Members, end: Option<u64>) -> Option<u64> {
     let duration = given.duration_ms.to_u64().unwrap_or(0);
@@ -241,6 +263,7 @@ fn digest(value: Value, seed: u64) -> u64 {
     match value {
         Value::Array(items) => items.iter().fold(seed, |seed, item| digest(*item, seed)),
         Value::Object(members) => members.iter().fold(seed, |seed, (_, inner)| digest(*inner, seed)),
+        Value::LongArray(text) => xxh3_64_with_seed(text, seed),
         Value::Null | Value::False => seed,
         _ => xxh3_64_with_seed(value.spelling().unwrap_or_default(), seed),
     }

@@ -145,9 +145,56 @@ fn calls_of_one_turn_may_swap_and_a_missing_call_is_a_change() {
 
 #[test]
 fn a_call_in_an_unknown_spelling_holds() {
-    let part = json!({"type": "tool-call", "toolCallId": "1", "toolName": "a", "input": {}});
-    let reduced = feed("tg-reduce", json!([{"role": "assistant", "content": [part]}]).to_string()).exits(0);
-    assert_eq!((gaps(&reduced), whole_by(&reduced)), (json!(["unnamed_call"]), json!([null])));
+    let call = json!({"name": "a", "arguments": {}});
+    for reply in [
+        json!({"content": [{"type": "tool-call", "toolName": "a"}]}),
+        json!({"content": [{"toolUse": call}]}),
+        json!({"parts": [{"type": "tool-invocation"}]}),
+        json!({"toolInvocations": [call]}),
+        json!({"toolCalls": [call], "tool_calls": []}),
+        json!({"function_calls": [call]}),
+        json!({"additional_kwargs": {"tool_calls": [call]}}),
+        json!({"role": "function_call"}),
+        json!({"content": format!("<tool_call>{call}</tool_call>")}),
+        json!({"content": json!([{"type": "tool_use"}]).to_string()}),
+    ] {
+        let reply = with(json!({"role": "assistant", "content": "Done."}), reply);
+        let reduced = feed("tg-reduce", json!([reply]).to_string()).exits(0);
+        assert_eq!((gaps(&reduced), whole_by(&reduced)), (json!(["unnamed_call"]), json!([null])), "{reply}");
+    }
+    let plain = json!({"role": "assistant", "content": "No tool_call.", "toolCalls": [], "meta": {"tool_calls": null}});
+    assert_eq!(whole_by(&feed("tg-reduce", json!([plain]).to_string())), json!(["transcript"]));
+}
+
+#[test]
+fn a_request_is_unfinished_and_the_reply_beside_it_is_read() {
+    let request = json!({"case": "c", "messages": [{"role": "user", "content": "Go."}]});
+    let chat = json!({"choices": [{"message": turns(&["a"])["messages"][1]}]});
+    let gemini = json!({"candidates": [{"content": dialects()[3][1]}]});
+    for (reply, calls) in
+        [(json!({}), 0), (json!({"messages": []}), 0), (json!({"response": chat}), 1), (chat, 1), (gemini, 2)]
+    {
+        let reduced = feed("tg-reduce", with(request.clone(), reply).to_string()).exits(0);
+        assert_eq!((reduced.of_kind("tool").len(), gaps(&reduced)), (calls, json!(["unfinished"])));
+    }
+}
+
+#[test]
+fn a_failure_inside_a_result_is_an_error() {
+    for content in [json!(r#"{"is_error":true}"#), json!([{"type": "text", "text": r#"{"isError":true}"#}])] {
+        let mut document = turns(&["a"]);
+        document["messages"][2]["content"] = content;
+        assert_eq!(feed("tg-reduce", document.to_string()).calls("status"), json!(["error"]));
+    }
+}
+
+#[test]
+fn inspects_events_and_status_show_what_its_messages_lack() {
+    let ran = |arguments| json!({"event": "tool", "id": "1", "function": "add", "arguments": arguments});
+    let sample = json!({"id": 1, "messages": [], "events": [ran(json!({})), ran(json!({"x": "attachment://ab"}))]});
+    let log = json!({"status": "cancelled", "eval": {"task": "t"}, "samples": [sample]});
+    let reduced = feed("tg-reduce", log.to_string()).exits(0);
+    assert_eq!((reduced.calls("args_state"), gaps(&reduced)), (json!([null, "redacted"]), json!(["unfinished"])));
 }
 
 #[test]
