@@ -7,7 +7,7 @@ use super::evidence::Loss;
 use super::merge::{Merged, MergedCall};
 use super::thread::Thread;
 use crate::adapter::kind_by_name;
-use crate::row::{ArgsState, CallRow, Json, Kind, RequestKind, Row, Status};
+use crate::row::{ArgsState, CallRow, Json, Kind, RequestKind, Row};
 use bumpalo::Bump;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -106,9 +106,12 @@ impl<'a> Session<'a> {
                 self.note_loss(absent);
             }
         }
+        let mut sums: HashMap<(ThreadKey, u64), u64> = HashMap::default();
         for total in totals {
+            let sum = sums.entry((total.thread, total.counter)).or_default();
+            *sum = sum.saturating_add(total.count);
             match threads.get(&total.thread) {
-                Some(thread) if thread.evidence.tally(total.counter) >= total.count => {}
+                Some(thread) if thread.evidence.tally(total.counter) >= *sum => {}
                 Some(_) => self.note_loss(Loss::missing("there are fewer records than a total states")),
                 None => self.note_loss(absent),
             }
@@ -159,11 +162,8 @@ impl<'a> Session<'a> {
             placed.places.iter().for_each(|&place| is_told[place] = true);
             sub_agents += usize::from(!placed.thread.id.is_empty());
         }
-        let has_started_one = |merged: &&MergedCall| {
-            let has_failed = merged.call.outcome.is_some_and(|outcome| outcome.status == Status::Error);
-            !merged.call.starts_agent.is_empty() && !has_failed
-        };
-        !is_told.contains(&false) && sub_agents >= self.calls.iter().filter(has_started_one).count()
+        let started = self.calls.iter().filter(|merged| !merged.call.starts_agent.is_empty());
+        !is_told.contains(&false) && sub_agents >= started.count()
     }
 }
 

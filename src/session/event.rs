@@ -37,7 +37,7 @@ pub enum Event<'a> {
     Tally {
         counter: u64,
     },
-    /// At least so many were written, in this thread or in the one that is named.
+    /// At least so many more were written, in this thread or in the one that is named.
     Total {
         counter: u64,
         thread: &'a [u8],

@@ -45,7 +45,7 @@ def calls:
   reply_id as $reply | .timestamp as $time | .message.content[]?
   | if .type == "tool_use" then
       {kind: "call", id, name, args: .input, reply: $reply, time: $time,
-       starts_agent: (.input | if type == "object" then .subagent_type else null end)},
+       starts_agent: (if .name == "Agent" or .name == "Task" then .input.subagent_type // "general-purpose" else null end)},
       {kind: "tally", of: "calls"}
     elif .type == "server_tool_use" or .type == "mcp_tool_use" then
       {kind: "call", id, name, args: .input, reply: $reply, time: $time, status: "unset"}
@@ -74,7 +74,7 @@ def stdout_events:
     elif .type == "result" then
       {kind: "end", last: true, failed: (.is_error == true or .subtype != "success"), output_tokens: .usage.output_tokens},
       # Each turn but the first follows a user message. A local command counts in another way.
-      (select(.subtype == "success" and .num_turns > 1 and .duration_api_ms > 0)
+      (select((.subtype == "success" or .subtype == "error_max_turns") and .num_turns > 1 and .duration_api_ms > 0)
        | {kind: "total", of: "user messages", count: (.num_turns - 1)})
     else empty end;
 
@@ -83,17 +83,17 @@ def user_text: .message.content | if type == "array" then .[0].text // "" else .
 def file_events:
   {kind: "session", id: .sessionId, source: "transcript", name: "claude-code", marks_start: true, marks_end: true,
    thread: (if .isSidechain == true then .agentId else null end)},
-  (select(.uuid != null) | {kind: "link", id: .uuid, after: .parentUuid}),
+  (select(.uuid != null) | {kind: "link", id: .uuid, after: (.parentUuid // .logicalParentUuid)}),
   (select(.uuid != null and .parentUuid == null and .logicalParentUuid == null) | {kind: "start"}),
   if .type == "assistant" then
     (select(.message.model != "<synthetic>" or .isApiErrorMessage == true) | reply(.message.usage.output_tokens)),
     calls,
-    (select(.message.stop_reason != "tool_use" and .message.content[0].type == "text")
+    (select(.message | .stop_reason == "end_turn" or (.stop_reason != "tool_use" and .content[0].type == "text"))
      | {kind: "end", time: .timestamp, failed: (.isApiErrorMessage == true)})
   elif .type == "user" then
     (.toolUseResult | as_report) as $report
     | results($report; $report.agentId),
-      if user_text | startswith("[Request interrupted") then {kind: "end", time: .timestamp}
+      if user_text | startswith("[Request interrupted") then {kind: "end", time: .timestamp, failed: true}
       # Local commands and their output are wrapped in tags, and get no reply.
       elif .isMeta == true or .isCompactSummary == true or (user_text | . == "" or startswith("<")) then empty
       else {kind: "prompt", time: .timestamp} end

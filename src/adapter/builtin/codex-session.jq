@@ -11,6 +11,10 @@ def exit_status:
     | if . == null then null elif startswith("0") then "ok" else "error" end
   end;
 
+# Two MCP servers may have tools of one name.
+def qualified($namespace): if ($namespace // "" | startswith("mcp")) and . != null then "\($namespace)\(.)" else . end;
+def logged_name: .tool_namespace as $namespace | .tool_name | qualified($namespace);
+
 def log_events:
   .start_ns as $time | .attributes | .["event.name"] as $name
   | {kind: "session", id: (.["conversation.id"] // .thread_id), source: "logs", name: "codex", marks_end: true},
@@ -19,9 +23,9 @@ def log_events:
       {kind: "reply", model, time: $time, input_tokens: .input_token_count, output_tokens: .output_token_count},
       {kind: "end", time: $time}
     elif $name == "codex.tool_decision" or $name == "codex.guardian_probe_comparison" then
-      {kind: "call", id: .call_id, name: .tool_name, time: $time}
+      {kind: "call", id: .call_id, name: logged_name, time: $time}
     elif $name == "codex.tool_result" then
-      {kind: "call", id: .call_id, name: .tool_name, args: .arguments, result: .output, time: $time, duration_ms,
+      {kind: "call", id: .call_id, name: logged_name, args: .arguments, result: .output, time: $time, duration_ms,
        status: (if .success == "false" or .success == false then "error" else (.output | exit_status) // "ok" end)},
       # The agents of one process share the counter.
       {kind: "number", of: "results", number: .tool_result_seq, from: 1,
@@ -67,16 +71,19 @@ def is_refusal:
 
 def item_events($time):
   if .type == "function_call" then
-    {kind: "call", id: .call_id, name, args: .arguments, time: $time,
+    {kind: "call", id: .call_id, name: (.namespace as $namespace | .name | qualified($namespace)),
+     args: .arguments, time: $time,
      starts_agent: (if .name == "spawn_agent" then "default" else null end)}
   elif .type == "custom_tool_call" then {kind: "call", id: .call_id, name, args: (.input | keep_text), time: $time}
   elif .type == "local_shell_call" then {kind: "call", id: .call_id, name: "local_shell", args: .action, time: $time}
   elif .type == "tool_search_call" then {kind: "call", id: .call_id, name: "tool_search", args: .arguments, time: $time}
-  elif .type == "web_search_call" then {kind: "call", id, name: "web_search", args: .action, time: $time, status: "unset"}
+  # The provider ran it.
+  elif .type | endswith("_call") then
+    {kind: "call", id, name: (.type | before("_call")), args: (.action // {}), time: $time, status: "unset"}
   elif .type | endswith("_output") then
     {kind: "result", id: .call_id, result: .output, time: $time,
      thread: (.output | if type == "string" and startswith("{\"agent_id\":") then (decode | .agent_id) else null end),
-     status: (.output | exit_status // if is_refusal then "error" else "unset" end)}
+     status: (.output | if type == "array" then .[0].text else . end | exit_status // if is_refusal then "error" else "unset" end)}
   else empty end;
 
 def file_header:
@@ -91,7 +98,10 @@ def file_events:
   | if .type == "session_meta" and (.ordinal // 0) == 0 then (.payload | file_header), {kind: "start"}
     else {kind: "session", source: "transcript"} end,
     {kind: "number", number: .ordinal},
-    if .type == "response_item" then .payload | item_events($time)
+    if .type == "response_item" then
+      (.payload | item_events($time)),
+      # Versions from before lines were numbered may have no mark of a turn's end.
+      (select(.ordinal == null and .payload.role == "assistant") | {kind: "end", time: $time})
     elif .type == "token_usage_record" then
       .payload | {kind: "reply", id: .response_id, model, time: $time,
                   input_tokens: .usage.input_tokens, output_tokens: .usage.output_tokens}
@@ -99,6 +109,8 @@ def file_events:
       .payload
       | if .type == "task_started" or .type == "user_message" then {kind: "prompt", time: $time}
         elif .type == "task_complete" then {kind: "end", last: true, time: $time, failed: (.error != null)}
+        elif .type == "item_completed" and .item.type == "McpToolCall" and .item.status == "failed" then
+          {kind: "result", id: .item.id, status: "error", time: $time}
         elif .type == "turn_aborted" then {kind: "end", time: $time, failed: true}
         else empty end
     else empty end;

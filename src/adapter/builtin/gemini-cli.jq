@@ -24,7 +24,10 @@ def reply: .attributes["gen_ai.output.messages"];
 
 def span_events:
   if .attributes["gen_ai.conversation.id"] != null
-  then {kind: "session", id: .attributes["gen_ai.conversation.id"], source: "traces"} else null end;
+  then [{kind: "session", id: .attributes["gen_ai.conversation.id"], source: "traces", marks_end: is_model},
+        # A model is shown every result, so a session's last span is a request.
+        if is_model then {kind: "end", time: .end_ns} elif is_tool then {kind: "prompt", time: .start_ns} else {} end]
+  else null end;
 
 def placeholders: ["...[TRUNCATED: original length "];
 def capture_hint: "set telemetry.traces to true in the settings";

@@ -369,3 +369,37 @@ fn a_lost_prompt_shows_in_claudes_sequence() {
     let second = traces.replace(r#"sequence","value":{"intValue":1}"#, r#"sequence","value":{"intValue":2}"#);
     assert_eq!(reasons(feed("tg-gate", second)), json!(["missing_event"]));
 }
+
+#[test]
+fn geminis_traces_that_stop_at_a_call_are_unfinished() {
+    assert_eq!(reasons(feed("tg-gate", ndjson(&records("gemini-cli/traces.jsonl")[..6]))), json!(["unfinished"]));
+}
+
+#[test]
+fn the_totals_of_several_prompts_add_up() {
+    let first = text("claude-code/stdout.jsonl");
+    let second = first.replace("mock00", "mock10").replace("2027-", "2028-");
+    let lossy: String =
+        second.lines().filter(|line| !line.contains("toolu_mock102")).map(|line| format!("{line}\n")).collect();
+    assert_eq!(whole_by(&feed("tg-reduce", first.clone() + &second)), json!(["transcript"]));
+    assert_eq!(gaps(&feed("tg-reduce", first + &lossy)), json!(["missing_event"]));
+}
+
+#[test]
+fn a_loss_just_before_a_compaction_shows() {
+    let boundary = json!({"type": "system", "parentUuid": null, "logicalParentUuid": "lost"});
+    let file = claude_file(None, &[spoke("user", 1), boundary, spoke("assistant", 2)]);
+    assert_eq!(gaps(&feed("tg-reduce", file)), json!(["missing_event"]));
+}
+
+#[test]
+fn codexs_mcp_tools_keep_their_servers_name() {
+    for (source, from, to) in [
+        ("transcript", r#""name":"view_image""#, r#""name":"view_image","namespace":"mcp__a__""#),
+        ("logs", r#""functions""#, r#""mcp__a__""#),
+        ("traces", r#""functions""#, r#""mcp__a__""#),
+    ] {
+        let reduced = feed("tg-reduce", text(&format!("codex/{source}.jsonl")).replace(from, to));
+        assert_eq!((&reduced.calls("name")[6], gaps(&reduced)), (&json!("mcp__a__view_image"), json!([])), "{source}");
+    }
+}
