@@ -21,20 +21,26 @@ enum Cause {
 
 /// One shift for each cause, the strongest first. `shifts` are in that order too.
 pub fn fold(mut shifts: Vec<Shift>) -> Vec<Shift> {
-    if shifts.iter().any(|shift| matches!(shift.measure, Kind::Called | Kind::Count)) {
-        shifts.retain(|shift| shift.measure != Kind::ToolSet);
-    }
+    // A measure of whole runs is told only if nothing more exact explains it.
+    let has = |kinds: &[Kind]| shifts.iter().any(|shift| kinds.contains(&shift.measure));
+    let is_set_explained = has(&[Kind::Called, Kind::Count]);
+    let is_sequence_explained = is_set_explained || has(&[Kind::ToolSet, Kind::Before]);
+    shifts.retain(|shift| match shift.measure {
+        Kind::ToolSet => !is_set_explained,
+        Kind::Sequence => !is_sequence_explained,
+        _ => true,
+    });
     name_the_tools_that_moved(&mut shifts);
     let mut causes: IndexMap<Cause, Vec<Shift>> = IndexMap::new();
     for shift in shifts {
         let tool = shift.name.clone();
         let cause = match shift.measure {
-            Kind::Passed | Kind::RunFailed | Kind::ToolSet => Cause::WholeRun(shift.measure),
+            Kind::Passed | Kind::RunFailed | Kind::ToolSet | Kind::Sequence => Cause::WholeRun(shift.measure),
             Kind::Agent => Cause::Agents,
             Kind::Called | Kind::Count => Cause::Use(tool),
             Kind::Failed => Cause::Failure(tool),
             Kind::Before => Cause::Order(tool),
-            Kind::Argument | Kind::Values | Kind::Value | Kind::FirstWords => Cause::Arguments(tool),
+            Kind::Argument | Kind::Values | Kind::Value | Kind::FirstWords | Kind::Magnitude => Cause::Arguments(tool),
         };
         causes.entry(cause).or_default().push(shift);
     }

@@ -23,9 +23,9 @@ pub struct Census {
 fn most_answers(aspect: Aspect) -> Option<usize> {
     match aspect {
         Aspect::Passed | Aspect::RunFailed | Aspect::Called | Aspect::Count | Aspect::Failed | Aspect::Before => None,
-        Aspect::ToolSet => Some(0),
+        Aspect::ToolSet | Aspect::Sequence => Some(0),
         Aspect::Argument => Some(64),
-        Aspect::Agent | Aspect::Value | Aspect::FirstWords | Aspect::Fingerprint => Some(8),
+        Aspect::Agent | Aspect::Value | Aspect::FirstWords | Aspect::Magnitude | Aspect::Fingerprint => Some(8),
     }
 }
 

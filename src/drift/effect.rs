@@ -6,7 +6,7 @@ use super::figures::Figures;
 use super::question::{Aspect, Interviewer, Key, Question, answer_key};
 use super::sheet::{Measure, Sheet, gather};
 use super::statistic::Score;
-use super::trial::{BASELINE, CANDIDATE, Case, Trial};
+use super::trial::{BASELINE, CANDIDATE, Case, Step, Trial};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -57,6 +57,8 @@ pub struct Words {
     pub tool: String,
     pub detail: String,
     pub answer: String,
+    /// Whether the answer is a credential, or part of one.
+    pub is_secret: bool,
 }
 
 impl<'t> Effect<'t> {
@@ -70,11 +72,10 @@ impl<'t> Effect<'t> {
             let mut found = vec![Self::default(); measures.len()];
             for case in cases {
                 let sheets = gather(case, |question| questions.contains(&question));
-                let may_have_lost =
-                    [BASELINE, CANDIDATE].map(|side| case.side(side).iter().any(|t| !t.is_known_complete));
                 for (effect, measure) in found.iter_mut().zip(measures) {
                     if let Some(sheet) = sheets.get(&measure.question) {
-                        effect.add_case(InCase::new(case, sheet, measure.answer), may_have_lost);
+                        let in_case = InCase::new(case, sheet, measure.answer);
+                        effect.add_case(in_case, sheet.aspect);
                     }
                 }
             }
@@ -98,11 +99,11 @@ impl<'t> Effect<'t> {
         self.moved[usize::from(self.overall.pull() > 0.0)]
     }
 
-    fn add_case(&mut self, in_case: InCase<'t>, may_have_lost: [bool; 2]) {
+    fn add_case(&mut self, in_case: InCase<'t>, aspect: Aspect) {
         self.overall.add(in_case.figures);
         if in_case.figures.pull().abs() > LEAST_PULL {
             self.where_it_differs.add(in_case.figures);
-            self.note_loss(may_have_lost);
+            self.note_loss([BASELINE, CANDIDATE].map(|side| in_case.may_have_lost(side, aspect)));
             self.moved[usize::from(in_case.figures.pull() > 0.0)] += 1;
             self.rank(in_case);
         }
@@ -142,6 +143,18 @@ impl<'t> InCase<'t> {
             }
             None => Self::agreement(case, sheet, sizes),
         }
+    }
+
+    /// Whether a run of `side` may have lost calls that the measure is about, and that the other side's example has.
+    fn may_have_lost(&self, side: usize, aspect: Aspect) -> bool {
+        let Some(Example { trial: other, answer }) = self.examples[1 - side] else { return false };
+        let is_measured = |step: &&Step| match aspect {
+            Aspect::Called | Aspect::Count => answer_key(step.tool.as_bytes()) == answer,
+            Aspect::ToolSet | Aspect::Sequence => true,
+            _ => false,
+        };
+        let mut steps = other.steps.iter().filter(is_measured);
+        steps.any(|step| self.case.side(side).iter().any(|trial| trial.may_have_lost(step, other)))
     }
 
     /// The figures are how far two runs of one side agree, and how far two of different sides do.
@@ -203,8 +216,13 @@ fn contrast<'t>(case: &Case<'t>, sheet: &Sheet, scores: &[Score], has_risen: boo
 impl Example<'_> {
     /// Spells out the question that it answers.
     pub fn words(self, asked: Key) -> Option<Words> {
+        let secret = || Some(Words { is_secret: true, ..self.find_words(asked, Interviewer::default())? });
+        self.find_words(asked, Interviewer::discreet()).or_else(secret)
+    }
+
+    fn find_words(self, asked: Key, mut interviewer: Interviewer) -> Option<Words> {
         let mut words = None;
-        Interviewer::default().ask(self.trial, &mut |question: Question, answers: &[&[u8]]| {
+        interviewer.ask(self.trial, &mut |question: Question, answers: &[&[u8]]| {
             if question.key() == asked
                 && let Some(answer) = answers.iter().find(|answer| answer_key(answer) == self.answer)
             {
@@ -213,6 +231,7 @@ impl Example<'_> {
                     tool: question.tool.into(),
                     detail: question.detail.into(),
                     answer: String::from_utf8_lossy(answer).into(),
+                    is_secret: false,
                 });
             }
         });

@@ -38,7 +38,7 @@ pub fn flaky_cases(cases: &[Case]) -> Vec<Flaky> {
             trial.has_failed == Some(true) || trial.has_passed == Some(false)
         })
         .or_else(|| disagreement(case, Disagreement::Calls, sorted_tools))
-        .or_else(|| disagreement(case, Disagreement::Order, tools_in_order))
+        .or_else(|| disagreement(case, Disagreement::Order, Trial::tools_in_order))
     };
     let is_repeated = |case: &&Case| !case.name.is_empty() && case.sizes[BASELINE] > 1;
     let mut flaky: Vec<Flaky> = cases.par_iter().filter(is_repeated).filter_map(of_case).collect();
@@ -59,20 +59,5 @@ fn disagreement<W: Eq + Hash>(case: &Case, differs_in: Disagreement, way: impl F
 fn sorted_tools(trial: &Trial) -> Vec<&'static str> {
     let mut tools = trial.tools();
     tools.sort_unstable();
-    tools
-}
-
-/// Calls that may swap are put in the order of their names.
-fn tools_in_order(trial: &Trial) -> Vec<&'static str> {
-    let mut tools = trial.tools();
-    let mut start = 0;
-    let mut end = 0;
-    for (place, step) in trial.steps.iter().enumerate() {
-        end = end.max(place + step.concurrent as usize);
-        if place == end {
-            tools[start..=end].sort_unstable();
-            start = end + 1;
-        }
-    }
     tools
 }

@@ -1,8 +1,8 @@
 //! Loaded runs become trials. A run with a sign of loss is counted and left out, so that loss cannot pose as behaviour.
 
 use super::trial::{Arguments, Sample, Step, Trial, Usage};
-use crate::evidence::{Shortfall, Waivers, assess};
-use crate::finding::Reason;
+use crate::evidence::{Completeness, Shortfall, Waivers, assess};
+use crate::finding::{Finding, Reason};
 use crate::run::{Call, Fingerprint, Name, Run, Runs};
 use compact_str::CompactString;
 use foldhash::HashMap;
@@ -25,17 +25,16 @@ pub struct Intake<'i> {
 impl Intake<'_> {
     /// The trials of one side. The runs are used up, since both would not fit in memory for long.
     pub fn sample(&self, mut all: Runs, min_runs: usize) -> Sample {
-        let known: Vec<(Option<Reason>, bool)> = assess(&mut all, self.waivers, self.assumes_complete)
+        let first_cause = |findings: &[Finding]| findings.iter().map(Finding::cause).min();
+        let known: Vec<(Option<Reason>, Completeness)> = assess(&mut all, self.waivers, self.assumes_complete)
             .into_iter()
-            .map(|assessed| {
-                (assessed.findings.iter().map(|finding| finding.cause()).min(), assessed.completeness.is_known())
-            })
+            .map(|assessed| (first_cause(&assessed.findings), assessed.completeness))
             .collect();
         let shortfall = Shortfall::of(&all, known.len(), min_runs, self.waivers).map(|shortfall| shortfall.to_string());
         all.runs.retain(Run::is_run);
         let (trials, losses): (Vec<Trial>, Vec<Reason>) =
-            all.runs.into_par_iter().zip(known).partition_map(|(run, (loss, is_known_complete))| match loss {
-                None => Either::Left(self.trial(run, is_known_complete)),
+            all.runs.into_par_iter().zip(known).partition_map(|(run, (loss, completeness))| match loss {
+                None => Either::Left(self.trial(run, completeness)),
                 Some(reason) => Either::Right(reason),
             });
         let mut sample = Sample { trials, shortfall, ..Sample::default() };
@@ -45,7 +44,7 @@ impl Intake<'_> {
         sample
     }
 
-    fn trial(&self, mut run: Run, is_known_complete: bool) -> Trial {
+    fn trial(&self, mut run: Run, completeness: Completeness) -> Trial {
         run.calls.retain(|call| !self.waivers.ignores(&call.name));
         let mut steps = Vec::with_capacity(run.calls.len());
         for place in 0..run.calls.len() {
@@ -56,6 +55,7 @@ impl Intake<'_> {
                 tool: call.name.as_str(),
                 agent: call.agent.map(Name::as_str),
                 has_failed: call.has_failed(),
+                is_name_only: call.is_name_only(),
                 concurrent,
                 arguments: self.take_arguments(call),
             });
@@ -68,7 +68,15 @@ impl Intake<'_> {
             seconds: run.time().filter(|time| time.end > time.start).map(|time| (time.end - time.start) as f64 / 1e9),
         };
         let has_passed = self.oracle.and_then(|oracle| oracle.get(&run.id).copied()).or(run.passed());
-        Trial { has_failed: run.has_failed(), has_passed, id: run.id, case: run.case, steps, is_known_complete, usage }
+        Trial {
+            has_failed: run.has_failed(),
+            has_passed,
+            id: run.id,
+            case: run.case,
+            steps,
+            completeness: Some(completeness),
+            usage,
+        }
     }
 
     fn take_arguments(&self, call: &mut Call) -> Arguments {

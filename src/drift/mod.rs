@@ -13,6 +13,7 @@ mod cost;
 mod effect;
 mod figures;
 mod flaky;
+mod hidden;
 mod intake;
 mod question;
 mod sheet;
@@ -40,8 +41,6 @@ use trial::{Arguments, BASELINE, CANDIDATE, Case, Sample};
 const NEAR_MISS: f64 = 10.0;
 /// The unpaired cases that are named for a side.
 const MOST_UNPAIRED_NAMED: usize = 8;
-/// If the sides' shares of unknown arguments are this far apart, one of them hides what the other records.
-const UNEVENLY_UNKNOWN: f64 = 0.5;
 
 /// What the user asks of a comparison.
 pub struct Settings {
@@ -68,9 +67,10 @@ pub struct Comparison {
 /// Compares the candidate's runs with the baseline's.
 pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
     let all = Case::all(samples.map(|sample| &sample.trials[..]));
-    let [baseline, candidate] = [BASELINE, CANDIDATE].map(|side| count(samples[side], &all, side, settings));
+    let [mut baseline, mut candidate] = [BASELINE, CANDIDATE].map(|side| count(samples[side], &all, side, settings));
     let cases: Vec<Case> = all.into_iter().filter(Case::is_paired).collect();
     let sizes: Vec<[usize; 2]> = cases.iter().map(|case| case.sizes).collect();
+    [baseline.hidden_tools, candidate.hidden_tools] = hidden::hidden_tools(&cases);
 
     let census = Census::take(&cases);
     let strata = cases.par_iter().map(|case| sheet::stratum(case, &census)).collect();
@@ -172,7 +172,7 @@ fn doubt(summary: &Summary, settings: &Settings) -> Option<Doubt> {
         Some(Doubt::RunsLeftOut)
     } else if is_untolerated(|counts| counts.no_oracle_entry as f64 / counts.runs as f64) {
         Some(Doubt::NoOracleEntry)
-    } else if (baseline.share_unknown() - candidate.share_unknown()).abs() > UNEVENLY_UNKNOWN.max(settings.tolerated) {
+    } else if !baseline.hidden_tools.is_empty() || !candidate.hidden_tools.is_empty() {
         Some(Doubt::UnknownArgs)
     } else {
         None

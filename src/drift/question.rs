@@ -6,8 +6,10 @@
 
 use super::trial::{Arguments, Step, Trial};
 use crate::json::{self, Value, write_value};
+use crate::rules::hash_credentials;
 use crate::sensitive::is_field_name;
 use bumpalo::Bump;
+use compact_str::{CompactString, format_compact};
 use std::num::NonZeroU64;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -34,6 +36,8 @@ pub enum Aspect {
     Count,
     /// Which tools, taken together? This sees tools trade places between cases, which leaves each one's total as it was.
     ToolSet,
+    /// Which tool followed which? This sees changes of order that differ by case, or that come after the first calls.
+    Sequence,
     /// Did this call fail?
     Failed,
     /// Which agent made it?
@@ -46,6 +50,8 @@ pub enum Aspect {
     Value,
     /// How does this command start? Whole commands rarely repeat, but their programs do.
     FirstWords,
+    /// How large is this number? Amounts rarely repeat, but a change of unit shows.
+    Magnitude,
     /// What were the arguments as a whole?
     Fingerprint,
 }
@@ -78,15 +84,22 @@ pub trait Listener: FnMut(Question, &[&[u8]]) {}
 
 impl<F: FnMut(Question, &[&[u8]])> Listener for F {}
 
-/// Asks the questions. It only keeps buffers from one run to the next.
+/// Asks the questions.
 #[derive(Default)]
 pub struct Interviewer {
     arena: Bump,
+    hides_credentials: bool,
 }
 
 impl Interviewer {
+    /// One whose answers have hashes in place of credentials.
+    pub fn discreet() -> Self {
+        Self { hides_credentials: true, ..Self::default() }
+    }
+
     /// Asks every question that applies to `trial`.
     pub fn ask(&mut self, trial: &Trial, listen: &mut impl Listener) {
+        self.arena.reset();
         let of_run = |aspect| Question { aspect, tool: "", detail: "" };
         for (aspect, truth) in [(Aspect::Passed, trial.has_passed), (Aspect::RunFailed, trial.has_failed)] {
             if let Some(truth) = truth {
@@ -99,10 +112,53 @@ impl Interviewer {
         // Two runs that call nothing agree.
         listen(of_run(Aspect::ToolSet), if tools.is_empty() { &[b""] } else { &tools });
         ask_order(&trial.steps, listen);
+        self.ask_sequence(trial, listen);
         for step in &trial.steps {
             self.arena.reset();
-            ask_of_call(step, &self.arena, listen);
+            self.ask_of_call(step, listen);
         }
+    }
+
+    fn ask_sequence(&self, trial: &Trial, listen: &mut impl Listener) {
+        let tools = trial.tools_in_order();
+        let arrow = |pair: &[&str]| join([pair[0], " → ", pair[1]], &self.arena).as_bytes();
+        let pairs: Vec<&[u8]> = tools.windows(2).map(arrow).collect();
+        // Calls at once have no order to compare with that of calls in turn.
+        let detail = if trial.steps.iter().any(|step| step.concurrent > 0) { "some at once" } else { "" };
+        if !pairs.is_empty() {
+            listen(Question { aspect: Aspect::Sequence, tool: "", detail }, &pairs);
+        }
+    }
+
+    fn ask_of_call(&self, step: &Step, listen: &mut impl Listener) {
+        let arena = &self.arena;
+        let about = |aspect, detail| Question { aspect, tool: step.tool, detail };
+        listen(about(Aspect::Failed, ""), yes_if(step.has_failed));
+        if let Some(agent) = step.agent {
+            listen(about(Aspect::Agent, ""), &[agent.as_bytes()]);
+        }
+        let Arguments::Known { digest, body } = &step.arguments else { return };
+        listen(about(Aspect::Fingerprint, "."), &[&digest.to_le_bytes()]);
+        let Some(Ok(arguments)) = body.as_ref().map(|body| json::parse(body, arena)) else { return };
+        let hidden = if self.hides_credentials { hash_credentials(arguments, arena) } else { None };
+        let mut leaves = Vec::new();
+        find_leaves(hidden.unwrap_or(arguments), ".", arena, &mut leaves);
+        let mut text = Vec::new();
+        for &(path, value) in &leaves {
+            text.clear();
+            let _exact = write_value(&mut text, value);
+            listen(about(Aspect::Value, path), &[&text]);
+            if let Some(starts) = first_words(value) {
+                listen(about(Aspect::FirstWords, path), &starts);
+            }
+            if let Some(range) = magnitude(value) {
+                listen(about(Aspect::Magnitude, path), &[range.as_bytes()]);
+            }
+        }
+        let mut paths: Vec<&[u8]> = leaves.iter().map(|(path, _)| path.as_bytes()).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        listen(about(Aspect::Argument, ""), &paths);
     }
 }
 
@@ -133,39 +189,8 @@ fn ask_order(steps: &[Step], listen: &mut impl Listener) {
     }
 }
 
-fn ask_of_call(step: &Step, arena: &Bump, listen: &mut impl Listener) {
-    let about = |aspect, detail| Question { aspect, tool: step.tool, detail };
-    listen(about(Aspect::Failed, ""), yes_if(step.has_failed));
-    if let Some(agent) = step.agent {
-        listen(about(Aspect::Agent, ""), &[agent.as_bytes()]);
-    }
-    let Arguments::Known { digest, body } = &step.arguments else { return };
-    listen(about(Aspect::Fingerprint, "."), &[&digest.to_le_bytes()]);
-    let Some(Ok(arguments)) = body.as_ref().map(|body| json::parse(body, arena)) else { return };
-    let mut leaves = Vec::new();
-    find_leaves(arguments, ".", arena, &mut leaves);
-    let mut text = Vec::new();
-    for &(path, value) in &leaves {
-        text.clear();
-        let _exact = write_value(&mut text, value);
-        listen(about(Aspect::Value, path), &[&text]);
-        if let Some(starts) = first_words(value) {
-            listen(about(Aspect::FirstWords, path), &starts);
-        }
-    }
-    let mut paths: Vec<&[u8]> = leaves.iter().map(|(path, _)| path.as_bytes()).collect();
-    paths.sort_unstable();
-    paths.dedup();
-    listen(about(Aspect::Argument, ""), &paths);
-}
-
 /// The values with nothing inside them, and their paths. The items of an array share a path, as do keys that are data.
 fn find_leaves<'a>(value: Value<'a>, path: &'a str, arena: &'a Bump, leaves: &mut Vec<(&'a str, Value<'a>)>) {
-    let join = |parts: [&str; 3]| {
-        let mut joined = bumpalo::collections::String::with_capacity_in(parts.map(str::len).iter().sum(), arena);
-        parts.iter().for_each(|part| joined.push_str(part));
-        joined.into_bump_str()
-    };
     match value {
         _ if leaves.len() == MOST_VALUES => {}
         Value::Object([]) if path == "." => {}
@@ -173,11 +198,11 @@ fn find_leaves<'a>(value: Value<'a>, path: &'a str, arena: &'a Bump, leaves: &mu
             let dot = if path == "." { "" } else { "." };
             for &(key, member) in members.iter().take(MOST_VALUES) {
                 let name = str::from_utf8(key).ok().filter(|_| is_field_name(key));
-                find_leaves(member, join([path, dot, name.unwrap_or("*")]), arena, leaves);
+                find_leaves(member, join([path, dot, name.unwrap_or("*")], arena), arena, leaves);
             }
         }
         Value::Array(items @ [_, ..]) => {
-            let path = join([path, "[]", ""]);
+            let path = join([path, "[]", ""], arena);
             items.iter().take(MOST_VALUES).for_each(|&item| find_leaves(item, path, arena, leaves));
         }
         _ => leaves.push((path, value)),
@@ -193,4 +218,19 @@ fn first_words(value: Value<'_>) -> Option<[&[u8]; 2]> {
     let first = &text[..spaces.next()?];
     let is_capitalised = matches!(first, [b'A'..=b'Z'] | [b'A'..=b'Z', b'a'..=b'z' | b'\'', ..]);
     (!is_capitalised).then(|| [first, &text[..spaces.next().unwrap_or(text.len())]])
+}
+
+/// The powers of ten that a number lies between.
+fn magnitude(value: Value) -> Option<CompactString> {
+    let Value::Number(_) = value else { return None };
+    let number = value.to_number::<f64>().filter(|number| number.is_normal())?;
+    let power = number.abs().log10().floor() as i32;
+    let sign = if number < 0.0 { "-" } else { "" };
+    Some(format_compact!("{sign}1e{power} and {sign}1e{}", power + 1))
+}
+
+fn join<'a>(parts: [&str; 3], arena: &'a Bump) -> &'a str {
+    let mut joined = bumpalo::collections::String::with_capacity_in(parts.map(str::len).iter().sum(), arena);
+    parts.iter().for_each(|part| joined.push_str(part));
+    joined.into_bump_str()
 }

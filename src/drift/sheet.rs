@@ -152,7 +152,8 @@ impl Sheet {
     }
 
     fn agreement_term(&self, question: Key) -> Option<Term<Measure>> {
-        let has_agreement = matches!(self.aspect, Aspect::ToolSet | Aspect::Value | Aspect::Fingerprint);
+        let has_agreement =
+            matches!(self.aspect, Aspect::ToolSet | Aspect::Sequence | Aspect::Value | Aspect::Fingerprint);
         let is_shared = |replies: &[Reply]| replies[0].run != replies[replies.len() - 1].run;
         // Two runs agree as much however they are dealt.
         if !has_agreement || self.members.len() < 3 || !self.by_answer().any(is_shared) {

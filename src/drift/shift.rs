@@ -6,7 +6,6 @@ use super::question::Aspect;
 use super::sheet::Measure;
 use super::statistic::Tested;
 use super::trial::{BASELINE, CANDIDATE};
-use crate::sensitive::is_credential;
 use serde::{Serialize, Serializer};
 
 /// By default a shift matters from this size on, or if it makes something twice as likely or half.
@@ -25,6 +24,7 @@ pub enum Kind {
     Called,
     Count,
     ToolSet,
+    Sequence,
     Failed,
     Agent,
     Before,
@@ -34,6 +34,7 @@ pub enum Kind {
     /// How often it has one of its common values.
     Value,
     FirstWords,
+    Magnitude,
 }
 
 /// A side, by name.
@@ -64,10 +65,10 @@ pub struct Shift {
     pub cases: Vec<CaseFigures>,
     /// The number of cases that moved this way.
     pub affected_cases: usize,
-    /// The value that is counted, or for `values` a typical one of the candidate.
+    /// The value that is counted, or for a measure of agreement a typical one of the candidate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
-    /// For `values`, a typical one of the baseline.
+    /// For a measure of agreement, a typical one of the baseline.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline_value: Option<String>,
     /// The side with fewer calls, if its runs are not known to be complete.
@@ -123,7 +124,12 @@ impl Shift {
         };
         match shift.measure {
             Kind::Passed | Kind::RunFailed | Kind::Failed => {}
-            Kind::ToolSet => shift.may_be_loss = side_that_may_have_lost(mean_calls(effect), effect),
+            Kind::ToolSet | Kind::Sequence => {
+                // These answers are names of tools, which are no secret.
+                shift.baseline_value = old.as_ref().and_then(value).filter(|tools| !tools.is_empty());
+                shift.value = new.as_ref().and_then(value).filter(|tools| !tools.is_empty());
+                shift.may_be_loss = side_that_may_have_lost(mean_calls(effect), effect);
+            }
             Kind::Called | Kind::Count => {
                 shift.name.clone_from(&words.answer);
                 shift.may_be_loss = side_that_may_have_lost([baseline, candidate], effect);
@@ -136,7 +142,7 @@ impl Shift {
                 shift.baseline_value = old.as_ref().filter(|_| shows_values).and_then(value);
                 shift.value = new.as_ref().filter(|_| shows_values).and_then(value);
             }
-            Kind::Value | Kind::FirstWords => {
+            Kind::Value | Kind::FirstWords | Kind::Magnitude => {
                 shift.path.clone_from(&words.detail);
                 shift.value = value(words).filter(|_| shows_values);
             }
@@ -177,6 +183,8 @@ fn kind(aspect: Aspect, measure: Measure) -> Kind {
         Aspect::Called => Kind::Called,
         Aspect::Count => Kind::Count,
         Aspect::ToolSet => Kind::ToolSet,
+        Aspect::Sequence => Kind::Sequence,
+        Aspect::Magnitude => Kind::Magnitude,
         Aspect::Failed => Kind::Failed,
         Aspect::Agent => Kind::Agent,
         Aspect::Before => Kind::Before,
@@ -221,8 +229,7 @@ fn side_that_may_have_lost([baseline, candidate]: [f64; 2], effect: &Effect) -> 
 
 /// An answer as it may be shown. A fingerprint says nothing, and a credential is never shown.
 fn value(words: &Words) -> Option<String> {
-    let is_secret = words.detail.split(['.', '[']).any(|key| is_credential(key.as_bytes()));
-    if words.aspect == Aspect::Fingerprint || is_secret {
+    if words.aspect == Aspect::Fingerprint || words.is_secret {
         return None;
     }
     Some(match words.answer.char_indices().nth(LONGEST_VALUE) {

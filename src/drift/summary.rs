@@ -40,7 +40,7 @@ pub enum Doubt {
     RunsLeftOut,
     /// The oracle lacks more runs than `--tolerate` covers.
     NoOracleEntry,
-    /// Only one side recorded arguments, so a change in them could not be seen.
+    /// Only one side recorded some tool's arguments, so a change in them could not be seen.
     UnknownArgs,
 }
 
@@ -59,6 +59,9 @@ pub struct Counts {
     /// Calls whose arguments were hidden or cut.
     #[serde(skip_serializing_if = "is_zero")]
     pub unknown_args: usize,
+    /// The tools whose arguments only the other side recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden_tools: Vec<&'static str>,
     /// The incomplete runs, by their first finding.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub findings: BTreeMap<String, usize>,
@@ -75,11 +78,6 @@ impl Counts {
     pub fn share_left_out(&self) -> f64 {
         let left_out = self.incomplete + self.unpaired;
         left_out as f64 / (self.runs + left_out).max(1) as f64
-    }
-
-    /// The share of its calls whose arguments are unknown.
-    pub fn share_unknown(&self) -> f64 {
-        self.unknown_args as f64 / self.calls.max(1) as f64
     }
 }
 

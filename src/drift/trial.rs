@@ -1,5 +1,6 @@
 //! A run as the comparison sees it, and the runs of one case on both sides.
 
+use crate::evidence::Completeness;
 use compact_str::CompactString;
 use std::collections::BTreeMap;
 
@@ -37,8 +38,8 @@ pub struct Trial {
     pub has_failed: Option<bool>,
     /// What its oracle says.
     pub has_passed: Option<bool>,
-    /// Whether something shows that it lost no call.
-    pub is_known_complete: bool,
+    /// What it may have lost without a sign. Only simulated runs have none.
+    pub completeness: Option<Completeness>,
     pub usage: Usage,
 }
 
@@ -46,6 +47,27 @@ impl Trial {
     /// The tool of each call.
     pub fn tools(&self) -> Vec<&'static str> {
         self.steps.iter().map(|step| step.tool).collect()
+    }
+
+    /// The same, with calls that may swap put in the order of their names.
+    pub fn tools_in_order(&self) -> Vec<&'static str> {
+        let mut tools = self.tools();
+        let mut start = 0;
+        let mut end = 0;
+        for (place, step) in self.steps.iter().enumerate() {
+            end = end.max(place + step.concurrent as usize);
+            if place == end {
+                tools[start..=end].sort_unstable();
+                start = end + 1;
+            }
+        }
+        tools
+    }
+
+    /// Whether it may have made and lost the call `step` of `other`.
+    pub fn may_have_lost(&self, step: &Step, other: &Self) -> bool {
+        let both = self.completeness.as_ref().zip(other.completeness.as_ref());
+        both.is_some_and(|(own, other)| own.may_have_lost_call_of(step.agent, step.is_name_only, other))
     }
 }
 
@@ -55,6 +77,8 @@ pub struct Step {
     pub tool: &'static str,
     pub agent: Option<&'static str>,
     pub has_failed: bool,
+    /// Whether it left no span.
+    pub is_name_only: bool,
     /// How many of the calls right after it ran at the same time, or were asked for in the same turn.
     pub concurrent: u32,
     pub arguments: Arguments,

@@ -1,7 +1,7 @@
 //! A call's arguments as they may be shown. Every way out of here masks what is named like a credential.
 
 use crate::json::{self, Value, write_value};
-use crate::sensitive::is_credential;
+use crate::rules::hash_credentials;
 use bumpalo::Bump;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -34,7 +34,8 @@ impl<'r> Arguments<'r> {
     where
         'r: 'a,
     {
-        mask(json::parse(self.0, arena).unwrap_or_default(), arena)
+        let value = json::parse(self.0, arena).unwrap_or_default();
+        hash_credentials(value, arena).map_or(value, |hashed| mask(value, hashed, arena))
     }
 }
 
@@ -45,19 +46,20 @@ impl Serialize for Arguments<'_> {
     }
 }
 
-fn mask<'a>(value: Value<'a>, arena: &'a Bump) -> Value<'a> {
-    match value {
-        Value::Object(members) => {
-            // Headers and variables often come as a list of names and values.
-            let is_secret_pair = ["name", "key"].iter().any(|key| is_credential(value.get(key).label(arena)));
-            let masked = members.iter().map(|&(key, member)| {
-                let is_secret = is_credential(key) || is_secret_pair && key == b"value";
-                (key, if is_secret { Value::text(MASK) } else { mask(member, arena) })
-            });
+/// `value` with a mask wherever `hashed` has a hash for it. Even a hash would give a short secret away.
+fn mask<'a>(value: Value<'a>, hashed: Value<'a>, arena: &'a Bump) -> Value<'a> {
+    match (value.opened(arena), hashed.opened(arena)) {
+        (Value::Object(members), Value::Object(hashed)) => {
+            let masked =
+                members.iter().zip(hashed).map(|(&(key, member), &(_, hashed))| (key, mask(member, hashed, arena)));
             Value::Object(arena.alloc_slice_fill_iter(masked))
         }
-        Value::Array(items) => Value::Array(arena.alloc_slice_fill_iter(items.iter().map(|&item| mask(item, arena)))),
-        other => other,
+        (Value::Array(items), Value::Array(hashed)) => {
+            let masked = items.iter().zip(hashed).map(|(&item, &hashed)| mask(item, hashed, arena));
+            Value::Array(arena.alloc_slice_fill_iter(masked))
+        }
+        _ if value.spelling() == hashed.spelling() => value,
+        _ => Value::text(MASK),
     }
 }
 

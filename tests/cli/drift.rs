@@ -121,6 +121,43 @@ fn each_kind_of_change_is_one_line() {
 }
 
 #[test]
+fn changes_of_order_that_cancel_over_cases_or_follow_the_first_calls_are_seen() {
+    let by_case = |orders: [&'static str; 2]| move |case: usize, _| tools(orders[case % 2])(0, 0);
+    let ran = sides([6, 2], by_case(["a b", "b a"]), by_case(["b a", "a b"])).run("tg-drift old new");
+    assert_eq!(only_shift(ran, &["measure"]), json!(["sequence"]));
+    let ran = sides([6, 2], tools("test edit test"), tools("test test edit")).run("tg-drift old new");
+    assert_eq!(only_shift(ran, &["baseline_value", "value"]), json!(["edit → test", "test → test"]));
+}
+
+#[test]
+fn a_change_of_unit_is_seen_in_amounts_that_never_repeat() {
+    let paying =
+        |least: usize| move |case: usize, trial: usize| vec![call("pay", json!({"sum": least + case * 7 + trial}))];
+    let ran = sides([6, 2], paying(1000), paying(100_000)).run("tg-drift old new");
+    assert_eq!(only_shift(ran, &["measure", "path", "value"]), json!(["magnitude", ".sum", null]));
+    sides([6, 2], paying(1000), paying(1100)).run("tg-drift old new").exits(0);
+}
+
+#[test]
+fn a_lost_sub_agent_may_be_loss_though_the_closing_prompt_arrived() {
+    let run = |agents: &'static [&'static str]| {
+        move |case: usize, trial: usize| {
+            let place = json!({"trace_id": format!("{:032x}", 1 + case * 10 + trial), "run_span_id": id(9)});
+            let mut rows = vec![json!({"kind": "run", "span_id": id(9)})];
+            for (agent, number) in agents.iter().zip(1..) {
+                let (name, call_id) = (format!("tool_of_{agent}"), format!("call-{number}"));
+                let history = json!([{"name": name, "call_id": call_id}]);
+                rows.push(json!({"kind": "tool", "span_id": id(number), "agent": agent, "name": name, "call_id": call_id, "args": {}}));
+                rows.push(json!({"kind": "model", "span_id": id(number + 10), "agent": agent, "closing": true, "history": history}));
+            }
+            rows.into_iter().map(|row| with(place.clone(), row)).collect()
+        }
+    };
+    let ran = sides([6, 2], run(&["main", "sub"]), run(&["main"])).run("tg-drift old new");
+    assert_eq!(only_shift(ran, &["name", "may_be_loss"]), json!(["tool_of_sub", "candidate"]));
+}
+
+#[test]
 fn calls_that_overlap_may_swap() {
     let timed = |names: [&'static str; 2]| {
         move |_, _| {
@@ -159,9 +196,12 @@ fn values_and_keys_that_are_data_are_shown_only_on_request() {
     assert_eq!(only_shift(hashed, &["name", "path", "value"]), json!(["pay", ".", null]));
     shell.run("tg-drift old new --ignore .to && tg-drift old new --match-args ignore").exits(0);
 
-    let login = |key: &'static str| move |_, _| vec![call("login", json!({"api_key": key}))];
-    let out = sides([6, 2], login("sk-old"), login("sk-new")).run("tg-drift old new --show-values").exits(1).out;
-    assert!(out.contains(".api_key") && !out.contains("sk-"), "{out}");
+    let login = |key: &'static str| {
+        let args = json!({"api_key": key, "body": json!({"password": key}).to_string(), "h": [{"name": "Authorization", "value": key}]});
+        move |_, _| vec![call("login", args.clone())]
+    };
+    let out = sides([6, 2], login("sk-old 1"), login("sk-new 1")).run("tg-drift old new --show-values").exits(1).out;
+    assert!([".api_key", ".body", ".h[].value"].iter().all(|path| out.contains(path)) && !out.contains("sk-"), "{out}");
 }
 
 #[test]
@@ -184,8 +224,8 @@ fn nothing_passes_on_nothing() {
     assert_eq!(reason(&shell, "sed s/case-/other-/ new | tg-drift old"), "nothing_paired");
     assert_eq!(reason(&shell, "tg-drift old new --min-runs 13"), "runs_missing");
     assert_eq!(reason(&shell, "tg-drift old new --ignore-tool '*'"), "no_calls");
-    let hidden = |_, _| vec![json!({"name": "a", "args_state": "redacted"})];
-    assert_eq!(reason(&sides([6, 2], tools("a"), hidden), "tg-drift old new"), "unknown_args");
+    let hidden = |_, _| [tools("b c")(0, 0), vec![json!({"name": "a", "args_state": "redacted"})]].concat();
+    assert_eq!(reason(&sides([6, 2], tools("b c a"), hidden), "tg-drift old new"), "unknown_args");
     for usage in ["--alpha 0", "--alpha 1", "--alpha nan", "--tolerate 5", "--min-shift=-1", "missing"] {
         shell.run(&format!("tg-drift old new {usage}")).exits(3);
     }

@@ -76,6 +76,7 @@ fn long_values_give_way_to_short_ones() {
 #[test]
 fn credentials_are_masked_in_every_format() {
     let args = json!({"api_key": "hunter1", "list": [{"db": {"dbPassword": ["hunter2"]}}], "max_tokens": 4321,
+                      "body": "{\"password\":\"hunter4\"}", "long": vec![json!({"secret": "hunter5"}); 5000],
                       "headers": [{"name": "Authorization", "value": "hunter3"}]});
     let rows = ndjson([&json!({"run_id": "r", "name": "t", "args": args})]);
     for flags in ["--width 300", "--full", "--format ndjson", "--format html"] {

@@ -28,6 +28,7 @@ pub fn predicate(shift: &Shift, markup: Markup) -> String {
         Kind::Called => format!("called in {old} of runs, now {new}"),
         Kind::Count => format!("called {old} times a run, now {new}"),
         Kind::ToolSet => format!("cases use other tools: runs match {old} within a side, {new} across"),
+        Kind::Sequence => format!("calls come in another order: runs match {old} within a side, {new} across"),
         Kind::Failed => format!("failed in {old} of calls, now {new}"),
         Kind::Agent => format!("called by {other} in {old} of calls, now {new}"),
         Kind::Before => format!("came before {other} in {old} of runs with both, now {new}"),
@@ -36,6 +37,10 @@ pub fn predicate(shift: &Shift, markup: Markup) -> String {
         Kind::Value => match value {
             Some(value) => format!("{path} was {value} in {old} of calls, now {new}"),
             None => format!("{path} had a certain value in {old} of calls, now {new}"),
+        },
+        Kind::Magnitude => match value {
+            Some(value) => format!("{path} was between {value} in {old} of calls, now {new}"),
+            None => format!("{path} had a certain order of magnitude in {old} of calls, now {new}"),
         },
         Kind::FirstWords => match value {
             Some(value) => format!("{path} started with \"{value}\" in {old} of calls, now {new}"),
@@ -115,7 +120,7 @@ pub fn headline(summary: &Summary) -> String {
         Doubt::NoCalls => "no run made a tool call, so there was nothing to compare",
         Doubt::RunsLeftOut => "no change was seen, but some runs were left out",
         Doubt::NoOracleEntry => "no change was seen, but the oracle does not list every run",
-        Doubt::UnknownArgs => "no change was seen, but only one side recorded its arguments",
+        Doubt::UnknownArgs => "no change was seen, but some arguments were recorded on one side only",
     };
     why.into()
 }
@@ -135,8 +140,9 @@ pub fn remarks(comparison: &Comparison, markup: Markup) -> Vec<String> {
         remarks.extend(left_out(side, counts, markup));
     }
     remarks.extend(advice(summary));
-    let has_value =
-        |shift: &Shift| matches!(shift.measure, Kind::Values | Kind::Value | Kind::FirstWords) && shift.path != ".";
+    let has_value = |shift: &Shift| {
+        matches!(shift.measure, Kind::Values | Kind::Value | Kind::FirstWords | Kind::Magnitude) && shift.path != "."
+    };
     if !comparison.shows_values && comparison.shifts.iter().any(has_value) {
         remarks.push("Values are hidden; --show-values shows them.".into());
     }
@@ -148,7 +154,7 @@ pub fn remarks(comparison: &Comparison, markup: Markup) -> Vec<String> {
     match summary.could_miss {
         Some(1.0) => remarks.push("With so few runs, any shift in a noisy behaviour could have been missed.".into()),
         Some(share) => remarks.push(format!(
-            "A shift of under {:.0} points in the share of runs that do something could have been missed.",
+            "A shift of under {:.0} points in the share of runs that call a tool could have been missed.",
             (share * 100.0).ceil()
         )),
         None => {}
@@ -179,6 +185,10 @@ fn left_out(side: &str, counts: &Counts, markup: Markup) -> Vec<String> {
     }
     if counts.no_oracle_entry > 0 {
         remarks.push(format!("Not in the oracle: {}.", runs(counts.no_oracle_entry)));
+    }
+    if !counts.hidden_tools.is_empty() {
+        let tools = first_few(counts.hidden_tools.iter().map(|tool| markup.quote(tool)), counts.hidden_tools.len());
+        remarks.push(format!("The {side} lacks the arguments of {tools}."));
     }
     if counts.unknown_args > 0 {
         let calls = plural(counts.calls, &format!("{side} call"));
