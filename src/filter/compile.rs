@@ -41,12 +41,12 @@ impl Variable {
 
 /// Where a term stands: the names in scope, innermost last, and what `.` is.
 #[derive(Clone, Copy)]
-struct Place<'s> {
+struct Site<'s> {
     scope: &'s [Binding],
     input: Input,
 }
 
-impl Place<'_> {
+impl Site<'_> {
     fn piped(self) -> Self {
         Self { input: Input::Value, ..self }
     }
@@ -62,13 +62,13 @@ impl Place<'_> {
 
 /// Compiles `term`. With `is_native` unset all of it goes to jaq, which tests compare against.
 pub(super) fn compile(term: &'static Term, scope: &[Binding], input: Input, is_native: bool) -> Filter {
-    let (mut compiler, place) = (Compiler { slot_count: 0 }, Place { scope, input });
-    let body = if is_native { compiler.term(term, place) } else { for_jaq(term, place) };
+    let (mut compiler, site) = (Compiler { slot_count: 0 }, Site { scope, input });
+    let body = if is_native { compiler.term(term, site) } else { for_jaq(term, site) };
     Filter { body, slot_count: compiler.slot_count, input }
 }
 
-fn for_jaq(term: &'static Term, place: Place) -> Many {
-    pipe(Many::One(place.dot()), Many::Jaq(Box::new(Piece::new(term, place.scope))))
+fn for_jaq(term: &'static Term, site: Site) -> Many {
+    pipe(Many::One(site.dot()), Many::Jaq(Box::new(Piece::new(term, site.scope))))
 }
 
 struct Compiler {
@@ -76,8 +76,8 @@ struct Compiler {
 }
 
 impl Compiler {
-    fn term(&mut self, term: &'static Term, place: Place) -> Many {
-        self.native(term, place).unwrap_or_else(|| for_jaq(term, place))
+    fn term(&mut self, term: &'static Term, site: Site) -> Many {
+        self.native(term, site).unwrap_or_else(|| for_jaq(term, site))
     }
 
     fn new_slot(&mut self) -> usize {
@@ -121,37 +121,35 @@ impl Compiler {
         })
     }
 
-    fn native(&mut self, term: &'static Term, place: Place) -> Option<Many> {
+    fn native(&mut self, term: &'static Term, site: Site) -> Option<Many> {
         Some(match term {
-            Term::Id => Many::One(place.dot()),
+            Term::Id => Many::One(site.dot()),
             Term::Num(digits) if json::is_number(digits.as_bytes()) => constant(Value::Number(digits.as_bytes())),
-            Term::Str(None, parts) => self.string(parts, place)?,
+            Term::Str(None, parts) => self.string(parts, site)?,
             Term::Arr(None) => constant(Value::Array(&[])),
-            Term::Arr(Some(items)) => Many::One(One::Array(Box::new(self.term(items, place)))),
-            Term::Obj(members) => self.object(members, place)?,
-            Term::BinOp(left, op, right) => self.binary(left, op, right, place)?,
-            Term::TryCatch(body, None) => Many::Try(Box::new(self.term(body, place))),
+            Term::Arr(Some(items)) => Many::One(One::Array(Box::new(self.term(items, site)))),
+            Term::Obj(members) => self.object(members, site)?,
+            Term::BinOp(left, op, right) => self.binary(left, op, right, site)?,
+            Term::TryCatch(body, None) => Many::Try(Box::new(self.term(body, site))),
             Term::IfThenElse(branches, otherwise) => {
-                let last = otherwise.as_ref().map_or(Many::One(place.dot()), |term| self.term(term, place));
+                let last = otherwise.as_ref().map_or(Many::One(site.dot()), |term| self.term(term, site));
                 branches.iter().rfold(last, |otherwise, (test, then)| {
-                    let (test, then) = (self.term(test, place), self.term(then, place));
+                    let (test, then) = (self.term(test, site), self.term(then, site));
                     self.condition(test, then, otherwise)
                 })
             }
-            Term::Def(defs, body) => {
-                self.term(body, Place { scope: &place.with(defs.iter().map(Binding::Def)), ..place })
-            }
-            Term::Call(name, arguments) => self.call(name, arguments, place)?,
-            Term::Var(name) => Many::One(variable(name, place)?.expression()),
+            Term::Def(defs, body) => self.term(body, Site { scope: &site.with(defs.iter().map(Binding::Def)), ..site }),
+            Term::Call(name, arguments) => self.call(name, arguments, site)?,
+            Term::Var(name) => Many::One(variable(name, site)?.expression()),
             Term::Path(base, path) => {
-                let base = self.term(base, place);
-                path.0.iter().try_fold(base, |base, (part, opt)| self.step(base, part, *opt, place))?
+                let base = self.term(base, site);
+                path.0.iter().try_fold(base, |base, (part, opt)| self.step(base, part, *opt, site))?
             }
             _ => return None,
         })
     }
 
-    fn string(&mut self, parts: &'static [StrPart<&'static str, Term>], place: Place) -> Option<Many> {
+    fn string(&mut self, parts: &'static [StrPart<&'static str, Term>], site: Site) -> Option<Many> {
         let literal = |text: String| constant(Value::text(text.leak().as_bytes()));
         let (mut pieces, mut text) = (Vec::new(), String::new());
         for part in parts {
@@ -160,7 +158,7 @@ impl Compiler {
                 StrPart::Char(character) => text.push(*character),
                 StrPart::Term(term) => {
                     pieces.push(literal(std::mem::take(&mut text)));
-                    pieces.push(pipe(self.term(term, place), Many::One(One::Call(&functions::TO_STRING, Vec::new()))));
+                    pieces.push(pipe(self.term(term, site), Many::One(One::Call(&functions::TO_STRING, Vec::new()))));
                 }
             }
         }
@@ -168,15 +166,15 @@ impl Compiler {
         pieces.into_iter().try_rfold(literal(text), join)
     }
 
-    fn object(&mut self, members: &'static [(Term, Option<Term>)], place: Place) -> Option<Many> {
+    fn object(&mut self, members: &'static [(Term, Option<Term>)], site: Site) -> Option<Many> {
         let mut parts = Vec::new();
         for member in members {
             parts.extend(match member {
-                (key, Some(value)) => [self.term(key, place), self.term(value, place)],
-                (Term::Var(name), None) => [constant(Value::text(&name.as_bytes()[1..])), self.term(&member.0, place)],
-                (key, None) => match self.term(key, place) {
+                (key, Some(value)) => [self.term(key, site), self.term(value, site)],
+                (Term::Var(name), None) => [constant(Value::text(&name.as_bytes()[1..])), self.term(&member.0, site)],
+                (key, None) => match self.term(key, site) {
                     Many::One(One::Const(Value::String(key))) => {
-                        [constant(Value::String(key)), Many::One(member_of(place.dot(), key.raw()))]
+                        [constant(Value::String(key)), Many::One(member_of(site.dot(), key.raw()))]
                     }
                     _ => return None,
                 },
@@ -185,13 +183,13 @@ impl Compiler {
         self.combine(parts, One::Object)
     }
 
-    fn step(&mut self, base: Many, part: &'static Part<Term>, opt: Opt, place: Place) -> Option<Many> {
+    fn step(&mut self, base: Many, part: &'static Part<Term>, opt: Opt, site: Site) -> Option<Many> {
         let is_optional = matches!(opt, Opt::Optional);
         let guarded = |step: Many| if is_optional { Many::Try(Box::new(step)) } else { step };
         let index = match part {
             Part::Range(None, None) => return Some(pipe(base, guarded(Many::Iterate))),
             Part::Range(..) => return None,
-            Part::Index(index) => self.term(index, place),
+            Part::Index(index) => self.term(index, site),
         };
         let lookup = |base: One, index: Value<'static>| match index {
             Value::String(key) => member_of(base, key.raw()),
@@ -210,22 +208,22 @@ impl Compiler {
         left: &'static Term,
         op: &'static BinaryOp<&'static str>,
         right: &'static Term,
-        place: Place,
+        site: Site,
     ) -> Option<Many> {
         match (left, op) {
             // These leave the span in place, and so keep its lookups direct.
-            (Term::Id, BinaryOp::Pipe(None)) => return Some(self.term(right, place)),
+            (Term::Id, BinaryOp::Pipe(None)) => return Some(self.term(right, site)),
             (Term::Call("select", test), BinaryOp::Pipe(None))
-                if test.len() == 1 && definition("select", 1, place).is_none() =>
+                if test.len() == 1 && definition("select", 1, site).is_none() =>
             {
-                let (test, then) = (self.term(&test[0], place), self.term(right, place));
+                let (test, then) = (self.term(&test[0], site), self.term(right, site));
                 return Some(self.condition(test, then, Many::Empty));
             }
-            (_, BinaryOp::Pipe(None)) => return Some(pipe(self.term(left, place), self.term(right, place.piped()))),
+            (_, BinaryOp::Pipe(None)) => return Some(pipe(self.term(left, site), self.term(right, site.piped()))),
             (_, BinaryOp::Pipe(Some(Pattern::Var(name)))) => {
-                let (values, slot) = (self.term(left, place), self.new_slot());
-                let scope = &place.with([Binding::Variable(name, Variable::Slot(slot))]);
-                return Some(bind(values, slot, self.term(right, Place { scope, ..place })));
+                let (values, slot) = (self.term(left, site), self.new_slot());
+                let scope = &site.with([Binding::Variable(name, Variable::Slot(slot))]);
+                return Some(bind(values, slot, self.term(right, Site { scope, ..site })));
             }
             (
                 _,
@@ -234,7 +232,7 @@ impl Compiler {
             _ => return None,
         }
         let truth = |operand| pipe(operand, Many::One(One::Not(Box::new(One::Not(Box::new(One::Identity))))));
-        Some(match (self.term(left, place), op, self.term(right, place)) {
+        Some(match (self.term(left, site), op, self.term(right, site)) {
             (Many::One(left), BinaryOp::Alt, Many::One(right)) => Many::One(One::Alt(Box::new(left), Box::new(right))),
             (left, BinaryOp::Alt, right) => Many::Alt(Box::new(left), Box::new(right)),
             (left, BinaryOp::And, right @ Many::One(_)) => self.pair(left, right, One::And)?,
@@ -251,23 +249,23 @@ impl Compiler {
         })
     }
 
-    fn call(&mut self, name: &str, arguments: &'static [Term], place: Place) -> Option<Many> {
-        if let Some((at, def)) = definition(name, arguments.len(), place) {
-            return self.inline(def, at, arguments, place);
+    fn call(&mut self, name: &str, arguments: &'static [Term], site: Site) -> Option<Many> {
+        if let Some((at, def)) = definition(name, arguments.len(), site) {
+            return self.inline(def, at, arguments, site);
         }
-        let dot = Many::One(place.dot());
+        let dot = Many::One(site.dot());
         Some(match (name, arguments) {
             ("null", []) => constant(Value::Null),
             ("true" | "false", []) => constant(Value::boolean(name == "true")),
             ("empty", []) => Many::Empty,
-            ("not", []) => Many::One(One::Not(Box::new(place.dot()))),
-            ("first", [outputs]) => Many::First(Box::new(self.term(outputs, place))),
+            ("not", []) => Many::One(One::Not(Box::new(site.dot()))),
+            ("first", [outputs]) => Many::First(Box::new(self.term(outputs, site))),
             ("select", [test]) => {
-                let test = self.term(test, place);
+                let test = self.term(test, site);
                 self.condition(test, dot, Many::Empty)
             }
             ("map", [item]) => {
-                Many::One(One::Array(Box::new(pipe(pipe(dot, Many::Iterate), self.term(item, place.piped())))))
+                Many::One(One::Array(Box::new(pipe(pipe(dot, Many::Iterate), self.term(item, site.piped())))))
             }
             ("strings" | "objects" | "arrays", []) => {
                 let wanted = One::Const(Value::text(String::from(&name[..name.len() - 1]).leak().as_bytes()));
@@ -276,20 +274,20 @@ impl Compiler {
             }
             _ => {
                 let function = functions::find(name, arguments.len())?;
-                let arguments = arguments.iter().map(|argument| self.term(argument, place.piped())).collect();
+                let arguments = arguments.iter().map(|argument| self.term(argument, site.piped())).collect();
                 pipe(dot, self.combine(arguments, |arguments| One::Call(function, arguments))?)
             }
         })
     }
 
     /// Inlines a definition. Recursion, and a filter passed as an argument, are left to jaq.
-    fn inline(&mut self, def: &'static Def, at: usize, arguments: &'static [Term], place: Place) -> Option<Many> {
+    fn inline(&mut self, def: &'static Def, at: usize, arguments: &'static [Term], site: Site) -> Option<Many> {
         if super::recursion::is_recursive(def) {
             return None;
         }
-        let (mut scope, mut bound) = (place.scope[..at].to_vec(), Vec::new());
+        let (mut scope, mut bound) = (site.scope[..at].to_vec(), Vec::new());
         for (&parameter, argument) in def.args.iter().zip(arguments) {
-            let variable = match self.term(argument, place) {
+            let variable = match self.term(argument, site) {
                 Many::One(One::Const(value)) => Variable::Const(value),
                 values if parameter.starts_with('$') => {
                     bound.push((values, self.new_slot()));
@@ -304,20 +302,20 @@ impl Compiler {
             scope.push(Binding::Def(Box::leak(Box::new(Def { name, args: Vec::new(), body: Term::Var(hidden) }))));
             scope.extend(parameter.starts_with('$').then_some(Binding::Variable(parameter, variable)));
         }
-        let body = self.term(&def.body, Place { scope: &scope, ..place });
+        let body = self.term(&def.body, Site { scope: &scope, ..site });
         Some(bound.into_iter().rfold(body, |body, (values, slot)| bind(values, slot, body)))
     }
 }
 
-fn definition(name: &str, arity: usize, place: Place) -> Option<(usize, &'static Def)> {
-    place.scope.iter().enumerate().rev().find_map(|(at, binding)| match binding {
+fn definition(name: &str, arity: usize, site: Site) -> Option<(usize, &'static Def)> {
+    site.scope.iter().enumerate().rev().find_map(|(at, binding)| match binding {
         Binding::Def(def) if def.name == name && def.args.len() == arity => Some((at, *def)),
         _ => None,
     })
 }
 
-fn variable(name: &str, place: Place) -> Option<Variable> {
-    place.scope.iter().rev().find_map(|binding| match binding {
+fn variable(name: &str, site: Site) -> Option<Variable> {
+    site.scope.iter().rev().find_map(|binding| match binding {
         Binding::Variable(bound, variable) if *bound == name => Some(*variable),
         _ => None,
     })

@@ -81,16 +81,21 @@ pub(super) static OWN: [Function; 12] = [
 
 /// Whether a string or a key anywhere in `value` has `word` in it.
 pub fn mentions(value: Value, word: &[u8], arena: &Bump) -> bool {
-    let is_in = |text: &[u8]| memchr::memmem::find(text, word).is_some();
+    // No writer escapes these characters, so megabytes of prompts need not be unescaped to find them.
+    let is_never_escaped = word.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _-.:".contains(byte));
+    matches!(value, Value::String(_) | Value::Array([_, ..]) | Value::LongArray(_) | Value::Object(_))
+        && is_found_in(value, &memchr::memmem::Finder::new(word), is_never_escaped, arena)
+}
+
+fn is_found_in(value: Value, word: &memchr::memmem::Finder, is_never_escaped: bool, arena: &Bump) -> bool {
+    let is_in = |text: &[u8]| word.find(text).is_some();
+    let is_inside = |inner: Value| is_found_in(inner, word, is_never_escaped, arena);
     match value {
-        // No writer escapes these characters, so megabytes of prompts need not be unescaped to find them.
-        Value::String(text) if word.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _-.:".contains(byte)) => {
-            is_in(text.raw())
-        }
+        Value::String(text) if is_never_escaped => is_in(text.raw()),
         Value::String(text) => is_in(text.bytes(arena)),
-        Value::LongArray(_) => mentions(value.opened(arena), word, arena),
-        Value::Array(items) => items.iter().any(|item| mentions(*item, word, arena)),
-        Value::Object(members) => members.iter().any(|(key, inner)| is_in(key) || mentions(*inner, word, arena)),
+        Value::LongArray(_) => is_inside(value.opened(arena)),
+        Value::Array(items) => items.iter().any(|item| is_inside(*item)),
+        Value::Object(members) => members.iter().any(|(key, inner)| is_in(key) || is_inside(*inner)),
         _ => false,
     }
 }

@@ -7,6 +7,7 @@
 pub mod blocks;
 mod canonical;
 mod cursor;
+mod digits;
 mod escape;
 pub mod masks;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod write;
 
 pub use canonical::{Canon, write_canonical};
 pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse, parse_body};
+pub use digits::nineteen_digits;
 pub use escape::{as_written, write_str};
 pub use text::Text;
 pub use value::{Member, Value};

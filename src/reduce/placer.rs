@@ -305,7 +305,8 @@ fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
     let mut tops = tops.into_iter();
     // What is left after the tops are spans whose parents form a ring.
     while let Some(key) = tops.next().or_else(|| tree.waiting.keys().next().copied()) {
-        let (mut orphans, mut told, mut told_outer) = (tree.waiting.swap_remove(&key).unwrap_or_default(), None, None);
+        let (mut orphans, mut last_run, mut last_outer_run) =
+            (tree.waiting.swap_remove(&key).unwrap_or_default(), None, None);
         while let part = tree.store.take(&mut orphans)?
             && !part.is_empty()
         {
@@ -319,9 +320,9 @@ fn place_orphans(tree: &mut Tree, is_whole: bool) -> io::Result<()> {
                     let own_run = orphan.part(Part::RunId);
                     // The lost parent of a nested run may be a call of a run around it.
                     if has_placed_runs && !own_run.is_empty() && own_run != id {
-                        tree.tell_of_lost_parent(scope, &orphan, &mut told_outer);
+                        tree.tell_of_lost_parent(scope, &orphan, &mut last_outer_run);
                     }
-                    tree.place(&orphan, Some(scope), Some(&mut told))?;
+                    tree.place(&orphan, Some(scope), Some(&mut last_run))?;
                 }
             }
         }

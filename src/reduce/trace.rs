@@ -11,11 +11,11 @@ use super::turns::Turns;
 use super::waiting::Siblings;
 use crate::adapter::Role;
 use crate::row::{GapRow, Ids, Kind, Row, Status};
-use calls::Call;
+use calls::PlacedCall;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
-use runs::{Run, RunIndex, Sealed};
+use runs::{PlacedRun, RunIndex, Sealed};
 use seal::Seal;
 
 /// An index into a trace's scopes.
@@ -81,8 +81,8 @@ pub struct Seen {
 pub struct Placed {
     pub seen: HashMap<u64, Seen>,
     scopes: Vec<Scope>,
-    calls: Vec<Call>,
-    runs: Vec<Run>,
+    calls: Vec<PlacedCall>,
+    runs: Vec<PlacedRun>,
     texts: Vec<u8>,
     trace_id: TextId,
     /// The scope beneath the last model span.
@@ -134,8 +134,8 @@ impl Placed {
         size_of::<(Self, Trace, [u128; 12])>()
             + self.seen.capacity() * 20
             + self.scopes.capacity() * size_of::<Scope>()
-            + self.calls.capacity() * size_of::<Call>()
-            + self.runs.capacity() * (size_of::<Run>() + 48)
+            + self.calls.capacity() * size_of::<PlacedCall>()
+            + self.runs.capacity() * (size_of::<PlacedRun>() + 48)
             + self.texts.capacity()
             + self.turns.size()
     }
@@ -155,7 +155,7 @@ impl Placed {
         self.scopes.len() as ScopeId - 1
     }
 
-    fn run_of(&self, scope: ScopeId) -> &Run {
+    fn run_of(&self, scope: ScopeId) -> &PlacedRun {
         &self.runs[self.scopes[scope as usize].run as usize]
     }
 

@@ -27,7 +27,7 @@ pub struct Tree<'t, 'o> {
 }
 
 /// The id of the run that last got a gap for a lost parent.
-pub type Told = Option<Box<[u8]>>;
+pub type LastRunWithGap = Option<Box<[u8]>>;
 
 /// A span whose children are being placed. An explicit stack, since traces can be any depth.
 struct Frame {
@@ -48,10 +48,15 @@ struct Parent {
 
 impl Tree<'_, '_> {
     /// Places a span under `parent`, or as a root. A span whose real parent is lost comes with
-    /// `told`, which its siblings share, so that a run gets one gap for each lost parent.
-    pub fn place(&mut self, fact: &Fact, parent: Option<ScopeId>, told: Option<&mut Told>) -> io::Result<()> {
+    /// `last_run`, which its siblings share, so that a run gets one gap for each lost parent.
+    pub fn place(
+        &mut self,
+        fact: &Fact,
+        parent: Option<ScopeId>,
+        last_run: Option<&mut LastRunWithGap>,
+    ) -> io::Result<()> {
         self.placed.name_trace(fact);
-        let mut stack = Vec::from_iter(self.place_one(fact, parent, told)?.map(|parent| self.open(parent)));
+        let mut stack = Vec::from_iter(self.place_one(fact, parent, last_run)?.map(|parent| self.open(parent)));
         while let Some(frame) = stack.last_mut() {
             if let Some(child) = Fact::first(&frame.part[frame.offset..]) {
                 frame.offset += child.packed.len();
@@ -100,10 +105,10 @@ impl Tree<'_, '_> {
     }
 
     /// Gives the run around `scope` a gap for an orphan's parent, unless it was the last to get one.
-    pub fn tell_of_lost_parent(&mut self, scope: ScopeId, orphan: &Fact, told: &mut Told) {
+    pub fn tell_of_lost_parent(&mut self, scope: ScopeId, orphan: &Fact, last_run: &mut LastRunWithGap) {
         self.placed.name_trace(orphan);
-        if told.as_deref() != Some(self.placed.run_id(scope)) {
-            *told = Some(self.placed.run_id(scope).into());
+        if last_run.as_deref() != Some(self.placed.run_id(scope)) {
+            *last_run = Some(self.placed.run_id(scope).into());
             let gap = GapRow { missing_span_id: orphan.part(Part::ParentId), ..GapRow::new(GapReason::MissingParent) };
             self.emitter.write_gap(self.placed, scope, gap);
         }
@@ -121,7 +126,7 @@ impl Tree<'_, '_> {
         &mut self,
         fact: &Fact,
         parent: Option<ScopeId>,
-        told: Option<&mut Told>,
+        last_run: Option<&mut LastRunWithGap>,
     ) -> io::Result<Option<Parent>> {
         if let Some(&seen) = self.placed.seen.get(&fact.span_key()) {
             self.place_again(seen, fact, parent);
@@ -131,8 +136,8 @@ impl Tree<'_, '_> {
         let mut scope = self.placed.enter_span(inherited, fact, starts_run);
         self.placed.turns.note(fact);
         let run_mark = starts_run.then(|| self.emitter.mark());
-        if let Some(told) = told {
-            self.tell_of_lost_parent(scope, fact, told);
+        if let Some(last_run) = last_run {
+            self.tell_of_lost_parent(scope, fact, last_run);
         }
         if let reason @ [_, ..] = fact.part(Part::Gap) {
             self.emitter.write_gap(self.placed, scope, GapRow { reason, ..GapRow::default() });

@@ -1,27 +1,27 @@
 //! The parallel stage: one chunk to facts.
 
+pub use facts::Facts;
+pub(super) use facts::Piece;
 pub use records::reduce_view;
 
+mod facts;
 mod records;
 
-use super::census::Census;
 use super::extract::{Buffers, extract};
 use super::fact::{Draft, Fact, traits};
-use super::prompts::ChunkPrompts;
 use super::staged::{self, Staged};
 use super::{Output, Settings, requested};
 use crate::adapter::{Adapter, Asked, Failure, Reading, Role, describe_unknown};
 use crate::decode::{self, Arenas, LogRecord, Receiver};
 use crate::error::{Damage, Harm};
 use crate::fingerprint;
-use crate::input::{Chunk, Encoding, Losses, Notify, envelope};
+use crate::input::{Chunk, Encoding, envelope};
 use crate::json::{Value, write_value};
 use crate::row::{Kind, Row};
 use crate::session::Record;
 use crate::span::Span;
 use bumpalo::Bump;
-use std::ops::Range;
-use std::sync::Arc;
+use facts::Mark;
 
 /// What a worker keeps from chunk to chunk.
 #[derive(Default)]
@@ -31,90 +31,6 @@ pub struct Scratch {
     hashing: fingerprint::Scratch,
     /// For a span of a container, whose document holds the other arenas.
     view_arena: Bump,
-}
-
-/// What one chunk held.
-pub struct Facts {
-    pub(super) file: Arc<str>,
-    /// Packed facts, or finished lines for the outputs that need no placement.
-    bytes: Vec<u8>,
-    /// The packed events of sessions.
-    events: Vec<u8>,
-    /// Each with the length of `bytes` at the time, so that output does not depend on chunking.
-    marks: Vec<(usize, Mark)>,
-    /// Whether the last damage is a failed filter, after which nothing is read.
-    pub has_failed: bool,
-    pub(super) census: Census,
-    pub(super) prompts: ChunkPrompts,
-}
-
-/// What may lie between two spans.
-enum Mark {
-    Damage(Damage),
-    EndOfRequest,
-    Events(Range<usize>),
-}
-
-/// A stretch of a chunk's output, or what lies between two.
-pub(super) enum Piece<'f> {
-    Bytes(&'f [u8]),
-    Damage(&'f Damage),
-    EndOfRequest,
-    Events(&'f [u8]),
-}
-
-impl Facts {
-    /// Input that could not be cut into chunks.
-    pub fn lost(damage: Damage) -> Self {
-        let file = damage.position.file.clone();
-        Self { marks: vec![(0, Mark::Damage(damage))], ..Self::new(file, Vec::new()) }
-    }
-
-    fn new(file: Arc<str>, bytes: Vec<u8>) -> Self {
-        Self {
-            file,
-            bytes,
-            events: Vec::new(),
-            marks: Vec::new(),
-            has_failed: false,
-            census: Census::default(),
-            prompts: ChunkPrompts::default(),
-        }
-    }
-
-    /// Enters the chunk in the account of what could not be read, and keeps the damage that needs a gap row.
-    pub fn note_losses(&mut self, losses: &mut Losses, notify: Notify) {
-        if !self.census.formats.is_empty() || self.census.other_signals > 0 {
-            losses.note_known(&self.file);
-        }
-        for (end, mark) in std::mem::take(&mut self.marks) {
-            if let Mark::Damage(damage) = &mark {
-                let needs_gap = losses.needs_gap(damage);
-                losses.note(damage, notify);
-                if !needs_gap {
-                    continue;
-                }
-            }
-            self.marks.push((end, mark));
-        }
-    }
-
-    /// The output and what lies between, in input order.
-    pub(super) fn pieces(&self) -> Vec<Piece<'_>> {
-        let mut pieces = Vec::new();
-        let mut start = 0;
-        for (end, mark) in &self.marks {
-            pieces.push(Piece::Bytes(&self.bytes[start..*end]));
-            pieces.push(match mark {
-                Mark::Damage(damage) => Piece::Damage(damage),
-                Mark::EndOfRequest => Piece::EndOfRequest,
-                Mark::Events(range) => Piece::Events(&self.events[range.clone()]),
-            });
-            start = *end;
-        }
-        pieces.push(Piece::Bytes(&self.bytes[start..]));
-        pieces
-    }
 }
 
 /// Whether a JSON document is of a format that workers read. Tools that take rows too go by this.

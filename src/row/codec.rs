@@ -63,7 +63,7 @@ macro_rules! fields {
         impl<$a> Fields<$a> for $name<$a> {
             const KEYS: &'static [&'static str] = &[$(stringify!($key)),*];
 
-            #[inline]
+            #[inline(always)]
             fn read_member(&mut self, key: &[u8], value: Value<$a>, arena: &$a Bump) -> Result<(), Misread> {
                 $(if key == stringify!($key).as_bytes() {
                     let misread = Misread { key: stringify!($key), expected: <$codec>::EXPECTED };
@@ -116,6 +116,11 @@ pub fn take<const N: usize>(packed: &mut &[u8]) -> [u8; N] {
     };
     *packed = rest;
     *bytes
+}
+
+#[inline]
+fn read_usual_time(value: Value) -> Option<u64> {
+    value.spelling().and_then(<[u8]>::as_array).and_then(json::nineteen_digits).or_else(|| read_time(value))
 }
 
 fn is_blank(value: Value) -> bool {
@@ -171,7 +176,7 @@ impl<'a, S: Scalar> Codec<'a> for S {
     type Field = Option<S::Value>;
     const EXPECTED: &'static str = <S as Scalar>::EXPECTED;
 
-    #[inline]
+    #[inline(always)]
     fn read(value: Value<'a>, _: &'a Bump) -> Option<Self::Field> {
         if is_blank(value) { Some(None) } else { <S as Scalar>::read(value).map(Some) }
     }
@@ -234,7 +239,7 @@ macro_rules! integer {
 
 integer! {
     /// Nanoseconds since the epoch. They are written as a string, because jq rounds such numbers.
-    Time: u64, "a time in nanoseconds", read by read_time, between b"\""
+    Time: u64, "a time in nanoseconds", read by read_usual_time, between b"\""
 }
 integer! {
     /// A number of things.

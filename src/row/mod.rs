@@ -75,7 +75,9 @@ impl<'a> Row<'a> {
         };
         let get = |key: &str| record.value.get(key);
         let is_receipt = || get("name").or(get("tool")).is_null() && !get("closed").is_null();
-        Ok(match get("kind") {
+        // A writer puts the kind first, which saves a search.
+        let kind = if let [(b"kind", kind), ..] = record.value.members() { *kind } else { get("kind") };
+        Ok(match kind {
             Value::Null if is_receipt() => {
                 let mut row = Self { original: Some(record), ..Self::default() };
                 row.kind = Kind::Receipt(row.read_fields(record));

@@ -3,6 +3,7 @@
 //! A dump gives the rows that `tg-reduce` would write for it, and all dumps among the inputs are
 //! one stream. Whatever cannot be read becomes a gap row. Nothing is read after unusable input.
 
+mod dump_rows;
 mod records;
 mod sorting;
 
@@ -13,17 +14,14 @@ use crate::error::{Damage, Outcome};
 use crate::fingerprint::{self, Hashed, Policy};
 use crate::input::{Buffer, Chunk, Framer, Inputs, Losses, Notify, Records, Splitting};
 use crate::parallel::{lock, map_in_order};
-use crate::reduce::{self, Budget, Facts, Hashing, Output, Reducer, Settings, Sink, reduce_chunk};
+use crate::reduce::{self, Budget, Facts, Hashing, Output, Reducer, Settings, reduce_chunk};
 use crate::row::Row;
 use bumpalo::Bump;
+use dump_rows::DumpRows;
 use sorting::{Content, Sorter};
-use std::io;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-
-/// The most rows of dumps in one batch.
-const BATCH_ROWS: usize = 4096;
 
 /// What a reader wants of a dump's calls beside their fingerprints. Files of rows give all they have.
 #[derive(Debug, Clone, Copy, Default)]
@@ -215,62 +213,4 @@ fn read_rows<G: Gatherer>(
         damage.push(found);
     }
     Parsed::Rows { batch: gatherer.take(), damage, known_file: records.has_any.then(|| chunk.start.file.clone()) }
-}
-
-/// Takes the rows that are made from dumps, in the serial stage.
-struct DumpRows<'d, G: Gatherer> {
-    gatherer: G,
-    policy: &'d Policy,
-    scratch: fingerprint::Scratch,
-    consume: &'d (dyn Fn(G::Batch) -> ControlFlow<()> + Sync),
-    /// Rows since the last batch.
-    count: usize,
-    /// Why a row was refused. None is taken after it.
-    refusal: Option<String>,
-    /// Whether the consumer wants no more.
-    is_closed: bool,
-}
-
-impl<'d, G: Gatherer> DumpRows<'d, G> {
-    fn new(gatherer: G, policy: &'d Policy, consume: &'d (dyn Fn(G::Batch) -> ControlFlow<()> + Sync)) -> Self {
-        Self { gatherer, policy, scratch: Default::default(), consume, count: 0, refusal: None, is_closed: false }
-    }
-
-    /// Why the rows are not all there, given how placement ended. The consumer gets a gap for it.
-    fn failure(mut self, placed: io::Result<()>) -> Option<String> {
-        let error = placed.err().filter(|_| !self.is_closed)?;
-        add_gap(&mut self.gatherer, None);
-        let _is_last = (self.consume)(self.gatherer.take());
-        Some(error.to_string())
-    }
-}
-
-impl<G: Gatherer> Sink for DumpRows<'_, G> {
-    fn row<'a>(&mut self, row: &Row<'a>, hashed: Option<Hashed>, arena: &'a Bump) {
-        if self.refusal.is_some() {
-            return;
-        }
-        let hashed = match hashed {
-            Some(hashed) => Ok(self.policy.with_rules(hashed)),
-            None => self.policy.hash(row, arena, &mut self.scratch),
-        };
-        let added = hashed.and_then(|hashed| self.gatherer.add(&Item { row, hashed, arena, chunk: None }));
-        self.refusal = added.err().map(|cause| format!("{}: {cause}", place_of_span(row)));
-        self.count += 1;
-    }
-
-    fn flush_if_full(&mut self) -> io::Result<()> {
-        if self.count >= BATCH_ROWS { self.flush() } else { Ok(()) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if std::mem::take(&mut self.count) > 0 {
-            self.is_closed = (self.consume)(self.gatherer.take()).is_break();
-        }
-        match &self.refusal {
-            Some(cause) => Err(io::Error::other(cause.clone())),
-            None if self.is_closed => Err(io::ErrorKind::BrokenPipe.into()),
-            None => Ok(()),
-        }
-    }
 }

@@ -10,7 +10,7 @@ use crate::row::Status;
 const DEEPEST_CALL_CHAIN: usize = 64;
 
 /// A call that has a row.
-pub struct Call {
+pub struct PlacedCall {
     name: u32,
     id: u32,
     identity: u32,
@@ -21,7 +21,7 @@ pub struct Call {
 }
 
 impl Placed {
-    pub fn call(&mut self, scope: ScopeId) -> Option<&mut Call> {
+    pub fn call(&mut self, scope: ScopeId) -> Option<&mut PlacedCall> {
         self.scopes[scope as usize].call.map(|call| &mut self.calls[call as usize])
     }
 
@@ -44,7 +44,7 @@ impl Placed {
         if self.is_seen_again(&outer, fact) {
             return None;
         }
-        self.calls.push(Call {
+        self.calls.push(PlacedCall {
             name: short_key(fact, Part::Name),
             id: short_key(fact, Part::CallId),
             identity: fact.identity(),

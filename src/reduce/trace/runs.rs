@@ -13,7 +13,7 @@ pub type RunIndex = u32;
 
 /// What is remembered of a run.
 #[derive(Default)]
-pub struct Run {
+pub struct PlacedRun {
     pub id: TextId,
     /// The span at which it starts, unless that is lost.
     pub span_id: TextId,
@@ -51,7 +51,7 @@ pub struct Sealed {
     pub has_uncounted_rows: bool,
 }
 
-impl Run {
+impl PlacedRun {
     pub fn has_crashed(&self) -> bool {
         self.last_step.is_some_and(|step| step.has_crashed)
     }
@@ -68,12 +68,12 @@ impl Run {
 }
 
 impl Placed {
-    fn run_mut(&mut self, scope: ScopeId) -> &mut Run {
+    fn run_mut(&mut self, scope: ScopeId) -> &mut PlacedRun {
         &mut self.runs[self.scopes[scope as usize].run as usize]
     }
 
     pub(super) fn add_run(&mut self, id: &[u8], span_id: &[u8]) -> u32 {
-        let run = Run { id: self.add_text(id), span_id: self.add_text(span_id), ..Run::default() };
+        let run = PlacedRun { id: self.add_text(id), span_id: self.add_text(span_id), ..PlacedRun::default() };
         self.runs.push(run);
         self.runs.len() as u32 - 1
     }
@@ -170,7 +170,7 @@ impl Placed {
 
     /// Whether some run is short of its seal.
     pub fn is_short_of_seal(&self) -> bool {
-        self.runs.iter().any(Run::is_short)
+        self.runs.iter().any(PlacedRun::is_short)
     }
 
     /// A scope of each run whose seal counts the spans of `scope`.
@@ -185,7 +185,7 @@ impl Placed {
         for (scope, id) in self.scopes.iter().zip(0..) {
             let outer = |run: &RunIndex| self.runs[*run as usize].sealed.as_ref()?.outer;
             let mut sealed_runs = std::iter::successors(scope.sealed_by, outer).map(|run| &self.runs[run as usize]);
-            if !self.runs[scope.run as usize].is_whole() && sealed_runs.any(Run::is_short) {
+            if !self.runs[scope.run as usize].is_whole() && sealed_runs.any(PlacedRun::is_short) {
                 doubted.entry(scope.run).or_insert(id);
             }
         }
