@@ -115,6 +115,8 @@ pub enum Origin {
     Written,
     /// From the model's request alone, so it is compared by name.
     Request(RequestKind),
+    /// From the request alone too, but of a tool that never has a span. It may have run, with any arguments.
+    Untraced,
 }
 
 /// The model turn that asked for several calls at once, counted within the run.
