@@ -1,8 +1,6 @@
 //! What the rest of an input says about a run. Each table is made when it is first needed.
 
-use crate::adapter;
 use crate::finding::Reason;
-use crate::row::RequestKind;
 use crate::run::{CallKey, ConversationKey, Gap, Name, RequestKey, RootKey, Run, Runs, SpanKey, TraceKey};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeSet;
@@ -101,10 +99,10 @@ impl<'r> InputIndex<'r> {
         run.gaps.iter().chain(shared.take(MOST_SHARED_GAPS)).chain(unplaced)
     }
 
-    /// What a request's name alone says of it. A name that has rows anywhere is a real tool after all.
-    pub(super) fn kind_by_name(&self, name: Name) -> Option<RequestKind> {
+    /// Whether any call of a tool has a row.
+    pub(super) fn is_traced(&self, tool: Name) -> bool {
         let tools = || self.all.groups().flat_map(|run| &run.calls).map(|call| call.name).collect();
-        adapter::kind_by_name(name.as_str()).filter(|_| !self.tools.get_or_init(tools).contains(&name))
+        self.tools.get_or_init(tools).contains(&tool)
     }
 
     /// Whether an earlier run of the same conversation made the call, so that it is history from before `run`.

@@ -6,7 +6,8 @@ use super::completeness::Turns;
 use super::pairing::pair_in_time;
 use super::requests::{self, CallLabel, NEIGHBOURS, Testified, are_concurrent};
 use super::{InputIndex, Leftovers, pair, pauses, unpaired};
-use crate::row::RequestKind;
+use crate::adapter;
+use crate::row::{RequestKind, Status};
 use crate::run::{Call, Interval, Model, Name, Origin, Run, Turn};
 
 /// A call that left no span.
@@ -21,23 +22,49 @@ pub struct Spanless {
     label: CallLabel,
     model: usize,
     turn: Option<Turn>,
+    is_requested: bool,
+    is_listed: bool,
+    /// Whether other calls of its tool have spans.
+    is_traced: bool,
 }
 
 impl Spanless {
-    /// The call as it is compared, if it is one. Of a run that lost nothing, an unanswered request was refused.
+    /// The call as it is compared, if it is one.
     pub fn to_call(&self, run: &Run, is_run_whole: bool) -> Option<Call> {
-        let kind = self.kind.or(is_run_whole.then_some(RequestKind::Refused))?;
+        let (origin, status) = match self.kind {
+            Some(RequestKind::Output) => return None,
+            Some(RequestKind::Refused) => (Origin::Request(RequestKind::Refused), Status::Error),
+            Some(kind) => (Origin::Request(kind), Status::Unset),
+            // In a run that lost nothing, a call that only a prompt lists is from before the run.
+            None if !is_run_whole || !self.is_requested => return None,
+            None if self.is_traced => (Origin::Request(RequestKind::Refused), Status::Error),
+            None => (Origin::Untraced, Status::Unset),
+        };
         let model = &run.models[self.model];
-        let call = Call {
+        Some(Call {
             agent: model.agent,
             root: model.root,
             time: Interval::of(self.at_ns, None),
             call_key: self.label.id,
             turn: self.turn,
-            status: if kind == RequestKind::Refused { crate::row::Status::Error } else { Default::default() },
-            ..Call::named(self.name?, Origin::Request(kind))
+            status,
+            ..Call::named(self.name?, origin)
+        })
+    }
+
+    /// Whether its reply was thrown away and the request made again: the next reply asks for the same tool,
+    /// and the closing prompt of that turn goes on without it.
+    fn was_retried(&self, models: &[Model]) -> bool {
+        let model = &models[self.model];
+        let mut later = models[self.model + 1..].iter().filter(|it| it.agent == model.agent && it.root == model.root);
+        let Some(next) = later.next().filter(|_| self.kind.is_none() && self.is_requested && !self.is_listed) else {
+            return false;
         };
-        (kind != RequestKind::Output).then_some(call)
+        let has_same_prompt = model.input_tokens.is_some() && model.input_tokens == next.input_tokens;
+        let is_of_its_turn =
+            |closing: &Model| !closing.history.is_empty() && (closing.opening.is_some() || has_same_prompt);
+        next.requested.iter().any(|call| call.name == self.name)
+            && later.find(|it| it.is_closing).is_some_and(is_of_its_turn)
     }
 }
 
@@ -93,6 +120,9 @@ impl Found<'_> {
                     label: call.label,
                     model: call.model,
                     turn: None,
+                    is_requested: false,
+                    is_listed: false,
+                    is_traced: false,
                 }),
             }
         }
@@ -122,9 +152,16 @@ pub fn hear(run: &Run, index: &InputIndex) -> Testimony {
         hear_prompts(&found, listed, index, &mut testimony);
     }
     for call in testimony.spanless.iter_mut().filter(|call| call.kind.is_none()) {
-        call.kind = call.name.and_then(|name| index.kind_by_name(name));
+        call.is_traced = call.name.is_some_and(|name| index.is_traced(name));
+        // A name that has rows is a real tool, whatever it sounds like.
+        call.kind = call.name.filter(|_| !call.is_traced).and_then(|name| adapter::kind_by_name(name.as_str()));
     }
-    testimony.turns = count_turns(&found, &testimony);
+    let lists_every_row;
+    (testimony.turns, lists_every_row) = count_turns(&found, &testimony);
+    // A trimmed prompt lacks calls too, but then it lacks some that have rows.
+    if lists_every_row {
+        testimony.spanless.retain(|call| !call.was_retried(&run.models));
+    }
     testimony
 }
 
@@ -145,6 +182,7 @@ fn hear_requests(found: &Found, testimony: &mut Testimony) {
     let starts_before = |call: &Call, at_ns: u64| call.time.is_some_and(|time| time.start < at_ns);
     let has_times = !testimony.spanless.is_empty() && run.calls.iter().all(|call| call.time.is_some());
     for call in &mut testimony.spanless {
+        call.is_requested = true;
         call.turn = turn_of(call.model);
         // The time of the request holds even if the requests before it were lost.
         if let Some(time) = run.models[call.model].time.filter(|_| has_times) {
@@ -167,7 +205,10 @@ fn hear_prompts(found: &Found, listed: &[Testified], index: &InputIndex, testimo
     let partners = pair(&labels(&unanswered), &labels(&testimony.spanless), Leftovers::All);
     for (call, partner) in unanswered.into_iter().zip(partners) {
         match partner.map(|partner| &mut testimony.spanless[partner]) {
-            Some(asked) => asked.kind = asked.kind.or(call.kind),
+            Some(asked) => {
+                asked.kind = asked.kind.or(call.kind);
+                asked.is_listed = true;
+            }
             None if call.label.id.is_some_and(|id| index.was_called_before(run, id)) => {}
             None => testimony.spanless.push(call),
         }
@@ -175,7 +216,8 @@ fn hear_prompts(found: &Found, listed: &[Testified], index: &InputIndex, testimo
 }
 
 /// An agent's turn is whole if its closing prompt lists all the calls that have rows, and no others.
-fn count_turns(found: &Found, testimony: &Testimony) -> Turns {
+/// Also tells whether the closing prompts leave no row out.
+fn count_turns(found: &Found, testimony: &Testimony) -> (Turns, bool) {
     let (run, spanless) = (found.run, &testimony.spanless);
     let mut turns = Turns::new(run.roots.len());
     let mut listed = Vec::new();
@@ -209,7 +251,7 @@ fn count_turns(found: &Found, testimony: &Testimony) -> Turns {
     for model in unpaired(&rowless, &excuses).map(|call| call.model).chain(lost) {
         turns.note_doubt(run.models[model].agent);
     }
-    turns
+    (turns, found.places.iter().all(|&place| is_listed[place]))
 }
 
 /// Whether a reply seems to end a turn, although its prompt is no witness.

@@ -6,7 +6,7 @@ use crate::error::{Error, Outcome, Result};
 use crate::fingerprint::{Hasher, Policy, Scratch};
 use crate::json;
 use crate::run::manifest::{ExpectedSpan, Manifest};
-use crate::run::{Call, Fingerprint, Run};
+use crate::run::{Call, Fingerprint, Origin, Run};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
@@ -78,6 +78,8 @@ impl Gate {
         let calls = receipt.calls_of(run);
         let failed = calls.iter().filter(|call| call.has_failed());
         let mut findings: Vec<Symptom> = failed.map(|call| symptom(Ailment::Error, call)).collect();
+        let untraced = calls.iter().filter(|call| call.origin == Origin::Untraced);
+        findings.extend(untraced.map(|call| symptom(Ailment::UnknownArgs, call)));
         if run.has_failed() == Some(true) {
             findings.push(Symptom { reason: Ailment::RunFailed, name: "".into(), span_id: "".into() });
         }

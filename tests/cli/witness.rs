@@ -181,3 +181,37 @@ fn nights_that_share_a_fixed_conversation_id_stay_apart() {
     let receipts = shell.run("tg-gate rows").exits(0).rows();
     assert_eq!(Vec::from_iter(receipts.iter().map(|it| it["sequence"].as_array().unwrap().len())), [9, 9]);
 }
+
+#[test]
+fn proof_does_not_pass_a_tool_that_is_never_traced() {
+    let [request, call] = step(0, 1, "refund");
+    let sealed = |calls: usize| with(root_row(0), json!({"whole_by": "seal", "calls": calls}));
+    let against_itself = |rows: &[Value]| feed("cat > rows; tg-diff rows rows", ndjson(rows));
+    assert_eq!(against_itself(&[request.clone(), sealed(0)]).exits(2).only()["reason"], "unknown_args");
+    let refused = step(0, 2, "refund")[0].clone();
+    against_itself(&[request, call, refused, sealed(1)]).exits(0);
+}
+
+#[test]
+fn in_a_proven_run_a_call_that_only_a_prompt_lists_is_from_before_it() {
+    let [request, call] = step(0, 1, "a");
+    let sealed = with(root_row(0), json!({"whole_by": "seal", "calls": 1}));
+    let reminded = with(request.clone(), json!({"history": [{"name": "refund", "call_id": "old"}]}));
+    let shell = Shell::new();
+    shell.save("base", ndjson(&[request, call.clone(), sealed.clone()]));
+    shell.feed("tg-diff base", ndjson(&[reminded, call, sealed])).exits(0);
+}
+
+#[test]
+fn a_reply_that_was_thrown_away_is_no_loss_unless_a_prompt_lists_it() {
+    let gate = |listed: &[usize], opening: Value| {
+        let history = Value::from_iter(listed.iter().map(|at| json!({"name": "a", "call_id": format!("call-{at}")})));
+        let closing = json!({"requested": [], "history": history, "closing": true, "opening": opening});
+        let [request, call] = step(0, 2, "a");
+        let rows = [step(0, 1, "a")[0].clone(), request, call, with(step(0, 3, "a")[0].clone(), closing), root_row(0)];
+        feed("tg-gate", ndjson(&rows)).status
+    };
+    assert_eq!(gate(&[2], json!(7)), 0);
+    assert_eq!(gate(&[1, 2], json!(7)), 2);
+    assert_eq!(gate(&[2], Value::Null), 2, "the request may be of an earlier turn, whose end is lost");
+}
