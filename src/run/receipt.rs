@@ -23,11 +23,11 @@ pub struct StoredReceipt {
 }
 
 /// What a sequence of fingerprints does not show of a run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub struct Tally {
-    run_failed: bool,
-    failed_calls: u64,
-    calls_without_span: u64,
+    pub run_failed: bool,
+    pub failed_calls: u64,
+    pub calls_without_span: u64,
 }
 
 impl Tally {
