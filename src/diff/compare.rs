@@ -6,6 +6,7 @@ use super::side::{Ending, Key, Part, Side};
 use super::verdict::{Answer, Change, Doubt, Which};
 use super::{Match, Settings};
 use crate::rules::Args;
+use crate::run::Tally;
 use foldhash::HashSet;
 
 impl Match {
@@ -81,15 +82,24 @@ impl Decision {
     }
 }
 
-/// A receipt does not say whether its run failed.
+/// Whether one run failed and the other did not, or a receipt counts other failures among as many calls.
 fn status_differs(base: &Side, candidate: &Side) -> bool {
-    let [base, candidate] = [&base.outline, &candidate.outline];
-    base.has_failed != candidate.has_failed && base.sequence().is_none() && candidate.sequence().is_none()
+    let has_other_failures =
+        |(a, b): (Tally, Tally)| a.failed_calls != b.failed_calls && a.calls_without_span == b.calls_without_span;
+    base.has_failed().zip(candidate.has_failed()).is_some_and(|(a, b)| a != b)
+        || base.len() == candidate.len() && base.tally.zip(candidate.tally).is_some_and(has_other_failures)
+}
+
+/// The side with fewer calls that left no span, if a receipt counts them.
+fn short_of_spanless_calls(base: &Side, candidate: &Side) -> Option<Which> {
+    let (base, candidate) = (base.tally?.calls_without_span, candidate.tally?.calls_without_span);
+    (base != candidate).then_some(if base < candidate { Which::Baseline } else { Which::Candidate })
 }
 
 /// Whether the candidate is certainly what the mode asks for.
 pub fn is_unchanged(base: &Side, candidate: &Side, settings: &Settings) -> bool {
     !status_differs(base, candidate)
+        && short_of_spanless_calls(base, candidate).is_none()
         && settings.mode.holds(&Pair::new(base, candidate, settings.args, Unknowns::Differ))
 }
 
@@ -99,9 +109,10 @@ pub fn decide(base: &Side, candidate: &Side, settings: &Settings) -> Decision {
         return Decision::Same;
     }
     let pair = Pair::new(base, candidate, settings.args, Unknowns::Match);
-    let may_hold = base.has_unknown || candidate.has_unknown || status_differs(base, candidate);
+    let short_side = short_of_spanless_calls(base, candidate);
+    let may_hold = base.has_unknown || candidate.has_unknown || short_side.is_some() || status_differs(base, candidate);
     let decision = if may_hold && settings.mode.holds(&pair) {
-        unknown(&pair)
+        short_side.map_or_else(|| unknown(&pair), Decision::MayHaveLost)
     } else if let Some(which) = Which::BOTH.into_iter().find(|&which| may_have_lost(which, &pair, settings)) {
         Decision::MayHaveLost(which)
     } else {
@@ -111,9 +122,10 @@ pub fn decide(base: &Side, candidate: &Side, settings: &Settings) -> Decision {
         return decision;
     }
     // The trace in which the run failed may be the one that was lost.
-    let sound = if base.outline.has_failed { Which::Candidate } else { Which::Baseline };
+    let sound = if base.has_failed() == Some(true) { Which::Candidate } else { Which::Baseline };
     let (side, other) = pair.sides(sound);
-    if side.outline.completeness.may_lack_a_trace_of(other.outline.completeness) {
+    // A receipt does not count its traces.
+    if side.outline.sequence().is_none() && side.outline.completeness.may_lack_a_trace_of(other.outline.completeness) {
         Decision::MayHaveLost(sound)
     } else {
         Decision::StatusDiffers

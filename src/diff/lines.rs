@@ -2,7 +2,7 @@
 
 use super::align::Step;
 use super::compare::{Decision, Explanation};
-use super::paths::{Differing, Shown, differences};
+use super::paths::{Differing, differences};
 use super::side::Side;
 use super::verdict::{Change, Line, NoValues, Verdict};
 use super::{Answer, ArgsMatch, Settings};
@@ -39,13 +39,17 @@ impl Lines<'_> {
         }
     }
 
-    /// The end of a run is the step after its last call.
+    /// The end of a run is the step after its last call. A receipt does not say which of its calls failed.
     fn run_status(&self) -> Line {
         Line {
             index: self.candidate.outline.run.map_or(0, |run| run.calls.len()),
-            change: Some(Change::RunStatus),
-            has_failed: self.candidate.outline.has_failed,
-            base_has_failed: self.base.outline.has_failed,
+            change: Some(if self.base.has_failed() == self.candidate.has_failed() {
+                Change::Status
+            } else {
+                Change::RunStatus
+            }),
+            has_failed: self.candidate.has_failed() == Some(true),
+            base_has_failed: self.base.has_failed() == Some(true),
             ..Line::default()
         }
     }
@@ -93,8 +97,7 @@ impl Lines<'_> {
             |call: &Entry, hashed| if call.args.fingerprint().is_some() { hashed } else { NoValues::NotRecorded };
         let base_body = base.args.body().ok_or_else(|| cause(base, NoValues::BaselineHashed))?;
         let body = call.args.body().ok_or_else(|| cause(call, NoValues::CandidateHashed))?;
-        let shown = Shown { all_keys: self.settings.shows_values, hashes_credentials: self.base.outline.run.is_none() };
-        let mut values = differences(base_body, body, shown);
+        let mut values = differences(base_body, body, self.settings.shows_values);
         // Members that the mode allows on one side are no difference.
         values.retain(|at| match self.settings.args {
             ArgsMatch::Subset => at.candidate.is_some() || !at.is_top_level,

@@ -10,6 +10,8 @@ use foldhash::HashMap;
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 
+const FRESH_AGENT: u32 = 0;
+
 /// What unknown arguments and results count as.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unknowns {
@@ -100,8 +102,9 @@ impl<'p> Pair<'p> {
 
     #[inline(always)]
     pub fn agents_agree(&self, base: usize, candidate: usize) -> bool {
-        let agents = self.base.keys[base].agent.zip(self.candidate.keys[candidate].agent);
-        !self.compares_agents || agents.is_none_or(|(base, candidate)| base == candidate)
+        let agents =
+            self.compared(&self.base.keys[base]).agent.zip(self.compared(&self.candidate.keys[candidate]).agent);
+        agents.is_none_or(|(base, candidate)| base == candidate)
     }
 
     /// That side, and the other one.
@@ -111,7 +114,10 @@ impl<'p> Pair<'p> {
 
     /// A key without what this pair does not compare.
     pub fn compared(&self, key: &Key) -> Key {
-        Key { agent: key.agent.filter(|_| self.compares_agents), ..*key }
+        // Agents that only one run has may be named afresh each time, so they all count as one.
+        let or_fresh =
+            |agent| if self.base.knows_agent(agent) && self.candidate.knows_agent(agent) { agent } else { FRESH_AGENT };
+        Key { agent: key.agent.filter(|_| self.compares_agents).map(or_fresh), ..*key }
     }
 
     #[inline(always)]

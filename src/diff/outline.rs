@@ -1,6 +1,8 @@
 //! A run or a snapshot, as a list of calls and the few facts that a comparison needs beside them.
 
+use crate::adapter::kind_by_name;
 use crate::evidence::{Assessment, Completeness};
+use crate::row::RequestKind;
 use crate::rules::{Args, Entry};
 use crate::run::{Call, Fingerprint, Run};
 use foldhash::HashMap;
@@ -71,6 +73,11 @@ impl<'r> Outline<'r> {
 
     /// Whether it may have made and lost a call that `other` has. A receipt's call is None.
     pub fn may_have_lost(&self, call: Option<&Entry>, other: &Self) -> bool {
+        // A tool that gives the answer is called after the closing prompt, which so cannot list it.
+        let is_unlisted = |call: &Entry| kind_by_name(call.name) == Some(RequestKind::Output);
+        if !self.completeness.has_whole_traces() && call.is_some_and(is_unlisted) {
+            return true;
+        }
         let agent = call.map(|call| call.agent).filter(|agent| !agent.is_empty());
         self.completeness.may_have_lost_call_of(
             agent,

@@ -23,28 +23,21 @@ pub struct Differing {
     pub candidate: Option<Box<RawValue>>,
 }
 
-/// What may be shown of arguments.
-#[derive(Clone, Copy)]
-pub struct Shown {
-    /// Whether a path may hold keys that look like data.
-    pub all_keys: bool,
-    pub hashes_credentials: bool,
-}
-
 /// The differences between two sets of canonical arguments, as paths that `--ignore` takes.
-pub fn differences(base: &[u8], candidate: &[u8], shown: Shown) -> Vec<Differing> {
+/// Credentials are hashed, and only with `shows_all_keys` does a path hold keys that look like data.
+pub fn differences(base: &[u8], candidate: &[u8], shows_all_keys: bool) -> Vec<Differing> {
     let arena = Bump::new();
     let read = |args| {
         let args = json::parse_body(args, &arena).ok()?;
-        shown.hashes_credentials.then(|| hash_credentials(args, &arena)).flatten().or(Some(args))
+        hash_credentials(args, &arena).or(Some(args))
     };
-    let mut walk = Walk { shown, path: String::new(), found: Vec::new() };
+    let mut walk = Walk { shows_all_keys, path: String::new(), found: Vec::new() };
     walk.compare(read(base), read(candidate), 0);
     walk.found
 }
 
 struct Walk {
-    shown: Shown,
+    shows_all_keys: bool,
     path: String,
     found: Vec<Differing>,
 }
@@ -79,7 +72,7 @@ impl Walk {
         let mut is_told = false;
         for key in BTreeSet::from_iter(a.iter().chain(b).map(|(key, _)| *key)) {
             let (base, candidate) = (member(a, key), member(b, key));
-            if self.shown.all_keys || is_field_name(key) && !are_keys_data {
+            if self.shows_all_keys || is_field_name(key) && !are_keys_data {
                 push_member(&mut self.path, key);
                 self.compare(base, candidate, depth + 1);
                 self.path.truncate(own);

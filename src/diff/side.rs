@@ -3,7 +3,7 @@
 use super::{ArgsMatch, Outline, Settings};
 use crate::json::{self, write_value};
 use crate::rules::{Args, Entry, Group, retain_entries};
-use crate::run::{Call, Fingerprint};
+use crate::run::{Call, Fingerprint, Tally};
 use bumpalo::Bump;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
@@ -110,6 +110,8 @@ pub struct Side<'r> {
     pub has_unknown: bool,
     /// Whether some call fits others than those with its own arguments.
     pub is_vague: bool,
+    /// Where one side is a receipt: what its sequence does not show.
+    pub tally: Option<Tally>,
     /// Sorted.
     agents: Vec<u32>,
 }
@@ -144,6 +146,10 @@ fn key_of(call: &Entry, recorded: Option<&Call>, settings: &Settings) -> Key {
 impl<'r> Side<'r> {
     /// With `is_sequence`, only the fingerprints of calls with spans count, because one side is a receipt.
     pub fn new(mut outline: Outline<'r>, settings: &Settings, is_sequence: bool) -> Self {
+        let tally = outline.run.filter(|_| is_sequence).and_then(|run| match run.receipts.first() {
+            Some(receipt) => receipt.tally,
+            None => Some(Tally::of(run, outline.calls.iter().filter_map(|call| outline.recorded(call)))),
+        });
         if is_sequence {
             retain_entries(&mut outline.calls, |call| call.args != Args::ByName);
         }
@@ -174,6 +180,7 @@ impl<'r> Side<'r> {
             has_groups: calls.iter().any(|call| call.group.is_some()),
             is_vague: has_unknown || settings.args.needs_bodies(),
             agents,
+            tally,
             has_unknown,
             keys,
             reach,
@@ -183,7 +190,20 @@ impl<'r> Side<'r> {
 
     /// Whether agents can be compared. If no name is the same, they were renamed, or another framework names them.
     pub fn shares_an_agent_with(&self, other: &Self) -> bool {
-        self.agents.iter().any(|agent| other.agents.binary_search(agent).is_ok())
+        self.agents.iter().any(|agent| other.knows_agent(*agent))
+    }
+
+    pub fn knows_agent(&self, agent: u32) -> bool {
+        self.agents.binary_search(&agent).is_ok()
+    }
+
+    /// Whether the run failed. A receipt with no tally does not say.
+    pub fn has_failed(&self) -> Option<bool> {
+        if self.outline.sequence().is_some() {
+            self.tally.map(|tally| tally.run_failed)
+        } else {
+            Some(self.outline.has_failed)
+        }
     }
 
     pub fn len(&self) -> usize {

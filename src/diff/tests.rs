@@ -32,6 +32,13 @@ fn loss_is_symmetric() {
 }
 
 #[test]
+fn no_prompt_vouches_for_the_tool_that_gives_the_answer() {
+    let lost = run(&["a"], true);
+    let whole = [lost.clone(), vec![call(100, "final_result")]].concat();
+    assert_eq!(judged(&whole, &lost)[0], "unverified");
+}
+
+#[test]
 fn first_is_what_loss_cannot_explain() {
     let other_args = with(call(9, "c"), json!({"args": {"n": 1}}));
     let base = [call(1, "a"), call(2, "b"), call(9, "c"), root()];
@@ -78,6 +85,7 @@ fn agents_count_unless_all_were_renamed() {
     };
     assert_eq!(judged(&by("x", "y"), &by("x", "x")), json!(["changed", null, "agent"]));
     assert_eq!(judged(&by("x", "y"), &by("p", "q"))[0], "unchanged");
+    assert_eq!(judged(&by("x", "worker_1"), &by("x", "worker_2"))[0], "unchanged");
     assert_eq!(judged(&by("", ""), &by("x", "y"))[0], "unchanged");
 }
 

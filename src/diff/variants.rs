@@ -65,10 +65,9 @@ impl<'r> Variants<'r> {
             return Self { sides, ..Self::default() };
         }
         let mut seen = HashSet::default();
-        let is_new =
-            Vec::from_iter(sides.iter().map(|side| {
-                seen.insert((&side.keys, &side.reach, side.outline.has_failed, side.outline.completeness))
-            }));
+        let is_new = Vec::from_iter(sides.iter().map(|side| {
+            seen.insert((&side.keys, &side.reach, side.outline.has_failed, side.tally, side.outline.completeness))
+        }));
         let mut variants = Self::default();
         sides.drain(..).zip(is_new).filter(|(_, is_new)| *is_new).for_each(|(side, _)| variants.push(side));
         variants

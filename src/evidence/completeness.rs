@@ -117,6 +117,11 @@ impl Completeness {
         self.extent == Extent::Run
     }
 
+    /// Whether no span of the traces that arrived can have been lost.
+    pub fn has_whole_traces(&self) -> bool {
+        matches!(self.extent, Extent::Traces | Extent::Run)
+    }
+
     /// Whether nothing can have been lost, short of a later turn or a sub-agent that left no span.
     pub fn is_known(&self) -> bool {
         match self.extent {

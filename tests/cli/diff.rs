@@ -256,3 +256,22 @@ fn a_run_that_lost_its_root_is_told_once() {
     assert_eq!(column(&both_lost, "case"), json!([null, "x", "y"]));
     assert_eq!(column(&both_lost, "verdict"), json!(["incomplete", "incomplete", "incomplete"]));
 }
+
+#[test]
+fn a_receipt_tells_of_failures_that_its_sequence_does_not_show() {
+    let shell = Shell::new();
+    shell.feed("tg-gate > receipts", reduced("a")).exits(0);
+    shell.feed("tg-diff receipts", reduced("a")).exits(0);
+    for (kind, change) in [("tool", "status"), ("run", "run_status")] {
+        let failed =
+            reduced("a").replace(&format!(r#""kind":"{kind}""#), &format!(r#""kind":"{kind}","status":"error""#));
+        assert_eq!(shell.feed("tg-diff receipts", failed).exits(1).only()["first"]["change"], change);
+    }
+}
+
+#[test]
+fn a_credential_is_shown_as_its_hash() {
+    let login = |password: &str| calls(json!([{"args": {"password": password}}]));
+    let ran = diff(&login("hunter2"), &login("hunter3"), "--show-values").exits(1);
+    assert!(ran.out.contains("sha256:") && !ran.out.contains("hunter"));
+}
