@@ -104,8 +104,9 @@ fn a_request_without_a_span_is_read_by_its_kind() {
 
 #[test]
 fn in_a_proven_run_an_unanswered_request_was_refused() {
-    let sealed = with(root(), json!({"whole_by": "seal", "calls": 0}));
-    assert_eq!(read(&[asks(1, &["wire:1"]), sealed]), (vec![], vec!["wire?!".into()]));
+    let sealed = with(root(), json!({"whole_by": "seal", "calls": 1}));
+    let rows = [asks(1, &["wire:1"]), asks(2, &["wire:2"]), call(3, "wire:2"), sealed];
+    assert_eq!(read(&rows), (vec![], vec!["wire?!".into(), "wire".into()]));
 }
 
 #[test]
