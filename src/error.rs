@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 /// Bad usage or unusable input.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Error(String);
+pub struct Error(Option<String>);
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -15,18 +15,28 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// An error that states its cause.
     pub fn new(cause: impl fmt::Display) -> Self {
-        Self(cause.to_string())
+        Self(Some(cause.to_string()))
+    }
+
+    /// An error whose cause the user has been told already, as it was met.
+    pub fn already_told() -> Self {
+        Self(None)
+    }
+
+    /// Whether there is nothing more to say of it.
+    pub fn is_told(&self) -> bool {
+        self.0.is_none()
     }
 
     /// An error at a file, a line or a flag.
     pub fn at(place: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self(format!("{place}: {cause}"))
+        Self::new(format!("{place}: {cause}"))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(self.0.as_deref().unwrap_or("the input is unusable"))
     }
 }
 

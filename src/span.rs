@@ -2,12 +2,9 @@
 //!
 //! Every spelling of an id, a time, a kind or a status is settled here, once.
 
-mod time;
-
-pub use time::read_time;
-
 use crate::json::{Member, Value, masks, parse};
 use crate::row::Status;
+use crate::time::{from_halves, in_any_unit, read_time};
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use bumpalo::Bump;
@@ -118,8 +115,8 @@ impl<'a> Span<'a> {
                 self.start_ns = read_time(value).unwrap_or(0)
             }
             b"endTimeUnixNano" | b"end_time_unix_nano" | b"end_ns" => self.end_ns = read_time(value).unwrap_or(0),
-            b"start_time" => self.start_ns = time::in_any_unit(value).unwrap_or(self.start_ns),
-            b"end_time" => self.end_ns = time::in_any_unit(value).unwrap_or(self.end_ns),
+            b"start_time" => self.start_ns = in_any_unit(value).unwrap_or(self.start_ns),
+            b"end_time" => self.end_ns = in_any_unit(value).unwrap_or(self.end_ns),
             b"status" => {
                 // A word of another vocabulary, such as `CANCELLED`, is no success.
                 self.status = Status::read(value).unwrap_or(Status::Error);
@@ -236,11 +233,6 @@ fn kind(spelling: &[u8]) -> u8 {
     names.iter().position(|name| word.eq_ignore_ascii_case(name.as_bytes())).map_or(0, |index| index as u8 + 1)
 }
 
-/// A 64-bit integer that JavaScript wrote as two halves.
-fn long(value: Value) -> Option<i64> {
-    Some(value.get("high").to_number::<i64>()? << 32 | value.get("low").to_number::<i64>()? & 0xFFFF_FFFF)
-}
-
 /// Attributes from a plain map, or from a list of `{key, value}` as OTLP and Jaeger write it.
 pub fn attributes<'a>(value: Value<'a>, arena: &'a Bump) -> &'a [Member<'a>] {
     let Value::Array(pairs) = value else {
@@ -275,7 +267,7 @@ pub fn typed_value<'a>(kind: &[u8], inner: Value<'a>, arena: &'a Bump) -> Option
         b"stringValue" | b"string_value" | b"boolValue" | b"bool_value" | b"bytesValue" | b"bytes_value" => inner,
         b"intValue" | b"int_value" => match inner.label(arena) {
             digits @ [b'1'..=b'9', ..] if digits.iter().all(u8::is_ascii_digit) => Value::Number(digits),
-            _ if let Some(integer) = inner.to_number().or_else(|| long(inner)) => Value::integer(integer, arena),
+            _ if let Some(integer) = inner.to_number().or_else(|| from_halves(inner)) => Value::integer(integer, arena),
             _ => inner.to_number().map_or(inner, |float| Value::float(float, arena)),
         },
         b"doubleValue" | b"double_value" => inner.to_number().map_or(inner, |float| Value::float(float, arena)),

@@ -6,7 +6,7 @@ use super::{Tool, output};
 use crate::collect::{Collector, DEFAULT_MAX_REQUEST_MIB, Destination, Settings};
 use crate::error::{Error, Result};
 use crate::input::read_text;
-use crate::report::Inert;
+use crate::text::Inert;
 use clap::Parser;
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};

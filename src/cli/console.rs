@@ -1,7 +1,7 @@
 //! Standard error: messages, and a progress bar for long work.
 
 use crate::input::Inputs;
-use crate::report::escape::plain;
+use crate::text::plain;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::atomic::Ordering;

@@ -1,14 +1,14 @@
 //! `tg-diff`.
 
 use super::console::Console;
-use super::flags::{Common, Hashing, Judging};
+use super::flags::{Common, Hashing, Judging, ignored_tools};
 use super::{Tool, inputs, output};
 use crate::diff::{Answer, ArgsMatch, Baseline, Comparison, Match, Settings, Verdict, diff, read_oracle};
-use crate::error::{Error, Outcome, Result};
-use crate::evidence::{Shortfall, Waivers};
+use crate::error::{Error, Result};
+use crate::evidence::Shortfall;
 use crate::golden::{Folder, Listing, check_hashing};
 use crate::report::{DiffReport, Format};
-use crate::rules::{Pattern, Rulebook, Table};
+use crate::rules::{Rulebook, Table};
 use crate::run::{Keep, Runs};
 use clap::Parser;
 use std::path::{Path, PathBuf};
@@ -100,9 +100,7 @@ impl Tool for Diff {
         let mut base_runs = Runs::default();
         match &mut source {
             BaselineSource::Runs(paths) => {
-                let Some(runs) = inputs::load(inputs::open(paths, "a baseline")?, &policy, keep, console) else {
-                    return Ok(Outcome::Unusable.exit_status());
-                };
+                let runs = inputs::load(inputs::open(paths, "a baseline")?, &policy, keep, console)?;
                 policy = policy.following(runs.hashers.first());
                 // Otherwise a candidate's arguments serve only to be shown beside the baseline's.
                 keep.args = needs_bodies || runs.real().flat_map(|run| &run.calls).any(|call| call.args().is_some());
@@ -115,9 +113,7 @@ impl Tool for Diff {
             }
             BaselineSource::RulesAlone => keep = Keep { args: needs_bodies, result_bodies: false, ..keep },
         }
-        let Some(mut candidates) = inputs::load(inputs, &policy, keep, console) else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
+        let mut candidates = inputs::load(inputs, &policy, keep, console)?;
         settings.join_oracle(&candidates);
         if let Some(stored_under) = &settings.stored_under {
             check_hashing(&candidates, stored_under, &settings.rules)?;
@@ -178,12 +174,6 @@ impl Diff {
 fn read_rules(path: &Path, rules: &mut Rulebook) -> Result<()> {
     inputs::open_one(path)?;
     rules.read(path)
-}
-
-/// What `--ignore-tool` names.
-pub(super) fn ignored_tools(waivers: &Waivers) -> Result<Vec<Pattern>> {
-    let patterns = waivers.ignored_globs.iter().map(|glob| Pattern::for_tool(glob));
-    patterns.collect::<Result<_, _>>().map_err(|cause| Error::at("--ignore-tool", cause))
 }
 
 /// What the first argument names.

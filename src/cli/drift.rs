@@ -2,11 +2,10 @@
 
 use super::console::Console;
 use super::flags::{Common, Hashing, Judging};
-use super::show::open_recorded;
 use super::{Tool, inputs, output};
 use crate::diff::read_oracle;
 use crate::drift::{Intake, Settings, compare};
-use crate::error::{Error, Outcome, Result};
+use crate::error::{Error, Result};
 use crate::run::Keep;
 use clap::{Parser, ValueEnum};
 use std::path::PathBuf;
@@ -93,8 +92,8 @@ impl Tool for Drift {
     fn run(self, console: &'static Console) -> Result<u8> {
         inputs::check_one_stdin(Some(&self.candidate), [&self.baseline, &self.oracle])?;
         let format = output::format_or_default(self.judging.format);
-        let baseline_inputs = open_recorded(self.baseline.as_slice(), "the baseline's runs")?;
-        let candidate_inputs = open_recorded(&self.candidate, "the candidate's runs")?;
+        let baseline_inputs = inputs::open_recorded(self.baseline.as_slice(), "the baseline's runs")?;
+        let candidate_inputs = inputs::open_recorded(&self.candidate, "the candidate's runs")?;
         let oracle = self.oracle.map(|oracle| read_oracle(inputs::open_one(&oracle)?)).transpose()?;
         let intake = Intake {
             waivers: &self.judging.waivers()?,
@@ -105,15 +104,11 @@ impl Tool for Drift {
         let keep = Keep { args: intake.compares_args, ..Keep::default() };
 
         let policy = self.hashing.policy()?;
-        let Some(runs) = inputs::load(baseline_inputs, &policy, keep, console) else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
+        let runs = inputs::load(baseline_inputs, &policy, keep, console)?;
         let policy = policy.following(runs.hashers.first());
         runs.check_one_set_of_rules().map_err(|cause| Error::at("the baseline", cause))?;
         let baseline = intake.sample(runs, 1);
-        let Some(runs) = inputs::load(candidate_inputs, &policy, keep, console) else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
+        let runs = inputs::load(candidate_inputs, &policy, keep, console)?;
         runs.check_one_set_of_rules().map_err(|cause| Error::at("the candidate", cause))?;
         let candidate = intake.sample(runs, self.judging.min_runs);
         if oracle.is_some() && baseline.shares_an_id_with(&candidate) {

@@ -1,12 +1,13 @@
 //! Flags that several tools have, and that mean the same in each.
 
 use crate::diff::{ArgsMatch, Match};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::evidence::Waivers;
 use crate::finding::Reason;
 use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Hasher, Policy, Rules};
 use crate::json::Canon;
 use crate::report::Format;
+use crate::rules::Pattern;
 use crate::run::Attempts;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
@@ -77,7 +78,7 @@ impl Hashing {
     pub fn policy(self) -> Result<Policy> {
         let is_given = !self.ignore.is_empty() || self.normalize.is_some() || self.canon.is_some();
         let rules = Rules { canon: self.canon.unwrap_or_default(), ignore: self.ignore, normalize: self.normalize };
-        Policy::new(is_given.then(|| Hasher::new(rules)).transpose()?, self.max_result_bytes)
+        Ok(Policy::new(is_given.then(|| Hasher::new(rules)).transpose()?, self.max_result_bytes))
     }
 }
 
@@ -105,6 +106,12 @@ impl Judging {
     pub fn waivers(&self) -> Result<Waivers> {
         Waivers::new(self.allow.clone(), self.attempts, &self.ignore_tool)
     }
+}
+
+/// What `--ignore-tool` names.
+pub fn ignored_tools(waivers: &Waivers) -> Result<Vec<Pattern>> {
+    let patterns = waivers.ignored_globs.iter().map(|glob| Pattern::for_tool(glob));
+    patterns.collect::<Result<_, _>>().map_err(|cause| Error::at("--ignore-tool", cause))
 }
 
 /// A size in MiB, as bytes.

@@ -4,8 +4,7 @@ use super::console::Console;
 use super::flags::{Common, Hashing};
 use super::{Tool, inputs, output};
 use crate::error::{Outcome, Result};
-use crate::export::Export;
-use crate::fingerprint::fingerprint_rows;
+use crate::export::{Export, fingerprint_rows};
 use crate::report::write_ndjson;
 use crate::run::Keep;
 use crate::source::{Source, Wanted};
@@ -73,9 +72,7 @@ impl Tool for Fp {
             return output::status(ending.outcome, written);
         }
         let keep = Keep { rows: true, results: self.results, ..Keep::default() };
-        let Some(all) = inputs::load(inputs, &policy, keep, console) else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
+        let all = inputs::load(inputs, &policy, keep, console)?;
         let export = Export::new(&all, self.remote_request_id.as_deref().unwrap_or_default())?;
         let written = if self.manifest {
             write_ndjson(&mut out, &Vec::from_iter(all.real()), |run| export.manifest(run))

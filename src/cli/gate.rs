@@ -7,7 +7,7 @@ use super::own_file::OwnFile;
 use super::{Tool, output};
 use crate::error::{Error, Outcome, Result};
 use crate::evidence::Shortfall;
-use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Policy};
+use crate::fingerprint::Policy;
 use crate::gate::{self, Intake, Patience, Plan, pass_rows};
 use crate::report::{GateReport, Report, write_ndjson};
 use crate::run::Keep;
@@ -140,10 +140,8 @@ impl Gate {
             ));
         }
         let rows = self.has_rows().then(|| inputs::open(&self.rows, "dumps or rows")).transpose()?;
-        let policy = Arc::new(Policy::new(None, DEFAULT_MAX_RESULT_BYTES)?);
-        let Some(gate) = self.gate(&policy, console)? else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
+        let policy = Arc::new(Policy::default());
+        let gate = self.gate(&policy, console)?;
         let warn = |message: &str| console.warn(message);
         let mut intake = Intake::new(&gate, &policy, self.pass, &warn);
         let progress = rows.as_ref().map(|rows| console.progress(rows, false));
@@ -156,7 +154,7 @@ impl Gate {
         };
         drop(progress);
         if judged.all.outcome == Outcome::Unusable {
-            return Ok(Outcome::Unusable.exit_status());
+            return Err(Error::already_told());
         }
         // Freeing millions of records one by one takes longer than judging them.
         let judged = ManuallyDrop::new(judged);
@@ -179,8 +177,8 @@ impl Gate {
         output::status(report.outcome(), written)
     }
 
-    /// What the runs are judged against. An unusable log has been told of, and gives no gate.
-    fn gate(&self, policy: &Policy, console: &'static Console) -> Result<Option<gate::Gate>> {
+    /// What the runs are judged against.
+    fn gate(&self, policy: &Policy, console: &'static Console) -> Result<gate::Gate> {
         let open = |path: &Option<PathBuf>| path.as_deref().map(inputs::open_one).transpose();
         let mut gate = gate::Gate {
             waivers: self.judging.waivers()?,
@@ -193,12 +191,10 @@ impl Gate {
             gate.plan = Some(Plan::read(plan, open(&self.catalog)?, self.exact_counts)?);
         }
         if let Some(log) = open(&self.emitted)? {
-            let Some(mut log) = inputs::load(log, policy, Keep::default(), console) else {
-                return Ok(None);
-            };
+            let mut log = inputs::load(log, policy, Keep::default(), console)?;
             gate.waivers.drop_attempts(&mut log);
             gate.emitted = Some(log);
         }
-        Ok(Some(gate))
+        Ok(gate)
     }
 }

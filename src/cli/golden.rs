@@ -1,18 +1,17 @@
 //! `tg-golden`.
 
 use super::console::Console;
-use super::diff::ignored_tools;
-use super::flags::{Common, Hashing, Judging};
+use super::flags::{Common, Hashing, Judging, ignored_tools};
 use super::{Tool, inputs, output};
 use crate::error::{Error, Outcome, Result};
 use crate::evidence::{Assessment, Shortfall, assess};
 use crate::finding::Reason;
 use crate::golden::{self, Fate, Folder, Listing, Plan, Refusal, Request, Stored, listed};
-use crate::report::escape::plain;
-use crate::report::{Format, plural, write_ndjson};
+use crate::report::{Format, write_ndjson};
 use crate::row::spelling;
 use crate::rules::{Pattern, Rulebook};
-use crate::run::Keep;
+use crate::run::{Keep, title};
+use crate::text::{plain, plural};
 use clap::Parser;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -85,11 +84,7 @@ impl Tool for Golden {
         let mut folder = Folder::read(&listing)?;
         let (mut hasher, policy) = folder.hash_under(self.hashing.policy()?)?;
         let result_bodies = listing.rules.is_none() || self.suggest || book.needs_results();
-        let Some(mut all) =
-            inputs::load(inputs, &policy, Keep { args: true, result_bodies, ..Keep::default() }, console)
-        else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
+        let mut all = inputs::load(inputs, &policy, Keep { args: true, result_bodies, ..Keep::default() }, console)?;
         all.check_one_set_of_rules().map_err(Error::new)?;
         if let Some(carried) = all.hashers.first().filter(|carried| carried.json != hasher.json) {
             (hasher, _) = folder.hash_under(policy.under(carried.clone()))?;
@@ -137,7 +132,7 @@ impl Tool for Golden {
 
 /// The complete runs, provided that all which are to be stored are among them.
 fn complete_runs<'r>(all: &'r [Assessment<'r>], cases: &[Pattern]) -> Result<Vec<&'r Assessment<'r>>, Refusal> {
-    let name = |it: &'r Assessment| if it.run.case.is_empty() { it.run.id.as_str() } else { it.run.case.as_str() };
+    let name = |it: &'r Assessment| title(&it.run.case, &it.run.id);
     let is_selected = |it: &&'r Assessment| Request::selects(cases, name(it));
     let (complete, mut incomplete): (Vec<_>, Vec<_>) = all.iter().partition(|it| it.findings.is_empty());
     // A run that lost its name may be part of any case.

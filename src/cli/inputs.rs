@@ -3,6 +3,7 @@
 use super::console::Console;
 use crate::error::{Error, Outcome, Result};
 use crate::fingerprint::Policy;
+use crate::golden::Listing;
 use crate::input::Inputs;
 use crate::run::{Keep, Loader, Runs};
 use std::fs::{File, Metadata};
@@ -76,6 +77,16 @@ pub fn open(paths: &[PathBuf], expected: &str) -> Result<Inputs> {
     Ok(Inputs::new(paths))
 }
 
+/// Opens inputs that must be runs as they were recorded. A snapshot keeps neither times nor repeats.
+pub fn open_recorded(paths: &[PathBuf], expected: &str) -> Result<Inputs> {
+    for path in paths {
+        if !Listing::of_baseline(path)?.snapshots.is_empty() {
+            return Err(Error::at(path.display(), "snapshots are for tg-diff; give the runs that they were made from"));
+        }
+    }
+    open(paths, expected)
+}
+
 /// The one input that a flag or an argument names.
 pub fn open_one(path: &Path) -> Result<Inputs> {
     open(&[path.to_owned()], "a file")
@@ -93,12 +104,11 @@ pub fn check_one_stdin<'p>(
     }
 }
 
-/// Reads rows or dumps into runs, with progress, messages and advice. Unusable input has been told of,
-/// and gives no runs.
-pub fn load(inputs: Inputs, policy: &Policy, keep: Keep, console: &'static Console) -> Option<Runs> {
+/// Reads rows or dumps into runs, with progress, messages and advice.
+pub fn load(inputs: Inputs, policy: &Policy, keep: Keep, console: &'static Console) -> Result<Runs> {
     let progress = console.progress(&inputs, false);
     let all = Loader::load(inputs, policy, keep, &|message| console.warn(message));
     drop(progress);
     all.advice.iter().for_each(|advice| console.note(advice));
-    (all.outcome != Outcome::Unusable).then_some(all)
+    if all.outcome == Outcome::Unusable { Err(Error::already_told()) } else { Ok(all) }
 }

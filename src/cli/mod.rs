@@ -66,7 +66,9 @@ fn main<T: Tool>() -> ExitCode {
         }
     };
     ExitCode::from(status.unwrap_or_else(|error| {
-        console.warn(&error.to_string());
+        if !error.is_told() {
+            console.warn(&error.to_string());
+        }
         Outcome::Unusable.exit_status()
     }))
 }

@@ -2,7 +2,8 @@
 
 use super::console::Console;
 use crate::error::{Error, Outcome, Result};
-use crate::report::{Format, Inert, Report};
+use crate::report::{Format, Report};
+use crate::text::Inert;
 use anstream::AutoStream;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};

@@ -3,16 +3,15 @@
 use super::console::Console;
 use super::flags::Common;
 use super::{Tool, inputs, output};
-use crate::error::{Error, Outcome, Result};
+use crate::error::{Outcome, Result};
 use crate::evidence::{Assessment, Waivers, assess};
-use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Policy};
-use crate::golden::Listing;
-use crate::html;
-use crate::input::Inputs;
-use crate::report::{plural, write_ndjson};
+use crate::fingerprint::Policy;
+use crate::report::html;
+use crate::report::write_ndjson;
 use crate::rules::Pattern;
 use crate::run::Keep;
 use crate::show::{Layout, Selection, Story};
+use crate::text::plural;
 use anstream::AutoStream;
 use clap::{Parser, ValueEnum};
 use rayon::prelude::*;
@@ -74,11 +73,9 @@ impl Tool for Show {
     }
 
     fn run(self, console: &'static Console) -> Result<u8> {
-        let inputs = open_recorded(&self.runs, "runs")?;
-        let policy = Policy::new(None, DEFAULT_MAX_RESULT_BYTES)?;
-        let Some(mut all) = inputs::load(inputs, &policy, Keep { args: true, ..Keep::default() }, console) else {
-            return Ok(Outcome::Unusable.exit_status());
-        };
+        let inputs = inputs::open_recorded(&self.runs, "runs")?;
+        let policy = Policy::default();
+        let mut all = inputs::load(inputs, &policy, Keep { args: true, ..Keep::default() }, console)?;
         // A later trace of a conversation has become part of its first.
         let ids: Vec<String> = self.run.iter().map(|id| all.id_of(id).into()).collect();
         let assessed = assess(&mut all, &Waivers::default(), false);
@@ -125,16 +122,6 @@ impl Show {
         let from_terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0);
         self.width.or_else(from_variable).or_else(from_terminal).unwrap_or(DEFAULT_WIDTH).max(LEAST_WIDTH)
     }
-}
-
-/// Opens inputs that must be runs as they were recorded. A snapshot keeps neither times nor repeats.
-pub(super) fn open_recorded(paths: &[PathBuf], expected: &str) -> Result<Inputs> {
-    for path in paths {
-        if !Listing::of_baseline(path)?.snapshots.is_empty() {
-            return Err(Error::at(path.display(), "snapshots are for tg-diff; give the runs that they were made from"));
-        }
-    }
-    inputs::open(paths, expected)
 }
 
 fn counts(total: usize, shown: usize, incomplete: usize) -> String {

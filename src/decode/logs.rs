@@ -7,6 +7,7 @@ use super::json::{Level, RESOURCE, Reader, SCOPE, read_attribute};
 use crate::input::envelope;
 use crate::json::{Cursor, Parsed, Value};
 use crate::span::{self, Span};
+use crate::time::read_time;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
@@ -84,7 +85,7 @@ fn read_record<'a, 'c: 'a>(cursor: &mut Cursor<'c>, header: Span<'a>, arena: &'a
         let value = cursor.value(arena)?;
         match key.raw() {
             b"timeUnixNano" | b"time_unix_nano" => record.span.set(b"start_ns", value, arena),
-            b"observedTimeUnixNano" | b"observed_time_unix_nano" => observed_ns = span::read_time(value).unwrap_or(0),
+            b"observedTimeUnixNano" | b"observed_time_unix_nano" => observed_ns = read_time(value).unwrap_or(0),
             b"eventName" | b"event_name" => record.span.name = value.label(arena),
             b"body" => record.body = span::any_value(value, arena),
             b"severityNumber" | b"severity_number" => record.severity = severity(value).unwrap_or(0),

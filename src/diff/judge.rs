@@ -8,8 +8,8 @@ use super::verdict::{BrokenRule, Compared, Which};
 use super::{Answer, Doubt, Outline, Settings, Verdict};
 use crate::finding::{Finding, Reason};
 use crate::rules::{Applier, Breach, Certainty, Reading};
+use crate::run::Interval;
 use std::sync::OnceLock;
-use std::time::Duration;
 use thin_vec::ThinVec;
 
 /// Of the variants with the best answer, this many are aligned to find the nearest.
@@ -86,8 +86,7 @@ impl Judge<'_> {
         needs_baseline: bool,
     ) -> Verdict {
         let label = (run.id, run.case);
-        let duration =
-            run.run.and_then(|run| run.time()).map(|time| Duration::from_nanos(time.end.saturating_sub(time.start)));
+        let duration = run.run.and_then(|run| run.time()).map(Interval::duration);
         let passed = run.run.and_then(|run| run.passed()).filter(|_| needs_baseline);
         let breaches = self.applier.breaches(run.case, &run.calls);
         let broken = Vec::from_iter(breaches.iter().map(|breach| Suspected {

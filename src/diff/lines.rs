@@ -84,8 +84,8 @@ impl Lines<'_> {
             has_candidate: step.candidate.is_some(),
             has_failed: call.is_some_and(|call| call.has_failed),
             base_has_failed: base.is_some_and(|base| base.has_failed),
-            times: record.and_then(times),
-            base_times: base_record.and_then(times),
+            time: record.and_then(|call| call.time),
+            base_time: base_record.and_then(|call| call.time),
             no_values,
             paths: values.iter().map(|at| at.path.clone()).collect(),
             values: if self.settings.shows_values { values } else { Vec::new() },
@@ -106,8 +106,4 @@ impl Lines<'_> {
         });
         Ok(values)
     }
-}
-
-fn times(call: &Call) -> Option<(u64, u64)> {
-    call.time.map(|time| (time.start, time.end))
 }

@@ -89,15 +89,11 @@ impl<'r> Outline<'r> {
 
 /// For each call, the last one that it may swap with.
 fn reaches(calls: &[Call]) -> Vec<usize> {
-    let ran_at_once = |a: &Call, b: &Call| match a.time.zip(b.time) {
-        Some((a, b)) => a.overlaps(b),
-        None => a.seq().is_some() && a.seq() == b.seq(),
-    };
     let is_by_time = calls.iter().all(|call| call.time.is_some()) && calls.is_sorted_by_key(|call| call.time);
     let is_by_counter = calls.iter().all(|call| call.time.is_none() && call.seq().is_some());
     let last_overlapped = |(at, call): (usize, &Call)| {
         let later = &calls[at + 1..];
-        let overlaps = |other: &Call| ran_at_once(call, other);
+        let overlaps = |other: &Call| call.ran_at_once_with(other);
         if later.first().is_none_or(|next| !overlaps(next)) {
             at
         } else if is_by_time || is_by_counter {

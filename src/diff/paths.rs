@@ -1,6 +1,6 @@
 //! Where two sets of arguments differ.
 
-use crate::json::{self, Member, Value, write_value};
+use crate::json::{self, Member, Value};
 use crate::rules::{hash_credentials, push_index, push_member};
 use crate::sensitive::is_field_name;
 use bumpalo::Bump;
@@ -85,17 +85,11 @@ impl Walk {
     }
 
     fn compare_whole(&mut self, base: Option<Value>, candidate: Option<Value>, depth: usize) {
-        let [base, candidate] = [base, candidate].map(|value| value.map(text_of));
+        let [base, candidate] = [base, candidate].map(|value| value.map(json::to_vec));
         if base != candidate {
-            let [base, candidate] = [base, candidate].map(|text| RawValue::from_string(text?).ok());
+            let [base, candidate] = [base, candidate].map(|json| serde_json::from_slice(&json?).ok());
             let path = if self.path.is_empty() { ".".into() } else { self.path.clone() };
             self.found.push(Differing { path, is_top_level: depth <= 1, base, candidate });
         }
     }
-}
-
-fn text_of(value: Value) -> String {
-    let mut text = Vec::new();
-    let _exact = write_value(&mut text, value);
-    String::from_utf8_lossy(&text).into()
 }

@@ -1,6 +1,7 @@
 //! What there is to say about a comparison as a whole.
 
 use super::{Answer, Settings, Verdict};
+use crate::text::plural;
 
 const LEARN_THE_NOISE: &str = "If this is a model's noise, tg-golden DIR RUNS learns it from a few good runs, \
     and tg-drift tells whether two sets of runs differ by more than that.";
@@ -63,7 +64,7 @@ impl Summary {
 
     /// How much was compared, if rules had a say in that.
     pub fn calls_line(&self) -> Option<String> {
-        let calls = if self.compared == 1 { "call" } else { "calls" };
-        self.has_rules.then(|| format!("{} {calls} compared, {} left out by rules", self.compared, self.left_out))
+        let calls = plural(self.compared, "call");
+        self.has_rules.then(|| format!("{calls} compared, {} left out by rules", self.left_out))
     }
 }

@@ -4,6 +4,7 @@ use super::pairing::Label;
 use super::paths::Differing;
 use crate::error::Outcome;
 use crate::finding::Finding;
+use crate::run::Interval;
 use compact_str::CompactString;
 use serde::Serialize;
 use std::time::Duration;
@@ -165,11 +166,11 @@ pub struct Line {
     pub has_failed: bool,
     #[serde(skip)]
     pub base_has_failed: bool,
-    /// The start and the end, in nanoseconds.
+
     #[serde(skip)]
-    pub times: Option<(u64, u64)>,
+    pub time: Option<Interval>,
     #[serde(skip)]
-    pub base_times: Option<(u64, u64)>,
+    pub base_time: Option<Interval>,
     /// With `--show-values` alone.
     #[serde(skip)]
     pub no_values: Option<NoValues>,

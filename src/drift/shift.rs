@@ -6,6 +6,7 @@ use super::question::Aspect;
 use super::sheet::Measure;
 use super::statistic::Tested;
 use super::trial::{BASELINE, CANDIDATE};
+use crate::text::shortened;
 use serde::{Serialize, Serializer};
 
 /// By default a shift matters from this size on, or if it makes something twice as likely or half.
@@ -232,8 +233,5 @@ fn value(words: &Words) -> Option<String> {
     if words.aspect == Aspect::Fingerprint || words.is_secret {
         return None;
     }
-    Some(match words.answer.char_indices().nth(LONGEST_VALUE) {
-        Some((end, _)) => format!("{}…", &words.answer[..end]),
-        None => words.answer.clone(),
-    })
+    Some(shortened(&words.answer, LONGEST_VALUE).into())
 }

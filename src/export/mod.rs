@@ -1,10 +1,14 @@
-//! What may leave the machine: manifests and OTLP requests, with ids and fingerprints and no bodies.
+//! What may leave the machine: rows, manifests and OTLP requests, with ids and fingerprints in place of bodies.
 //!
-//! Both give a call the same id on every attempt, so that a resend answers its manifest.
+//! Manifests and requests give a call the same id on every attempt, so that a resend answers its manifest.
 
 mod manifest;
 mod otlp;
+mod rows;
+mod stray;
 mod wire;
+
+pub use rows::fingerprint_rows;
 
 use crate::error::{Error, Result};
 use crate::evidence::{InputIndex, flaws_of_log};

@@ -4,16 +4,13 @@
 mod hashed;
 mod rules;
 mod span_name;
-mod stray;
-mod stream;
 
 pub use hashed::Hashed;
 pub use rules::{Hasher, Rules, without};
 pub use span_name::bare_span_name;
-pub use stream::fingerprint_rows;
 
 use crate::error::Result;
-use crate::json::{Inexact, Value, write_canonical, write_value};
+use crate::json::{Canon, Inexact, Value, write_canonical, write_value};
 use crate::parallel::lock;
 use crate::row::{CallRow, Json, Kind, Row};
 use bumpalo::Bump;
@@ -84,10 +81,16 @@ impl Hasher {
     }
 }
 
+impl Default for Policy {
+    fn default() -> Self {
+        Self::new(None, DEFAULT_MAX_RESULT_BYTES)
+    }
+}
+
 impl Policy {
     /// With rules given, a fingerprint that was made under others and has no body is an error.
-    pub fn new(given: Option<Arc<Hasher>>, max_result_bytes: usize) -> Result<Self> {
-        Ok(Self { given, default: Hasher::new(Rules::default())?, carried: Mutex::default(), max_result_bytes })
+    pub fn new(given: Option<Arc<Hasher>>, max_result_bytes: usize) -> Self {
+        Self { given, default: Hasher::in_form(Canon::default()), carried: Mutex::default(), max_result_bytes }
     }
 
     /// The same policy, with the rules of a baseline unless some were given.

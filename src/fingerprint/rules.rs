@@ -48,6 +48,11 @@ impl Hasher {
         }))
     }
 
+    /// The hasher that drops and rewrites nothing.
+    pub fn in_form(canon: Canon) -> Arc<Self> {
+        Self::new(Rules { canon, ..Rules::default() }).expect("there is no rule to compile")
+    }
+
     /// The rules, for a message.
     pub fn describe(&self) -> &str {
         if self.json.is_empty() { "the default rules" } else { &self.json }

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::evidence::Assessment;
 use crate::fingerprint::Hasher;
 use crate::rules::{ArgPath, Pattern, Rulebook, Table};
+use crate::run::title;
 use std::collections::BTreeMap;
 
 /// What a lone run is stored under, if it has neither a case nor an id of its own.
@@ -53,7 +54,7 @@ impl<'r> Subject<'r> {
 
     /// Its case, or else its run id.
     pub fn name(&self) -> &'r str {
-        if self.case.is_empty() { self.run_id } else { self.case }
+        title(self.case, self.run_id)
     }
 
     fn trials(&self) -> Trials<'_> {

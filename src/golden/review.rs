@@ -5,6 +5,7 @@ use super::request::{Request, Subject};
 use crate::diff::Outline;
 use crate::fingerprint::Hasher;
 use crate::rules::{Applier, Args, Entry, Reading, Rulebook};
+use crate::text::first_few;
 
 /// Names that a message lists.
 const MOST_LISTED: usize = 5;
@@ -81,8 +82,7 @@ impl<'r> Reduced<'r> {
 /// Some names for a message.
 pub fn listed(mut names: Vec<&str>) -> String {
     names.dedup();
-    let shown = names[..names.len().min(MOST_LISTED)].join(", ");
-    if names.len() > MOST_LISTED { format!("{shown} and {} more", names.len() - MOST_LISTED) } else { shown }
+    first_few(names, MOST_LISTED)
 }
 
 /// The names of the subjects that pass a test, if any does.

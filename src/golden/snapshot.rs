@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::evidence::{Completeness, Turns};
 use crate::fingerprint::Rules;
 use crate::input::read_text;
-use crate::json::{self, ObjectWriter, Value, write_value};
+use crate::json::{self, ObjectWriter, Value};
 use crate::rules::{Args, Entry, Rehasher, hash_credentials};
 use crate::run::{Fingerprint, text};
 use bumpalo::Bump;
@@ -123,9 +123,8 @@ impl<'a> Fields<'a> {
         if self.get(key).is_null() {
             return Ok(T::default());
         }
-        let mut json = Vec::new();
-        let _exact = write_value(&mut json, self.get(key));
-        serde_json::from_slice(&json).map_err(|_| format!("{key} has a value that a snapshot cannot have"))
+        serde_json::from_slice(&json::to_vec(self.get(key)))
+            .map_err(|_| format!("{key} has a value that a snapshot cannot have"))
     }
 
     fn has_failed(&self) -> Result<bool, String> {

@@ -22,4 +22,4 @@ pub use digits::nineteen_digits;
 pub use escape::{as_written, write_str};
 pub use text::Text;
 pub use value::{Member, Value};
-pub use write::{Inexact, ObjectWriter, write_list, write_value};
+pub use write::{Inexact, ObjectWriter, to_vec, write_list, write_value};

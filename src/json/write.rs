@@ -86,6 +86,13 @@ pub fn write_value(out: &mut Vec<u8>, value: Value) -> Result<(), Inexact> {
     Ok(())
 }
 
+/// A value as well as JSON can hold it.
+pub fn to_vec(value: Value) -> Vec<u8> {
+    let mut json = Vec::new();
+    let _approximate = write_value(&mut json, value);
+    json
+}
+
 /// Writes an object member by member, and leaves out those that have nothing to say.
 pub struct ObjectWriter<'o> {
     out: &'o mut Vec<u8>,

@@ -5,26 +5,16 @@ use super::prompts::Kept;
 use super::trace::{Placed, ScopeId, SplitArgs};
 use super::turns::Step;
 use crate::adapter::Role;
-use crate::fingerprint::Hashed;
 use crate::json::ObjectWriter;
 use crate::row::{ArgsState, CallRow, GapRow, Json, Kind, Row, RunRow, Status};
 use crate::session::Sessions;
+use crate::sink::Sink;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 use std::io;
 
 /// Rows are sorted and written in parts of this size, so that one huge run needs no more memory.
 const PART_BYTES: usize = 8 << 20;
-
-/// Where rows go.
-pub trait Sink: Send {
-    /// Takes a row. `hashed` is there if a worker has hashed its bodies, which it may then lack.
-    fn row<'a>(&mut self, row: &Row<'a>, hashed: Option<Hashed>, arena: &'a Bump);
-    /// Passes the rows on if they are many.
-    fn flush_if_full(&mut self) -> io::Result<()>;
-    /// Passes the rows on.
-    fn flush(&mut self) -> io::Result<()>;
-}
 
 /// A fact whose row is due.
 struct Due {

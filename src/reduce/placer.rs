@@ -3,17 +3,18 @@
 //! A span is placed once its ancestors up to a root are known. Waiting spans and placed ids
 //! have memory caps, and what is forgotten may cause a hold, never a pass.
 
-use super::emit::{Emitter, Sink};
+use super::emit::Emitter;
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
 use super::prompts::Prompt;
 use super::roots::HeldRoots;
 use super::trace::{Source, Trace};
 use super::tree::Tree;
-use super::waiting::Store;
 use crate::adapter::Role;
 use crate::json;
 use crate::session::Sessions;
+use crate::sink::Sink;
+use crate::waiting::Store;
 use bumpalo::Bump;
 use foldhash::HashMap;
 use std::collections::{BTreeSet, VecDeque};

@@ -1,11 +1,12 @@
 //! The stream of `tg-reduce`: dumps in, lines out.
 
 use super::worker::Piece;
-use super::{Budget, Census, Facts, Output, Reducer, Settings, Sink, reduce_chunk, staged};
+use super::{Budget, Census, Facts, Output, Reducer, Settings, reduce_chunk, staged};
 use crate::error::Outcome;
 use crate::fingerprint::Hashed;
 use crate::input::{Inputs, Losses, Notify, Splitting, read_in_parallel};
 use crate::row::Row;
+use crate::sink::Sink;
 use bumpalo::Bump;
 use std::io::{self, Write};
 use std::ops::ControlFlow;

@@ -1,14 +1,14 @@
 //! Placing one span and all that waited beneath it.
 
-use super::Sink;
 use super::emit::Emitter;
 use super::fact::{self, Fact, Part, traits};
 use super::links::Links;
 use super::prompts::TracePrompts;
 use super::trace::{Deferred, Placed, ScopeId, Seen, SplitArgs};
-use super::waiting::{Siblings, Store};
 use crate::adapter::Role;
 use crate::row::{GapReason, GapRow};
+use crate::sink::Sink;
+use crate::waiting::{Siblings, Store};
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use std::io;

@@ -3,12 +3,13 @@
 //! The worst and largest groups come first, and the first run of each is its example.
 
 use super::junit;
-use super::names::{self, Trials};
+use super::names::RunCounts;
 use super::page::{self, Block, Markup, Section};
 use super::{Report, counts_line, grouped, holds, steps, write_ndjson};
 use crate::diff::{Answer, BrokenRule, Doubt, Summary, Verdict, Which};
 use crate::error::Outcome;
 use crate::row::spelling;
+use crate::run::title;
 use indexmap::IndexSet;
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -35,7 +36,7 @@ pub struct DiffReport<'r> {
 
 /// The run's case, or its id if it has none.
 pub fn name_of(verdict: &Verdict) -> &str {
-    names::name(&verdict.case, &verdict.run_id)
+    title(&verdict.case, &verdict.run_id)
 }
 
 /// What there is to say of a run, in a few words that runs can share.
@@ -140,14 +141,14 @@ fn broken_rule(broken: &BrokenRule, markup: Markup) -> Block {
 
 impl DiffReport<'_> {
     fn write_page(&self, out: &mut dyn Write, markup: Markup) -> io::Result<()> {
-        let trials = Trials::count(self.verdicts.iter().map(name_of));
+        let run_counts = RunCounts::count(self.verdicts.iter().map(name_of));
         let groups = groups(self.verdicts);
         // A whole alignment belongs to one run, so such runs are told one by one.
         let parts =
             groups.iter().flat_map(|group| group.chunk_by(|a, b| a.alignment.is_none() && b.alignment.is_none()));
         let sections = parts.enumerate().map(|(rank, group)| {
             let has_table = rank < MOST_TABLES || group[0].alignment.is_some();
-            section(group, markup, has_table).of(trials.name(group.iter().map(|verdict| name_of(verdict)), markup))
+            section(group, markup, has_table).of(run_counts.name(group.iter().map(|verdict| name_of(verdict)), markup))
         });
         page::write(out, markup, sections, self.verdicts.len())?;
         if groups.iter().skip(MOST_TABLES).any(|group| !group[0].excerpt.is_empty() && group[0].alignment.is_none()) {
@@ -182,7 +183,7 @@ impl Report for DiffReport<'_> {
     }
 
     fn html(&self, out: &mut dyn Write) -> io::Result<()> {
-        crate::html::diff::write(self, out)
+        super::html::diff::write(self, out)
     }
 
     fn counts(&self) -> String {

@@ -1,18 +1,18 @@
 //! The report of `tg-gate`: held runs by cause, then unhealthy runs, then ready runs by their grounds.
 
 use super::junit::{self, Case};
-use super::names::{self, Trials};
+use super::names::RunCounts;
 use super::page::{self, Markup, Section};
 use super::{Report, counts_line, grouped, holds, write_ndjson};
 use crate::error::Outcome;
 use crate::gate::{Basis, Gate, Health, Judged, Receipt};
 use crate::row::spelling;
+use crate::run::{Interval, title};
 use foldhash::HashMap;
 use indexmap::IndexSet;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::time::Duration;
 
 /// Receipts, with the health of the ready runs if that was asked for.
 pub struct GateReport<'r> {
@@ -31,7 +31,7 @@ struct Entry<'r> {
 
 impl<'r> Entry<'r> {
     fn name(self) -> &'r str {
-        names::name(&self.receipt.case, &self.receipt.run_id)
+        title(&self.receipt.case, &self.receipt.run_id)
     }
 
     fn outcome(self) -> Outcome {
@@ -111,19 +111,19 @@ impl GateReport<'_> {
 
     fn write_page(&self, out: &mut dyn Write, markup: Markup) -> io::Result<()> {
         let entries = self.entries();
-        let trials = Trials::count(entries.iter().map(|entry| entry.name()));
+        let run_counts = RunCounts::count(entries.iter().map(|entry| entry.name()));
         let mut groups = grouped(entries.iter().copied(), |entry| (entry.label(), entry.gist(Markup::Text)));
         groups.sort_by_key(|group| (group[0].receipt.is_ready(), Reverse((group[0].outcome(), group.len()))));
         let sections = groups
             .iter()
-            .map(|group| section(group, markup).of(trials.name(group.iter().map(|entry| entry.name()), markup)));
+            .map(|group| section(group, markup).of(run_counts.name(group.iter().map(|entry| entry.name()), markup)));
         page::write(out, markup, sections, entries.len())
     }
 
     fn test_case(&self, entry: Entry) -> Case {
         let time = self.judged.all.get(&entry.receipt.run_id).and_then(|run| run.time());
-        let time = time.map(|time| Duration::from_nanos(time.end.saturating_sub(time.start)));
-        section(&[entry], Markup::Text).into_case(entry.name(), time)
+
+        section(&[entry], Markup::Text).into_case(entry.name(), time.map(Interval::duration))
     }
 }
 

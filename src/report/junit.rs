@@ -2,9 +2,9 @@
 //!
 //! CI follows a test by its name, so the results that share a name are one test, with the worst outcome.
 
-use super::escape::xml;
 use super::grouped;
 use crate::error::Outcome;
+use crate::text::xml;
 use std::io::{self, Write};
 use std::time::Duration;
 

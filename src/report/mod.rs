@@ -1,23 +1,22 @@
-//! Receipts and verdicts for people and for CI. Every piece of users' text passes through
-//! [`escape`], and argument values appear only if a verdict carries them.
+//! Receipts, verdicts and shifts for people and for CI. Every piece of users' text is escaped by
+//! [`crate::text`], and argument values appear only if a result carries them.
 
-mod commands;
-pub mod diff;
-pub mod drift;
-pub mod escape;
+mod diff;
+mod drift;
 mod gate;
 mod holds;
-pub mod junit;
+pub mod html;
+mod junit;
 mod names;
 mod page;
-pub mod steps;
+mod steps;
 
-pub use commands::Inert;
 pub use diff::DiffReport;
 pub use gate::GateReport;
 pub use page::Markup;
 
 use crate::error::Outcome;
+use crate::text::plural;
 use anstyle::{AnsiColor, Style};
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -100,11 +99,6 @@ fn counts_line(total: usize, parts: impl IntoIterator<Item = (usize, String)>, s
         parts.join(", "),
         shortfall.map_or(String::new(), |why| format!("; {why}"))
     )
-}
-
-/// Such as `1 run` or `2 runs`.
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The colour of a verdict.

@@ -1,16 +1,12 @@
 //! What a report calls its runs: their cases, and ids only where there is no case.
 
-use super::page::{Block, Markup, list};
+use super::page::{Block, MOST_LISTED, Markup};
+use crate::text::{and_more, first_few};
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-/// The name of a run.
-pub fn name<'r>(case: &'r str, run_id: &'r str) -> &'r str {
-    if case.is_empty() { run_id } else { case }
-}
-
 /// How many runs of a report have each name.
-pub struct Trials<'r>(HashMap<&'r str, usize>);
+pub struct RunCounts<'r>(HashMap<&'r str, usize>);
 
 /// The runs of one section, by name.
 pub struct Named {
@@ -20,7 +16,7 @@ pub struct Named {
     pub others: Option<Block>,
 }
 
-impl<'r> Trials<'r> {
+impl<'r> RunCounts<'r> {
     pub fn count(names: impl IntoIterator<Item = &'r str>) -> Self {
         let mut counts = HashMap::default();
         for name in names {
@@ -40,12 +36,10 @@ impl<'r> Trials<'r> {
             _ => markup.quote(name),
         };
         let first = counts.first().map(show).unwrap_or_default();
-        match counts.len() {
-            0 | 1 => Named { lead: first, others: None },
-            distinct => Named {
-                lead: format!("{first} and {} more", distinct - 1),
-                others: Some(Block::Line(format!("also in {}", list(counts.iter().skip(1), show)))),
-            },
+        let others = first_few(counts.iter().skip(1).map(show), MOST_LISTED);
+        Named {
+            lead: and_more(first, counts.len().saturating_sub(1)),
+            others: (counts.len() > 1).then(|| Block::Line(format!("also in {others}"))),
         }
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! A page always fits in a pull request's comment, and says what it left out to do so.
 
-use super::escape::{code, plain};
 use super::junit::Case;
 use super::names::Named;
-use super::{plural, style};
+use super::style;
 use crate::error::Outcome;
+use crate::text::{code, first_few, plain, plural, shortened};
 use std::io::{self, Write};
 use std::time::Duration;
 use unicode_width::UnicodeWidthStr;
@@ -16,7 +16,7 @@ const MOST_BYTES: usize = 48_000;
 /// Of one name or value.
 const MOST_QUOTED_CHARACTERS: usize = 200;
 /// Names that are listed in one place. NDJSON has them all.
-const MOST_LISTED: usize = 8;
+pub const MOST_LISTED: usize = 8;
 
 /// How a page is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,29 +28,16 @@ pub enum Markup {
 impl Markup {
     /// Users' text, escaped and cut to a readable length.
     pub fn quote(self, text: &str) -> String {
-        let shortened = match text.char_indices().nth(MOST_QUOTED_CHARACTERS) {
-            Some((end, _)) => &format!("{}…", &text[..end]),
-            None => text,
-        };
+        let short = shortened(text, MOST_QUOTED_CHARACTERS);
         match self {
-            Self::Text => plain(shortened).into(),
-            Self::Markdown => code(shortened),
+            Self::Text => plain(&short).into(),
+            Self::Markdown => code(&short),
         }
     }
 
     /// The first few of users' texts, and the number of the rest.
     pub fn list<T: AsRef<str>>(self, items: impl IntoIterator<Item = T>) -> String {
-        list(items, |item| self.quote(item.as_ref()))
-    }
-}
-
-/// The first few items as `show` gives them, and the number of the rest.
-pub fn list<T>(items: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(MOST_LISTED).map(show).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        first_few(items.into_iter().map(|item| self.quote(item.as_ref())), MOST_LISTED)
     }
 }
 

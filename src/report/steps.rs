@@ -1,8 +1,8 @@
 //! A run's calls beside those of its baseline, and the words for how they differ.
 
 use super::page::{Block, Markup, Step};
-use super::plural;
 use crate::diff::{Change, Line, NoValues, Verdict};
+use crate::text::plural;
 use serde_json::value::RawValue;
 
 /// How a step differs, or nothing if it does not.

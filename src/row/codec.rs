@@ -5,7 +5,7 @@
 
 use super::{ArgsState, Status};
 use crate::json::{self, ObjectWriter, Value, write_list, write_str, write_value};
-use crate::span::read_time;
+use crate::time::read_time;
 use bumpalo::Bump;
 use std::marker::PhantomData;
 use strum::VariantArray;

@@ -3,7 +3,7 @@
 //! Hashing a hash changes nothing, so a stored snapshot stays comparable when more names come to count.
 
 use crate::fingerprint::digest;
-use crate::json::{Member, Value, write_value};
+use crate::json::{self, Member, Value};
 use crate::sensitive::{is_credential, is_field_name};
 use bumpalo::Bump;
 
@@ -71,8 +71,7 @@ fn hashed<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
     if is_hash || super::returned::is_bare_mark(text) || matches!(value, Value::Null | Value::True | Value::False) {
         return None;
     }
-    let mut canonical = Vec::new();
-    let _exact = write_value(&mut canonical, value);
-    let hash = format!("{HASHED}{}", const_hex::encode(digest(&canonical)));
+
+    let hash = format!("{HASHED}{}", const_hex::encode(digest(&json::to_vec(value))));
     Some(Value::text(arena.alloc_slice_copy(hash.as_bytes())))
 }

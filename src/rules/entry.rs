@@ -1,6 +1,6 @@
 //! A call as rules see it, whether it comes from a run or from a snapshot.
 
-use crate::fingerprint::{Hasher, Rules, Scratch};
+use crate::fingerprint::{Hasher, Scratch};
 use crate::json::{Canon, Value};
 use crate::run::Fingerprint;
 use bumpalo::Bump;
@@ -55,7 +55,7 @@ impl Rehasher {
 
     /// One that only spells numbers in the way of `canon`.
     pub fn in_form(canon: Canon) -> Self {
-        Self::new(Hasher::new(Rules { canon, ..Rules::default() }).expect("there is no rule to compile"))
+        Self::new(Hasher::in_form(canon))
     }
 
     /// Makes `value` the arguments, and tells whether that changed them. If not, their fingerprint

@@ -3,7 +3,7 @@
 use super::{Fingerprint, TraceKey, text};
 use crate::error::Result;
 use crate::input::{Inputs, Record, read_all_records};
-use crate::json::{Value, write_value};
+use crate::json::{self, Value};
 use compact_str::CompactString;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -116,11 +116,10 @@ impl Manifest {
         if run_id.is_empty() || spans.iter().any(|span| span.span_id.is_empty()) {
             return Err("a manifest needs a run_id, and a span_id for each span".into());
         }
-        let mut rules = Vec::new();
-        let _approximate = write_value(&mut rules, value.get("rules"));
+
         Ok(Self {
             remote_request_id: field(value, "remote_request_id"),
-            rules: serde_json::from_slice(&rules).unwrap_or_default(),
+            rules: serde_json::from_slice(&json::to_vec(value.get("rules"))).unwrap_or_default(),
             incomplete: value.get("incomplete").items().iter().map(|reason| text(reason.label(arena))).collect(),
             run_id,
             spans,

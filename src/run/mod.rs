@@ -54,6 +54,11 @@ pub struct Run {
     pub has_own_id: bool,
 }
 
+/// What people call a run: its case, or its id if it has none.
+pub fn title<'r>(case: &'r str, run_id: &'r str) -> &'r str {
+    if case.is_empty() { run_id } else { case }
+}
+
 impl Run {
     /// A run with no rows yet.
     pub fn new(id: &str) -> Self {

@@ -7,6 +7,7 @@ use crate::row::{RequestKind, Status, WholeBy};
 use compact_str::CompactString;
 use std::fmt;
 use std::num::NonZeroU32;
+use std::time::Duration;
 use thin_vec::ThinVec;
 
 /// The name of a tool, an agent or a model, in one word. Runs have few names and many calls, so each
@@ -99,6 +100,16 @@ impl Interval {
     pub fn overlaps(self, other: Self) -> bool {
         let (first, second) = (self.min(other), self.max(other));
         first.start == second.start || second.start < first.end
+    }
+
+    /// How long it took. An end before the start is no time.
+    pub fn duration(self) -> Duration {
+        Duration::from_nanos(self.end.saturating_sub(self.start))
+    }
+
+    /// The same in seconds, to the microsecond.
+    pub fn seconds(self) -> f64 {
+        self.duration().as_micros() as f64 / 1e6
     }
 
     pub fn contains(self, other: Self) -> bool {
@@ -199,13 +210,18 @@ impl Call {
         matches!(self.origin, Origin::Request(_))
     }
 
-    /// Whether the order of two calls says nothing: they ran at once, or one model turn asked for both.
-    pub fn may_swap_with(&self, other: &Self) -> bool {
-        let ran_at_once = match self.time.zip(other.time) {
+    /// Whether two calls overlap in time or, without times, share a place in their producer's count.
+    #[inline]
+    pub fn ran_at_once_with(&self, other: &Self) -> bool {
+        match self.time.zip(other.time) {
             Some((own, other)) => own.overlaps(other),
             None => self.seq().is_some() && self.seq() == other.seq(),
-        };
-        ran_at_once || self.turn.is_some() && self.turn == other.turn
+        }
+    }
+
+    /// Whether the order of two calls says nothing: they ran at once, or one model turn asked for both.
+    pub fn may_swap_with(&self, other: &Self) -> bool {
+        self.ran_at_once_with(other) || self.turn.is_some() && self.turn == other.turn
     }
 
     pub fn seq(&self) -> Option<i64> {

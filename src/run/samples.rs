@@ -1,14 +1,14 @@
 //! Runs for unit tests, made from rows as the tools make them.
 
 use super::{Keep, Loader, Runs};
-use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Policy};
+use crate::fingerprint::Policy;
 use crate::input::Inputs;
 use serde_json::{Value, json};
 
 /// Loads rows. Those without a `run_id` belong to the run `r`.
 pub fn load(rows: &[Value]) -> Runs {
     let lines: String = rows.iter().map(|row| format!("{}\n", with(json!({"run_id": "r"}), row.clone()))).collect();
-    let policy = Policy::new(None, DEFAULT_MAX_RESULT_BYTES).unwrap();
+    let policy = Policy::default();
     let keep = Keep { args: true, ..Keep::default() };
     Loader::load(Inputs::from_stream("rows", std::io::Cursor::new(lines)), &policy, keep, &|message| {
         panic!("{message}")

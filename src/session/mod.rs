@@ -20,9 +20,9 @@ pub use read::{Record, Recorder};
 pub use rows::Summary;
 
 use crate::fingerprint::Hashed;
-use crate::reduce::Sink;
-use crate::reduce::waiting::{Siblings, Store};
 use crate::row::Row;
+use crate::sink::Sink;
+use crate::waiting::{Siblings, Store};
 use account::Session;
 use bumpalo::Bump;
 use event::{Event, Extent, Header};

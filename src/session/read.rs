@@ -4,9 +4,10 @@ use super::event::{Call, End, Event, Extent, Header, Labels, Outcome, Reply, Tok
 use super::members::Members;
 use crate::adapter::{Adapter, Definition, Failure, Filtered, Reading};
 use crate::filter::Fault;
-use crate::json::{Value, write_value};
+use crate::json::{self, Value};
 use crate::row::Status;
-use crate::span::{Span, read_time};
+use crate::span::Span;
+use crate::time::read_time;
 use bumpalo::Bump;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -223,9 +224,7 @@ impl<'r, 'a> Recorder<'r, 'a> {
     }
 
     fn json(&self, value: Value) -> &'a [u8] {
-        let mut text = Vec::new();
-        let _approximate = write_value(&mut text, value);
-        self.arena.alloc_slice_copy(&text)
+        self.arena.alloc_slice_copy(&json::to_vec(value))
     }
 }
 

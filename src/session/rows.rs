@@ -6,8 +6,8 @@
 use super::account::{Session, SpanRow, is_output};
 use super::event::{Call, first_text};
 use super::thread::{Thread, Turn};
-use crate::reduce::Sink;
 use crate::row::{CallRow, GapRow, Ids, Json, Kind, ModelRow, Request, Row, RunRow, Status, WholeBy};
+use crate::sink::Sink;
 use bumpalo::Bump;
 use foldhash::HashSet;
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 //! A call's arguments as they may be shown. Every way out of here masks what is named like a credential.
 
-use crate::json::{self, Value, write_value};
+use crate::json::{self, Value};
 use crate::rules::hash_credentials;
 use bumpalo::Bump;
 use serde::{Serialize, Serializer};
@@ -64,9 +64,7 @@ fn mask<'a>(value: Value<'a>, hashed: Value<'a>, arena: &'a Bump) -> Value<'a> {
 }
 
 fn spelt(value: Value) -> String {
-    let mut text = Vec::new();
-    let _exact = write_value(&mut text, value);
-    String::from_utf8_lossy(&text).into()
+    String::from_utf8_lossy(&json::to_vec(value)).into()
 }
 
 /// The canonical form escapes every letter beyond ASCII, which nobody can read.

@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::nesting::nest;
-use super::story::{Event, State, Story, Tokens, What, seconds};
+use super::story::{Event, EventKind, State, Story, Tokens};
 use crate::evidence::Assessment;
 use crate::row::RequestKind;
 use crate::rules::Pattern;
@@ -51,7 +51,7 @@ impl<'r> Story<'r> {
             state,
             failed: run.has_failed() == Some(true),
             passed: run.passed(),
-            seconds: run.time().filter(|time| time.end > time.start).map(seconds),
+            seconds: run.time().filter(|time| time.end > time.start).map(Interval::seconds),
             model_requests: run.models.len(),
             tokens: Tokens { input, output },
             steps: mark_turns(nest(in_time_order(assessed)), run),
@@ -69,7 +69,7 @@ fn in_time_order<'r>(assessed: &Assessment<'r>) -> Vec<Event<'r>> {
     let mut others: Vec<Event> = placed.map(|model| model_event(model, began)).collect();
     for finding in &assessed.findings {
         let time = Interval::of(finding.at_ns, None);
-        others.push(Event::new(What::Loss(finding.clone()), None, time, began));
+        others.push(Event::new(EventKind::Loss(finding.clone()), None, time, began));
     }
     let start = |event: &Event| event.time.map_or(u64::MAX, |time| time.start);
     others.sort_by_key(start);
@@ -86,13 +86,13 @@ fn in_time_order<'r>(assessed: &Assessment<'r>) -> Vec<Event<'r>> {
 }
 
 fn model_event<'r>(model: &Model, began: u64) -> Event<'r> {
-    let what = What::Model {
+    let kind = EventKind::Model {
         name: model.name.map_or("model", Name::as_str),
         failed: model.has_failed,
         tokens: Tokens { input: model.input_tokens.map(u64::from), output: model.output_tokens.map(u64::from) },
         ends_turn: model.is_closing,
     };
-    Event::new(what, model.agent.map(Name::as_str), model.time, began)
+    Event::new(kind, model.agent.map(Name::as_str), model.time, began)
 }
 
 fn call_event(call: &Call, began: u64) -> Event<'_> {
@@ -105,22 +105,26 @@ fn call_event(call: &Call, began: u64) -> Event<'_> {
         _ if call.args().is_none() => Some("arguments hashed"),
         _ => None,
     };
-    let what =
-        What::Tool { name: call.name.as_str(), failed: call.has_failed(), note, args: call.args().map(Arguments::new) };
-    Event::new(what, call.agent.map(Name::as_str), call.time, began)
+    let kind = EventKind::Tool {
+        name: call.name.as_str(),
+        failed: call.has_failed(),
+        note,
+        args: call.args().map(Arguments::new),
+    };
+    Event::new(kind, call.agent.map(Name::as_str), call.time, began)
 }
 
 /// A turn of the user starts with a new root, or when the first agent acts again after a reply that closed a turn.
 /// Another agent that follows is only the next in a pipeline. A run of one turn gets no mark.
 fn mark_turns<'r>(events: Vec<Event<'r>>, run: &Run) -> Vec<Event<'r>> {
-    let turn = |number| Event::new(What::Turn { number }, None, None, 0);
+    let turn = |number| Event::new(EventKind::Turn { number }, None, None, 0);
     let first_agent = events.iter().find_map(|event| event.agent);
     let mut later_roots = run.roots.iter().skip(1).filter_map(|root| root.time).peekable();
     let mut marked = vec![turn(1)];
     let mut turns = 1;
     let mut is_after_closing = false;
     for event in events {
-        if event.depth == 0 && !matches!(event.what, What::Loss(_)) {
+        if event.depth == 0 && !matches!(event.kind, EventKind::Loss(_)) {
             let mut starts_turn = is_after_closing && event.agent == first_agent;
             while later_roots.next_if(|root| event.time.is_some_and(|time| root.start <= time.start)).is_some() {
                 starts_turn = marked.len() > 1;
@@ -129,7 +133,7 @@ fn mark_turns<'r>(events: Vec<Event<'r>>, run: &Run) -> Vec<Event<'r>> {
                 turns += 1;
                 marked.push(turn(turns));
             }
-            is_after_closing = matches!(event.what, What::Model { ends_turn: true, .. });
+            is_after_closing = matches!(event.kind, EventKind::Model { ends_turn: true, .. });
         }
         marked.push(event);
     }

@@ -9,5 +9,5 @@ mod text;
 pub mod wording;
 
 pub use intake::Selection;
-pub use story::{Event, State, Story, What};
+pub use story::{Event, EventKind, State, Story};
 pub use text::Layout;

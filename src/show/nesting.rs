@@ -2,7 +2,7 @@
 //!
 //! Rows name no parents, so this goes by time and by agent. It only arranges lines, and loses none.
 
-use super::story::{Event, What};
+use super::story::{Event, EventKind};
 
 /// The calls still running that are tried as a parent, which keeps a wide fan-out linear.
 const MOST_OPEN_CALLS: usize = 64;
@@ -51,11 +51,11 @@ enum Fit {
 fn fit(call: &Event, last: Option<&Event>, event: &Event) -> Option<Fit> {
     let (outer, inner) = (call.time?, event.time?);
     // A short call beside a long one of the same agent is its sibling.
-    let is_inner_work = match event.what {
-        What::Turn { .. } => false,
-        What::Model { .. } => event.agent != call.agent || event.agent.is_none(),
-        What::Tool { .. } => event.agent != call.agent || last.is_some(),
-        What::Loss(_) => last.is_some(),
+    let is_inner_work = match event.kind {
+        EventKind::Turn { .. } => false,
+        EventKind::Model { .. } => event.agent != call.agent || event.agent.is_none(),
+        EventKind::Tool { .. } => event.agent != call.agent || last.is_some(),
+        EventKind::Loss(_) => last.is_some(),
     };
     if !is_inner_work || !outer.contains(inner) {
         return None;

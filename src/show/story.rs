@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use crate::finding::Finding;
-use crate::run::Interval;
+use crate::run::{Interval, title};
 use serde::Serialize;
 
 /// One run.
@@ -46,7 +46,7 @@ pub struct Tokens {
 #[derive(Serialize)]
 pub struct Event<'r> {
     #[serde(flatten)]
-    pub what: What<'r>,
+    pub kind: EventKind<'r>,
     /// The number of calls that it lies within.
     pub depth: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,7 +63,7 @@ pub struct Event<'r> {
 /// What happened.
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum What<'r> {
+pub enum EventKind<'r> {
     /// A turn of the user begins. They are counted from 1.
     Turn {
         number: usize,
@@ -91,21 +91,28 @@ pub enum What<'r> {
 
 impl<'r> Event<'r> {
     /// An event that is not yet placed. `began` is when its run did.
-    pub(super) fn new(what: What<'r>, agent: Option<&'r str>, time: Option<Interval>, began: u64) -> Self {
-        let at = time.map(|time| seconds(Interval { start: began, end: time.start }));
-        Self { what, depth: 0, agent, at, seconds: time.filter(|time| time.end > time.start).map(seconds), time }
+    pub(super) fn new(kind: EventKind<'r>, agent: Option<&'r str>, time: Option<Interval>, began: u64) -> Self {
+        let at = time.map(|time| Interval { start: began, end: time.start }.seconds());
+        Self {
+            kind,
+            depth: 0,
+            agent,
+            at,
+            seconds: time.filter(|time| time.end > time.start).map(Interval::seconds),
+            time,
+        }
     }
 
     /// Whether it is a tool call.
     pub fn is_call(&self) -> bool {
-        matches!(self.what, What::Tool { .. })
+        matches!(self.kind, EventKind::Tool { .. })
     }
 }
 
 impl Story<'_> {
     /// Its case, or else its id.
     pub fn title(&self) -> &str {
-        if self.case.is_empty() { self.run_id } else { self.case }
+        title(self.case, self.run_id)
     }
 
     /// The number of its tool calls.
@@ -118,9 +125,4 @@ impl Story<'_> {
         let is_trace_id = self.run_id.len() == 32 && self.run_id.bytes().all(|byte| byte.is_ascii_hexdigit());
         if is_trace_id { &self.run_id[..8] } else { self.run_id }
     }
-}
-
-/// The length of an interval, to the microsecond.
-pub(super) fn seconds(time: Interval) -> f64 {
-    (time.end.saturating_sub(time.start) / 1000) as f64 / 1e6
 }

@@ -2,10 +2,10 @@
 
 use super::arguments::Arguments;
 use super::columns::{cut, cut_start, wrap};
-use super::story::{Event, State, Story, Tokens, What};
+use super::story::{Event, EventKind, State, Story, Tokens};
 use super::wording::{self, duration};
 use crate::finding::Finding;
-use crate::report::escape::plain;
+use crate::text::plain;
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
@@ -77,22 +77,22 @@ impl Layout {
             let gap = if took.is_empty() { 0 } else { room.saturating_sub(width + took.len()).max(1) };
             format!("{}{styled}{:gap$}{DIM}{took}{DIM:#}", margin.text(event.at), "")
         };
-        match &event.what {
-            What::Turn { number } => {
+        match &event.kind {
+            EventKind::Turn { number } => {
                 let label = format!("── turn {number} ");
                 lines.push(format!("  {label}{}", "─".repeat(self.width.saturating_sub(label.width() + 2))));
             }
-            What::Model { name, failed, tokens, .. } => {
+            EventKind::Model { name, failed, tokens, .. } => {
                 lines.push(with_time(model_cell(name, *failed, *tokens, room_before_time)));
             }
-            What::Tool { name, failed, note, args } => {
+            EventKind::Tool { name, failed, note, args } => {
                 let inline_args = args.filter(|_| !self.is_full);
                 lines.push(with_time(call_cell(name, *failed, *note, inline_args, room_before_time)));
                 for (key, value) in args.filter(|_| self.is_full).map(Arguments::members).unwrap_or_default() {
                     lines.push(format!("{}  ┆ {}{}", margin.text(None), plain(&key), plain(&value)));
                 }
             }
-            What::Loss(finding) => {
+            EventKind::Loss(finding) => {
                 for line in loss_lines(finding, room) {
                     lines.push(format!("{}{YELLOW}{line}{YELLOW:#}", margin.text(None)));
                 }

@@ -2,7 +2,7 @@
 
 use super::story::{State, Story, Tokens};
 use crate::finding::Finding;
-use crate::report::plural;
+use crate::text::plural;
 
 /// What there is to say of a whole run, short of its faults.
 pub fn facts(story: &Story) -> Vec<String> {

@@ -2,8 +2,8 @@
 
 use super::{Gatherer, Item, add_gap, place_of_span};
 use crate::fingerprint::{self, Hashed, Policy};
-use crate::reduce::Sink;
 use crate::row::Row;
+use crate::sink::Sink;
 use bumpalo::Bump;
 use std::io;
 use std::ops::ControlFlow;

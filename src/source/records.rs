@@ -2,7 +2,7 @@
 
 use super::{Gatherer, Item, Source, Wanted};
 use crate::error::{Error, Outcome, Result};
-use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Policy};
+use crate::fingerprint::Policy;
 use crate::input::{Inputs, Record};
 use crate::parallel::{lock, thread_pool};
 use crate::row::Row;
@@ -31,7 +31,7 @@ impl<V: FnMut(Record) -> Result<(), String> + Send> Gatherer for Visitor<'_, V> 
 pub fn read_records(inputs: Inputs, read: impl FnMut(Record) -> Result<(), String> + Send) -> Result<()> {
     let first_message = Mutex::new(None);
     let notify = |message: &str| _ = lock(&first_message).get_or_insert_with(|| message.to_owned());
-    let policy = Policy::new(None, DEFAULT_MAX_RESULT_BYTES)?;
+    let policy = Policy::default();
     let source =
         Source { inputs, policy: &policy, wanted: Wanted { bodies: true, ..Wanted::default() }, notify: &notify };
     let read = Mutex::new(read);

@@ -13,6 +13,7 @@ mod fp;
 mod gate;
 mod golden;
 mod html;
+mod layers;
 mod loss;
 mod outputs;
 mod producers;

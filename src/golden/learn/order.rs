@@ -6,6 +6,7 @@
 use super::evidence::pairs;
 use super::{Compared, Lesson, Rule, Trials, identity};
 use crate::rules::{Entry, Pattern};
+use crate::text::plural;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -47,7 +48,7 @@ pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesso
     let needs_names = firm.iter().any(|(a, b)| members.contains_key(a) && members.contains_key(b));
     let lesson = |(tool, (group, other, count)): (&str, (&str, &str, usize))| {
         let group = if needs_names { format!("with {group}") } else { String::new() };
-        let evidence = format!("swapped with {other} in {count} pair{} of runs", if count == 1 { "" } else { "s" });
+        let evidence = format!("swapped with {other} in {} of runs", plural(count, "pair"));
         Lesson::new(Pattern::of_tool_name(tool), Rule::AnyOrder(group), evidence)
     };
     members.into_iter().map(lesson).collect()

@@ -116,9 +116,7 @@ impl<'r> Survey<'r> {
 }
 
 fn hash_whole(value: Value) -> u64 {
-    let mut text = Vec::new();
-    let _exact = json::write_value(&mut text, value);
-    xxh3_64(&text)
+    xxh3_64(&json::to_vec(value))
 }
 
 /// How two runs may differ in an argument.

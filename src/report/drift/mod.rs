@@ -2,11 +2,12 @@
 
 pub mod wording;
 
-use super::{Markup, Report, junit, plural, style, write_ndjson};
+use super::{Markup, Report, junit, style, write_ndjson};
 use crate::drift::{Comparison, Cost, Flaky, Kind, Shift, Summary, Verdict};
 use crate::error::Outcome;
-use crate::html;
+use crate::report::html;
 use crate::row::spelling;
+use crate::text::plural;
 use anstyle::Style;
 use serde::Serialize;
 use std::io::{self, Write};

@@ -3,7 +3,8 @@
 //! Users' text enters a sentence only through the [`Markup`] of the report that asks for it.
 
 use crate::drift::{Comparison, Cost, Counts, Disagreement, Doubt, Flaky, Kind, Shift, Side, Summary, Unit, Verdict};
-use crate::report::{Markup, plural};
+use crate::report::Markup;
+use crate::text::{and_more, first_few, plural};
 
 /// The names in one list.
 const MOST_NAMED: usize = 3;
@@ -84,8 +85,9 @@ pub fn asides(shift: &Shift, markup: Markup) -> Vec<String> {
 
 /// Where a shift shows, unless the runs have no cases.
 pub fn whereabouts(shift: &Shift, markup: Markup) -> Option<String> {
-    let names = shift.cases.iter().map(|case| markup.quote(&case.case));
-    (!shift.cases.is_empty()).then(|| format!("in {}", first_few(names, shift.affected_cases)))
+    let names: Vec<String> = shift.cases.iter().take(MOST_NAMED).map(|case| markup.quote(&case.case)).collect();
+    let unnamed = shift.affected_cases.saturating_sub(names.len());
+    (!names.is_empty()).then(|| format!("in {}", and_more(names.join(", "), unnamed)))
 }
 
 /// The warning beside a shift that lost spans could explain.
@@ -94,14 +96,6 @@ pub fn loss_warning(shift: &Shift) -> Option<&'static str> {
         Side::Baseline => "the baseline's runs are not known to be complete: lost spans would look the same",
         Side::Candidate => "the candidate's runs are not known to be complete: lost spans would look the same",
     })
-}
-
-fn first_few(names: impl Iterator<Item = String>, all: usize) -> String {
-    let named: Vec<String> = names.take(MOST_NAMED).collect();
-    match all.saturating_sub(named.len()) {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
-    }
 }
 
 /// The verdict's own sentence.
@@ -172,7 +166,7 @@ fn left_out(side: &str, counts: &Counts, markup: Markup) -> Vec<String> {
     let runs = |count: usize| plural(count, &format!("{side} run"));
     let mut remarks = Vec::from_iter(counts.shortfall.as_ref().map(|why| format!("In the {side}: {why}.")));
     if counts.incomplete > 0 {
-        let reasons = first_few(counts.findings.keys().cloned(), counts.findings.len());
+        let reasons = first_few(counts.findings.keys(), MOST_NAMED);
         remarks.push(format!("Left out as incomplete: {} ({reasons}); see tg-gate.", runs(counts.incomplete)));
     }
     if counts.unpaired > 0 {

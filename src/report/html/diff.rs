@@ -5,8 +5,10 @@
 use super::page::{Page, plain_text};
 use crate::diff::{Line, Verdict};
 use crate::report::diff::{groups, headline, name_of, remarks};
-use crate::report::{DiffReport, Markup, plural, steps};
+use crate::report::{DiffReport, Markup, steps};
 use crate::row::spelling;
+use crate::run::Interval;
+use crate::text::plural;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -15,36 +17,36 @@ use std::io::{self, Write};
 #[derive(Serialize)]
 struct Data<'v> {
     shortfall: Option<&'v str>,
-    groups: Vec<Group<'v>>,
+    groups: Vec<GroupView<'v>>,
     remarks: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Group<'v> {
+struct GroupView<'v> {
     verdict: String,
     status: u8,
     headline: String,
     /// The remarks that all its runs share.
     advice: Vec<String>,
-    runs: Vec<Run<'v>>,
+    runs: Vec<RunView<'v>>,
 }
 
 #[derive(Serialize)]
-struct Run<'v> {
+struct RunView<'v> {
     title: &'v str,
     /// What tells it from other runs of its case.
     aside: &'v str,
-    steps: Vec<Step<'v>>,
+    steps: Vec<StepView<'v>>,
     notes: Vec<String>,
 }
 
 /// The baseline's call, the candidate's, how they differ, and each path with its two values. Keys would double the page.
 #[derive(Serialize)]
-struct Step<'v>(Option<Call<'v>>, Option<Call<'v>>, String, Vec<[String; 3]>);
+struct StepView<'v>(Option<CallView<'v>>, Option<CallView<'v>>, String, Vec<[String; 3]>);
 
 /// Its index, its name, whether it failed, and its start and length in seconds.
 #[derive(Serialize)]
-struct Call<'v>(usize, &'v str, bool, Option<f64>, Option<f64>);
+struct CallView<'v>(usize, &'v str, bool, Option<f64>, Option<f64>);
 
 /// Writes the page.
 pub fn write(report: &DiffReport, out: &mut dyn Write) -> io::Result<()> {
@@ -58,8 +60,8 @@ pub fn write(report: &DiffReport, out: &mut dyn Write) -> io::Result<()> {
         .write(out)
 }
 
-fn group<'v>(verdicts: &[&'v Verdict]) -> Group<'v> {
-    let mut runs: Vec<Run> = verdicts.par_iter().map(|verdict| run(verdict)).collect();
+fn group<'v>(verdicts: &[&'v Verdict]) -> GroupView<'v> {
+    let mut runs: Vec<RunView> = verdicts.par_iter().map(|verdict| run(verdict)).collect();
     let mut advice = runs[0].notes.clone();
     advice.retain(|remark| runs.iter().all(|run| run.notes.contains(remark)));
     runs.iter_mut().for_each(|run| run.notes.retain(|remark| !advice.contains(remark)));
@@ -69,7 +71,7 @@ fn group<'v>(verdicts: &[&'v Verdict]) -> Group<'v> {
         }
     }
     let example = verdicts[0];
-    Group {
+    GroupView {
         verdict: spelling(example.verdict),
         status: example.verdict.outcome().exit_status(),
         headline: headline(example, Markup::Text),
@@ -78,10 +80,10 @@ fn group<'v>(verdicts: &[&'v Verdict]) -> Group<'v> {
     }
 }
 
-fn run(verdict: &Verdict) -> Run<'_> {
+fn run(verdict: &Verdict) -> RunView<'_> {
     let lines = verdict.alignment.as_ref().unwrap_or(&verdict.excerpt);
-    let base_began = lines.iter().filter_map(|line| line.base_times).map(|(start, _)| start).min().unwrap_or(0);
-    let began = lines.iter().filter_map(|line| line.times).map(|(start, _)| start).min().unwrap_or(0);
+    let base_began = lines.iter().filter_map(|line| line.base_time).map(|time| time.start).min().unwrap_or(0);
+    let began = lines.iter().filter_map(|line| line.time).map(|time| time.start).min().unwrap_or(0);
     let mut notes: Vec<String> = remarks(verdict, Markup::Text).iter().map(|line| line.trim().into()).collect();
     let tools = verdict.findings.iter().map(|finding| &finding.name).filter(|name| !name.is_empty());
     let tools = Markup::Text.list(tools);
@@ -93,26 +95,20 @@ fn run(verdict: &Verdict) -> Run<'_> {
         notes.push(format!("The rules leave out {} of the candidate.", plural(verdict.left_out, "call")));
     }
     let steps = lines.iter().map(|line| step(line, base_began, began)).collect();
-    Run { title: name_of(verdict), aside: &verdict.run_id, steps, notes }
+    RunView { title: name_of(verdict), aside: &verdict.run_id, steps, notes }
 }
 
-fn step(line: &Line, base_began: u64, began: u64) -> Step<'_> {
+fn step(line: &Line, base_began: u64, began: u64) -> StepView<'_> {
     let base_name = if line.base_name.is_empty() { &line.name } else { &line.base_name };
-    let base = line.base_index.map(|index| call(index, base_name, line.base_has_failed, line.base_times, base_began));
-    let candidate = line.has_candidate.then(|| call(line.index, &line.name, line.has_failed, line.times, began));
+    let base = line.base_index.map(|index| call(index, base_name, line.base_has_failed, line.base_time, base_began));
+    let candidate = line.has_candidate.then(|| call(line.index, &line.name, line.has_failed, line.time, began));
     let value =
         |value: &Option<Box<RawValue>>| Markup::Text.quote(value.as_ref().map_or("(absent)", |value| value.get()));
     let values = line.values.iter().map(|at| [at.path.clone(), value(&at.base), value(&at.candidate)]);
-    Step(base, candidate, steps::note(line, Markup::Text), values.collect())
+    StepView(base, candidate, steps::note(line, Markup::Text), values.collect())
 }
 
-fn call(index: usize, name: &str, has_failed: bool, times: Option<(u64, u64)>, began: u64) -> Call<'_> {
-    let seconds = |from: u64, to: u64| (to.saturating_sub(from) / 1000) as f64 / 1e6;
-    Call(
-        index,
-        name,
-        has_failed,
-        times.map(|(start, _)| seconds(began, start)),
-        times.map(|(start, end)| seconds(start, end)),
-    )
+fn call(index: usize, name: &str, has_failed: bool, time: Option<Interval>, began: u64) -> CallView<'_> {
+    let at = time.map(|time| Interval { start: began, end: time.start }.seconds());
+    CallView(index, name, has_failed, at, time.map(Interval::seconds))
 }

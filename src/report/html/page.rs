@@ -1,7 +1,7 @@
 //! The document around a report's data.
 
 use crate::report::Report;
-use crate::report::escape::xml;
+use crate::text::xml;
 use base64::Engine;
 use serde::Serialize;
 use sha2::{Digest, Sha256};

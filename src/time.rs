@@ -2,7 +2,6 @@
 //!
 //! No time passes through a float, which would merge calls that are close and so lose their order.
 
-use super::long;
 use crate::json::Value;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
@@ -33,12 +32,17 @@ fn unusual_nanoseconds(value: Value) -> Option<u64> {
 pub fn in_any_unit(value: Value) -> Option<u64> {
     match value {
         Value::Array([seconds, nanos]) => seconds.to_u64()?.checked_mul(1_000_000_000)?.checked_add(nanos.to_u64()?),
-        Value::Object(_) => long(value).map(i64::cast_unsigned),
+        Value::Object(_) => from_halves(value).map(i64::cast_unsigned),
         _ => {
             let text = value.spelling()?;
             Decimal::parse(text).map_or_else(|| from_date(text), Decimal::to_nanoseconds)
         }
     }
+}
+
+/// A 64-bit integer that JavaScript wrote as two halves.
+pub fn from_halves(value: Value) -> Option<i64> {
+    Some(value.get("high").to_number::<i64>()? << 32 | value.get("low").to_number::<i64>()? & 0xFFFF_FFFF)
 }
 
 /// A date without an offset is in UTC, as trace stores keep it.

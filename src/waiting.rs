@@ -1,4 +1,6 @@
-//! Facts that wait for their parent. Past a budget they move to an unlinked temporary file.
+//! Packed records that wait: facts for their parent, and events for the end of their session.
+//!
+//! Past a budget they move to an unlinked temporary file.
 
 use std::fs::File;
 use std::io;

@@ -1,7 +1,7 @@
 //! The stream of `tg-fp`: dumps or rows in, rows with fingerprints out, in flat memory.
 
 use super::stray::stray_bodies;
-use super::{Digest, Hashed, bare_span_name};
+use crate::fingerprint::{Digest, Hashed, bare_span_name};
 use crate::json::ObjectWriter;
 use crate::row::{ArgsState, Kind, Row};
 use crate::sensitive::is_field_name;
