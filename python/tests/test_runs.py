@@ -168,6 +168,22 @@ def test_a_forked_child_is_recorded_and_not_sealed(suite):
     assert not suite.is_proven() and not suite.is_held()
 
 
+def test_a_run_with_a_child_that_is_not_recorded_is_not_sealed(suite):
+    suite.write("""
+        import multiprocessing, subprocess, sys
+        from concurrent.futures import ProcessPoolExecutor
+        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        def test_python(): call("a"); subprocess.run([sys.executable, "-c", ""])
+        def test_other_program(): call("a"); subprocess.run(["true"])
+        def test_spawn(): call("a"); pool.submit(call, "refund").result()
+        def test_same_pool(): call("a"); pool.submit(call, "refund").result(); pool.shutdown()
+        def test_afterwards(): call("a")
+    """)
+    suite.record().assert_outcomes(passed=5)
+    sealed = [run["case"] for run in suite.rows("run") if "whole_by" in run]
+    assert sealed == ["test_a.py::test_other_program", "test_a.py::test_afterwards"]
+
+
 def test_ids_clocks_and_glue_of_the_suite_do_not_disturb_a_run(suite):
     suite.write("""
         from opentelemetry import propagate

@@ -13,6 +13,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.trace import Link
 
+from . import children
 from .dump import Dump
 from .run import Place, Run
 from .seal import SpanKey, key_of
@@ -54,6 +55,12 @@ class Recorder:
             if inherited in self._places and self._places[inherited].run in self._finished_tests:
                 del self._places[inherited]
             self._current.append(run)
+            run.may_lack_spans |= children.has_live_worker()
+
+    def note_unrecorded_child(self) -> None:
+        with self._lock:
+            if self._current:
+                self._current[-1].may_lack_spans = True
 
     def leave(self, run: Run) -> None:
         with self._lock:

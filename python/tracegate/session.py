@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from . import cases, tap
+from . import cases, children, tap
 from .dump import Dump
 from .recorder import OUTSIDE_TESTS, Recorder
 from .run import Run
@@ -39,6 +39,7 @@ class Recording:
 
         patch = pytest.MonkeyPatch()
         tap.install(patch, self._recorder.make_watcher)
+        children.install(patch, self._recorder.note_unrecorded_child)
         config.add_cleanup(self._dump.close)
         config.add_cleanup(self._recorder.stop)
         config.add_cleanup(patch.undo)
