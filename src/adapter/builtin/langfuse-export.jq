@@ -7,7 +7,8 @@ def is_observation:
   and (.type | . == "SPAN" or . == "GENERATION" or . == "TOOL" or . == "AGENT" or . == "CHAIN" or . == "EVENT"
                or . == "RETRIEVER" or . == "EVALUATOR" or . == "EMBEDDING" or . == "GUARDRAIL");
 def listed: .observations // .data // .trace.observations;
-def reads: is_observation or (listed | type == "array" and (.[0] | is_observation));
+def is_empty_trace: .observations == [] and (.trace // .).id != null;
+def reads: is_observation or is_empty_trace or (listed | type == "array" and (.[0] | is_observation));
 
 def partial: .meta | .cursor != null or (.totalPages // .total_pages // 1) > 1;
 
@@ -35,9 +36,16 @@ def restored($attributes):
         "gen_ai.tool.call.result": .output}
   end;
 
+# Before there was a type for tools, LangChain's were spans whose output answers a call.
+def answered_id: .output | if mentions("tool_call_id") then as_object | if .type == "tool" then .tool_call_id else null end else null end;
+def is_call: .type == "TOOL" or (.type == "SPAN" and answered_id != null);
+def open_call:
+  if .type == "TOOL" and (.endTime // .end_time) == null and (pick_keys(["endTime", "end_time"]) | only_keys([]) | not)
+  then {"tracegate.gap": "unfinished"} else null end;
+
 def as_langfuse($metadata):
-  if .type == "TOOL" then
-    {"langfuse.observation.type": "tool", "langfuse.observation.metadata.tool_call_id": $metadata.tool_call_id,
+  if is_call then
+    {"langfuse.observation.type": "tool", "langfuse.observation.metadata.tool_call_id": ($metadata.tool_call_id // answered_id),
      "langfuse.observation.input": .input, "langfuse.observation.output": .output}
   elif .type == "GENERATION" then
     {"langfuse.observation.type": "generation", "langfuse.observation.model.name": (.model // .provided_model_name),
@@ -55,7 +63,12 @@ def as_langfuse($metadata):
 
 def session: (.sessionId // .session_id) | if . == null then null else {"langfuse.session.id": .} end;
 
-def spans:
+# A trace with no observations is no run, unless it names a case or a run, whose steps are then missing.
+def empty_trace:
+  .trace // . | (.metadata | as_object | named_ids // {}) as $ids
+  | {trace_id: .id, span_id: "trace", name, attributes: (if $ids == {} then {} else $ids + {"tracegate.gap": "missing_event"} end)};
+
+def observed_spans:
   (if is_observation then {} else .trace // . end) as $trace
   | ($trace | (.metadata | as_object | named_ids) + session) as $of_trace
   | if is_observation then . else listed[] end
@@ -70,6 +83,9 @@ def spans:
      flags: (if .isRootObservation // .is_root_observation then 768 else 0 end),
      start_time: (.startTime // .start_time), end_time: (.endTime // .end_time),
      status: (if .level == "ERROR" then {code: 2, message: (.statusMessage // .status_message)} else null end),
-     attributes: ($of_trace + session + $attributes + ($metadata | named_ids) + (restored($attributes) // as_langfuse($metadata))),
+     attributes: ($of_trace + session + $attributes + ($metadata | named_ids) + (restored($attributes) // as_langfuse($metadata))
+                  + open_call),
      resource: ($metadata.resourceAttributes | decode),
      scope: ($metadata.scope | decode)};
+
+def spans: if is_empty_trace then empty_trace else observed_spans end;

@@ -16,7 +16,10 @@ def as_object: decode | if type == "object" then . else null end;
 def text: if type == "string" then . else null end;
 
 # A root lists the runs beneath it. An empty span under each makes the loss of one a missing parent.
-def witnesses: select(.parent_run_id == null) | own_id as $trace_id | .child_run_ids[]? | {$trace_id, parent_id: .};
+def witnesses($trace_id): select(.parent_run_id == null) | (.child_run_ids // .direct_child_run_ids)[]? | {$trace_id, parent_id: .};
+
+# A run's dotted order starts with the time and the id of its root. Without that, the best guess is the parent.
+def trace_id: .trace_id // (.dotted_order | text | after("Z") | before(".") // .) // (.parent_run_id | text) // own_id;
 
 def content($extra; $metadata):
   if .run_type == "tool" then
@@ -35,13 +38,18 @@ def case_and_gap:
   (.reference_example_id | if type == "string" then {"case.id": .} else null end)
   + if .status == "pending" or (.end_time // .outputs // .error // .status) == null then {"tracegate.gap": "unfinished"} else null end;
 
-def view:
+def view($trace_id):
   (.extra | as_object) as $extra
   | ($extra.metadata // .metadata // .custom_metadata | as_object) as $metadata
-  | {trace_id: (.trace_id // own_id), span_id: own_id, parent_id: (.parent_run_id | text), name, start_time, end_time,
+  | {$trace_id, span_id: own_id, parent_id: (.parent_run_id | text), name, start_time, end_time,
      status: (if (.error | . != null and type == "string" and . != "") or .status == "error" then 2 else 1 end),
      attributes: (content($extra; $metadata) + case_and_gap
                   + ($metadata | pick_keys(["run.id", "test.case.name", "case.id"]))
                   + ({"langsmith.metadata": $metadata} | flatten_keys("")))};
 
-def spans: if is_run then . else .runs[] end | if .child_runs == null then . else descend("child_runs")[] end | witnesses, view;
+def spans:
+  if is_run then . else .runs[] end
+  | trace_id as $outer_id
+  | if .child_runs == null then . else descend("child_runs")[] end
+  | (.trace_id // $outer_id) as $trace_id
+  | witnesses($trace_id), view($trace_id);
