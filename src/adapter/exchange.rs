@@ -96,7 +96,9 @@ impl<'a> Reading<'_, 'a> {
         if !asked.is_empty() {
             self.find_kinds(&mut asked)?;
         }
-        let awaits_tools = asked.is_empty() && self.holds(Definition::AwaitsTools)?;
+        // Where replies are the only record of calls, one that is not known may hide any.
+        let may_hide_calls = !is_known && self.holds(Definition::RequestsAreCalls)?;
+        let awaits_tools = asked.is_empty() && (may_hide_calls || self.holds(Definition::AwaitsTools)?);
         Ok(Reply { asked: asked.into_bump_slice(), is_known: is_known && !awaits_tools, awaits_tools })
     }
 
@@ -136,6 +138,12 @@ impl<'a> Reading<'_, 'a> {
         Ok(arena.alloc_slice_fill_iter(calls.map(|call| Request { kind: call.kind.filter(is_trusted), ..*call })))
     }
 
+    /// The calls of the last turn in the messages that a span was given.
+    pub fn earlier_calls(&self) -> Filtered<'static, &'a [Request<'a>]> {
+        let read = |messages| self.adapter.prompt_reader.history(messages, self.run.arena);
+        Ok(self.find_map(Definition::EarlierMessages, read)?.unwrap_or_default().calls)
+    }
+
     fn find_kinds(&self, asked: &mut [Asked<'a>]) -> Filtered<'static, ()> {
         let stated = self.value(Definition::RequestKinds)?;
         let offered =
@@ -159,11 +167,13 @@ impl<'a> Reading<'_, 'a> {
             Embedded::Value(whole @ (Value::Array([_, ..]) | Value::Object([_, ..]))) => Some(whole),
             _ => None,
         };
-        let is_whole_definition = |tool: &Value<'a>| {
-            decoded(*tool).is_some_and(|tool| mentions(tool, b"name", arena) && !has_string(tool, name))
+        let is_other_tool = |tool: Value<'a>| {
+            // An entry of another type, such as a namespace or a server, may stand for any tools.
+            let is_one_tool = matches!(tool.get("type").label(arena), b"" | b"function" | b"custom");
+            is_one_tool && mentions(tool, b"name", arena) && !has_respelling(tool, name)
         };
         match decoded(offered) {
-            Some(Value::Array(tools)) => tools.iter().all(is_whole_definition),
+            Some(Value::Array(tools)) => tools.iter().all(|tool| decoded(*tool).is_some_and(is_other_tool)),
             _ => false,
         }
     }
@@ -184,6 +194,19 @@ fn is_empty(args: Value) -> bool {
     match args {
         Value::Object(members) => members.is_empty(),
         Value::String(text) => text.raw() == b"{}",
+        _ => false,
+    }
+}
+
+/// Whether `value` holds `name` as a string, but for case and punctuation: `Read File` is offered as `read_file`.
+fn has_respelling(value: Value, name: &[u8]) -> bool {
+    fn letters(text: &[u8]) -> impl Iterator<Item = u8> {
+        text.iter().filter(|byte| !b" _-.".contains(byte)).map(u8::to_ascii_lowercase)
+    }
+    match value {
+        Value::String(text) => letters(&text.to_bytes()).eq(letters(name)) || has_string(value, name),
+        Value::Array(items) => items.iter().any(|item| has_respelling(*item, name)),
+        Value::Object(members) => members.iter().any(|(_, inner)| has_respelling(*inner, name)),
         _ => false,
     }
 }

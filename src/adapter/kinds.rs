@@ -14,6 +14,7 @@ const PSEUDO_TOOLS_JQ: &str = include_str!("builtin/pseudo-tools.jq");
 
 static PSEUDO_TOOLS: LazyLock<Vec<Pattern<Vec<u8>>>> =
     LazyLock::new(|| built_in(Definition::RequestKinds.name()).unwrap_or_default());
+static TOOLS_WITH_SPANS: LazyLock<Vec<Pattern<Vec<u8>>>> = LazyLock::new(|| built_in("with_spans").unwrap_or_default());
 static CALL_IDS: LazyLock<Vec<Pattern<Vec<u8>>>> = LazyLock::new(|| built_in("kinds_by_call_id").unwrap_or_default());
 
 /// The patterns of a built-in list. A test checks that it compiles.
@@ -49,7 +50,9 @@ pub(super) fn kind_in<'a>(lists: Value<'a>, name: &[u8], arena: &'a Bump) -> Opt
 
 /// What a request for this tool is, if its name alone says so: structured output, a hand-off or a hosted tool.
 pub fn kind_by_name(name: &(impl AsRef<[u8]> + ?Sized)) -> Option<RequestKind> {
-    PSEUDO_TOOLS.iter().find(|(pattern, _)| matches(pattern, name.as_ref())).map(|(_, kind)| *kind)
+    let has_name = |(pattern, _): &&Pattern<Vec<u8>>| matches(pattern, name.as_ref());
+    let (_, kind) = PSEUDO_TOOLS.iter().find(has_name)?;
+    TOOLS_WITH_SPANS.iter().find(has_name).is_none().then_some(*kind)
 }
 
 /// What a request is, if its id alone says so.
@@ -72,6 +75,7 @@ mod tests {
         assert_eq!(kind_by_name("final_result_Invoice"), Some(RequestKind::Output));
         assert_eq!(kind_by_name("transfer_to_billing"), Some(RequestKind::Handoff));
         assert_eq!(kind_by_name("web_search_call"), Some(RequestKind::Provider));
+        assert_eq!(kind_by_name("transfer_to_agent"), None);
         assert_eq!(kind_by_name("json_lint"), None);
         assert_eq!(kind_by_call_id(b"srvtoolu_01"), Some(RequestKind::Provider));
         assert_eq!(handoff_target(b"handoff to billing"), Some(&b"billing"[..]));

@@ -282,10 +282,20 @@ impl<'a> Walk<'_, 'a> {
     fn is_refusal(&self, answer: Value<'a>, depth: usize) -> bool {
         let is_inside = |inner: Value<'a>| depth > 0 && self.is_refusal(inner, depth - 1);
         match answer {
-            Value::String(text) => self.refusals.iter().any(|opening| text.raw().starts_with(opening)),
+            Value::String(text) => self.refusals.iter().any(|opening| opens_with(text.raw(), opening)),
             Value::Array([first, ..]) => is_inside(*first),
             Value::Object(members) => members.iter().any(|(_, inner)| is_inside(*inner)),
             _ => false,
         }
+    }
+}
+
+/// Whether `text` starts with `opening`, in which one `*` stands for any text.
+fn opens_with(text: &[u8], opening: &[u8]) -> bool {
+    let same = text.iter().zip(opening).take_while(|(own, its)| own == its && **its != b'*').count();
+    match &opening[same..] {
+        [] => true,
+        [b'*', rest @ ..] => memchr::memmem::find(&text[same..], rest).is_some(),
+        _ => false,
     }
 }

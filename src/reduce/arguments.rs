@@ -24,6 +24,11 @@ impl ArgsDigest {
         self.scope == other.scope && self.args != other.args
     }
 
+    /// Whether the arguments are the same, or both unknown, whoever recorded them.
+    pub fn is_like(self, other: Self) -> bool {
+        self.args == other.args
+    }
+
     pub fn to_bits(self) -> u64 {
         bytemuck::cast(self)
     }

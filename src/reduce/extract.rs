@@ -64,6 +64,10 @@ pub fn extract<'r, 'f, 'a: 'f>(
         draft[Part::Rejected] = one_a_line(rejected.iter().map(|id| id.label(reading.run.arena)), reading.run.arena);
     }
     draft.head.traits = read_traits(reading)?;
+    if draft.head.traits & traits::RESUMES != 0 {
+        let earlier = reading.earlier_calls()?.iter();
+        draft[Part::EarlierCalls] = one_a_line(earlier.map(|call| call.call_id), reading.run.arena);
+    }
     let Buffers { columns, args, result } = buffers;
     let mut arguments = Ok(());
     match reading.role {

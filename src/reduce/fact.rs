@@ -45,6 +45,8 @@ pub enum Part {
     Rejected,
     /// The ids of the calls that a model asks for without arguments, one a line.
     WithoutArgs,
+    /// The ids of the calls in the messages with which the span takes up a turn, one a line.
+    EarlierCalls,
 }
 
 impl Part {

@@ -3,9 +3,11 @@
 //! Each becomes a fact beneath its model span, with that span's times, so the calls of one reply
 //! overlap. Nothing recorded how they ended, so they have no status.
 
+use super::arguments::ArgsDigest;
 use super::extract::known_time;
 use super::fact::{Draft, Part, traits};
 use crate::adapter::{Arguments, Asked, Definition, Filtered, Reading, Role, kind_by_name};
+use crate::filter::decode_embedded;
 use crate::json;
 use crate::row::{CallRow, Ids, Json, Kind, RequestKind, Row, Status};
 
@@ -44,6 +46,7 @@ pub fn draft_call<'f, 'a: 'f>(
     let mut draft = Draft::default();
     draft.head.role = Role::Tool as u8;
     draft.head.traits = traits::CALLS_ARE_REQUESTS;
+    draft.head.args_digest = ArgsDigest::of(decode_embedded(asked.args, arena).or(asked.args), model.scope);
     draft.head.start_ns = model.start_ns;
     draft.head.end_ns = model.end_ns;
     draft[Part::TraceId] = model.trace_id;

@@ -1,4 +1,4 @@
-//! What rows of one trace settle among themselves: pauses, rejections, calls without arguments, and
+//! What rows of one trace settle among themselves: pauses, retries, rejections, calls without arguments, and
 //! which prompts are worth writing down as witnesses.
 //!
 //! Rows come in call order, usually a whole run at once. Rows that come late are settled with less
@@ -15,6 +15,9 @@ use bumpalo::collections::Vec as ArenaVec;
 /// How many later prompts are searched for one that repeats a history.
 const SEARCHED_PROMPTS: usize = 16;
 
+/// How many earlier rows are searched for another span of one call.
+const SEARCHED_STEPS: usize = 64;
+
 /// A row that is due, with what it came from.
 pub struct Step<'a> {
     pub row: Row<'a>,
@@ -23,7 +26,7 @@ pub struct Step<'a> {
     pub prompt: Option<&'a Kept>,
     /// A span above says that a lone request is structured output.
     pub gives_output: bool,
-    /// It gives no row: it is an agent's transcript, or only paused a call that a later row tells of.
+    /// It gives no row: it is an agent's transcript, or another row tells of its call.
     pub is_dropped: bool,
 }
 
@@ -36,6 +39,11 @@ pub struct Turns {
     without_args: Vec<u64>,
     /// The earliest start of a span that takes up a turn.
     resumed_ns: Option<u64>,
+    /// The keys of the call ids in the messages which that span was given, if it shows them.
+    given_calls: Box<[u64]>,
+    /// The latest start of a span that takes up a turn without messages. It brings no answers, so it runs
+    /// the paused calls again.
+    rerun_ns: u64,
     /// The calls from before the trace, known once its first prompt was due.
     earlier_calls: Option<Box<[u64]>>,
 }
@@ -53,6 +61,7 @@ impl Turns {
     pub fn size(&self) -> usize {
         8 * (self.rejected.capacity()
             + self.without_args.capacity()
+            + self.given_calls.len()
             + self.earlier_calls.as_ref().map_or(0, |calls| calls.len()))
     }
 
@@ -60,8 +69,15 @@ impl Turns {
     #[inline]
     pub fn note(&mut self, span: &Fact) {
         self.rejected.extend(span.ids(Part::Rejected).map(fact::key));
-        if span.has(traits::RESUMES) {
-            self.resumed_ns = Some(self.resumed_ns.unwrap_or(u64::MAX).min(span.head.start_ns));
+        if !span.has(traits::RESUMES) {
+            return;
+        }
+        if span.part(Part::EarlierCalls).is_empty() {
+            self.rerun_ns = self.rerun_ns.max(span.head.start_ns);
+        }
+        if self.resumed_ns.is_none_or(|earliest| span.head.start_ns < earliest) {
+            self.resumed_ns = Some(span.head.start_ns);
+            self.given_calls = span.ids(Part::EarlierCalls).map(fact::key).collect();
         }
     }
 
@@ -84,7 +100,9 @@ impl Turns {
             }
         }
         hand_over_transcripts(steps);
-        drop_resumed_pauses(steps, arena);
+        drop_resumed_pauses(steps, self.rerun_ns, arena);
+        drop_repeated_calls(steps);
+        settle_inner_requests(steps);
         drop_repeated_histories(steps, arena);
         found_args
     }
@@ -136,15 +154,31 @@ impl Turns {
         model.history = self.with_rejections(model.history, arena);
         // A prompt that is not the trace's first may list calls that the trace has lost.
         if self.earlier_calls.is_none() && (!is_resumed || !model.history.is_empty()) {
-            // A reader needs to hear of a rejection, to fail the call that paused in another trace.
-            let is_earlier = |call: &&Request| is_resumed && call.kind != Some(RequestKind::Refused);
-            let earlier = model.history.iter().filter(is_earlier);
-            self.earlier_calls = Some(earlier.map(|call| key_of(call.name, call.call_id)).collect());
+            self.earlier_calls = Some(if is_resumed { self.earlier_calls_in(model.history) } else { Box::default() });
         }
         let own = self.without_earlier_calls(model.history, arena);
         // Calls that were lost right after the turn was taken up would pass for earlier ones.
         model.closing &= own.len() == model.history.len();
         model.history = own;
+    }
+
+    /// The calls from before the trace, among those of its first prompt. Where the messages that the turn
+    /// was taken up with are known, any others are the trace's own, whose requests were lost.
+    fn earlier_calls_in(&self, history: &[Request]) -> Box<[u64]> {
+        let mut given = self.given_calls.to_vec();
+        let mut earlier = Vec::new();
+        for call in history {
+            match given.iter().position(|key| *key == fact::key(call.call_id)) {
+                Some(at) => _ = given.swap_remove(at),
+                None if self.given_calls.is_empty() || call.call_id.is_empty() => {}
+                None => continue,
+            }
+            // A reader needs to hear of a rejection, to fail the call that paused in another trace.
+            if call.kind != Some(RequestKind::Refused) {
+                earlier.push(key_of(call.name, call.call_id));
+            }
+        }
+        earlier.into()
     }
 
     /// Ids may repeat, so each earlier call takes away only the first of its kind.
@@ -189,10 +223,11 @@ fn hand_over_transcripts(steps: &mut [Step]) {
             last_request = Some(model);
         } else if let Some(request) = &mut last_request {
             let is_the_agents = request.start_ns.is_some_and(|start_ns| start_ns >= fact.head.start_ns);
-            if is_the_agents
-                && !request.closing
-                && model.history.len() > request.history.len() + request.requested.len()
-            {
+            let lists_more = model.history.len() > request.history.len() + request.requested.len();
+            let refuses_a_request = |call: &Request| {
+                call.kind == Some(RequestKind::Refused) && request.requested.iter().any(|own| is_same_call(own, call))
+            };
+            if is_the_agents && !request.closing && (lists_more || model.history.iter().any(refuses_a_request)) {
                 request.history = model.history;
             }
         }
@@ -200,7 +235,7 @@ fn hand_over_transcripts(steps: &mut [Step]) {
 }
 
 /// A span that paused is no call of its own if a later one tells of the same call.
-fn drop_resumed_pauses<'a>(steps: &mut [Step<'a>], arena: &'a Bump) {
+fn drop_resumed_pauses<'a>(steps: &mut [Step<'a>], rerun_ns: u64, arena: &'a Bump) {
     // The place, the name and the id of each pause that nothing has resumed yet.
     let mut open: ArenaVec<(usize, &[u8], &[u8])> = ArenaVec::new_in(arena);
     for at in 0..steps.len() {
@@ -217,6 +252,74 @@ fn drop_resumed_pauses<'a>(steps: &mut [Step<'a>], arena: &'a Bump) {
             open.push((at, name, call_id));
         }
     }
+    // A call that was run again and answered has lost its last span. With no row, readers see that.
+    for (at, _, call_id) in open {
+        let is_its_answer = |call: &Request| call.call_id == call_id && call.kind.is_none();
+        let lists_answer =
+            |step: &Step| matches!(&step.row.kind, Kind::Model(model) if model.history.iter().any(is_its_answer));
+        let was_run_again = !call_id.is_empty() && steps[at].fact.head.start_ns < rerun_ns;
+        steps[at].is_dropped |= was_run_again && steps[at..].iter().any(lists_answer);
+    }
+}
+
+/// A model span whose reply is not known awaits nothing if the span around it shows that the reply ended the turn.
+fn settle_inner_requests(steps: &mut [Step]) {
+    for at in 0..steps.len() {
+        let (before, [step, ..]) = steps.split_at_mut(at) else { continue };
+        let Kind::Model(model @ ModelRow { awaits_tools: true, .. }) = &mut step.row.kind else { continue };
+        let parent =
+            before.iter().rev().take(SEARCHED_STEPS).find(|outer| outer.fact.span_key() == step.fact.parent_key());
+        let is_closing = |outer: &Step| matches!(outer.row.kind, Kind::Model(ModelRow { closing: true, .. }));
+        model.awaits_tools = !parent.is_some_and(is_closing);
+    }
+}
+
+/// A call that was asked for once is one call: its last attempt, or the first reply that tells of it.
+fn drop_repeated_calls(steps: &mut [Step]) {
+    for at in 0..steps.len() {
+        let Kind::Call(call @ CallRow { call_id: [_, ..], .. }) = &steps[at].row.kind else { continue };
+        let before = &steps[at.saturating_sub(SEARCHED_STEPS)..at];
+        let repeats = if steps[at].fact.has(traits::CALLS_ARE_REQUESTS) {
+            before.iter().any(|earlier| is_echo(&steps[at], earlier))
+        } else {
+            call.status == Some(Status::Error) && is_retried(&steps[at], before, &steps[at + 1..])
+        };
+        steps[at].is_dropped |= repeats;
+    }
+}
+
+/// Whether both are calls, with one name, id and arguments.
+fn are_alike(left: &Step, right: &Step) -> bool {
+    let (Kind::Call(own), Kind::Call(its)) = (&left.row.kind, &right.row.kind) else { return false };
+    (own.name, own.call_id) == (its.name, its.call_id)
+        && left.fact.head.args_digest.is_like(right.fact.head.args_digest)
+}
+
+/// Whether two calls come from model spans that ran at once, as two instrumentations of one request do.
+fn is_echo(call: &Step, earlier: &Step) -> bool {
+    are_alike(call, earlier)
+        && call.fact.parent_key() != earlier.fact.parent_key()
+        && call.fact.head.start_ns < earlier.fact.head.end_ns
+}
+
+/// Whether a failed call was run again although the model asked for it only once. Ids may repeat, so
+/// that takes the request.
+fn is_retried(failed: &Step, before: &[Step], after: &[Step]) -> bool {
+    let times_asked = |step: &Step| match &step.row.kind {
+        Kind::Model(model) => {
+            model.requested.iter().filter(|call| call.call_id == failed.fact.part(Part::CallId)).count()
+        }
+        _ => 0,
+    };
+    let is_retry = |later: &Step| {
+        are_alike(failed, later)
+            && later.fact.parent_key() == failed.fact.parent_key()
+            && later.fact.head.start_ns >= failed.fact.head.end_ns
+    };
+    // A producer that numbers its calls has counted each attempt.
+    !failed.fact.has(traits::HAS_SEQ)
+        && before.iter().rev().map(times_asked).find(|times| *times > 0) == Some(1)
+        && after.iter().take(SEARCHED_STEPS).take_while(|later| times_asked(later) == 0).any(is_retry)
 }
 
 /// A prompt is no witness of its own if a later one lists the same calls and more.

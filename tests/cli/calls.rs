@@ -245,6 +245,80 @@ fn a_resumed_turn_leaves_out_the_calls_before_it() {
     assert_eq!(histories(&reduce_fixture("recorded/pydantic-ai.denied-later")), ["lookup", "refund:refused lookup"]);
 }
 
+/// A recording without the spans of its first rows: so many of each kind.
+fn without_first(name: &str, lost: &[(&str, usize)]) -> String {
+    let reduced = reduce_fixture(&format!("recorded/{name}"));
+    let first = |(kind, count): &(&str, usize)| reduced.of_kind(kind).into_iter().take(*count);
+    let lost: Vec<Value> = lost.iter().flat_map(first).map(|row| row["span_id"].clone()).collect();
+    let dump = zstd::decode_all(&fixture(&format!("recorded/{name}.jsonl.zst"))[..]).unwrap();
+    let spans = one_span_each(str::from_utf8(&dump).unwrap());
+    ndjson(spans.iter().filter(|request| !lost.contains(&span_in(request)["spanId"])))
+}
+
+#[test]
+fn calls_that_an_agent_was_given_are_no_loss_and_hide_none() {
+    for name in ["pydantic-ai.seeded", "pydantic-ai.seeded-and-asked", "langgraph.seeded", "langgraph-traceloop.seeded"]
+    {
+        feed("tg-gate", without_first(name, &[])).exits(0);
+        feed("tg-reduce --stage | tg-reduce | tg-gate", without_first(name, &[])).exits(0);
+        feed("tg-gate", without_first(name, &[("model", 1)])).exits(0);
+        feed("tg-gate", without_first(name, &[("model", 1), ("tool", 1)])).exits(2);
+    }
+}
+
+#[test]
+fn a_pause_does_not_stand_in_for_the_lost_span_that_resumed_it() {
+    feed("tg-gate", without_first("langgraph.paused-twice", &[("tool", 1)])).exits(2);
+    assert_eq!(reduce_fixture("recorded/pydantic-ai.answered-outside").calls("name")[1], "ext");
+}
+
+#[test]
+fn a_call_that_the_framework_did_not_run_is_refused() {
+    for (name, refused) in
+        [("langgraph.unknown-tool", "nope"), ("langgraph.over-limit", "lookup"), ("pydantic-ai.early-output", "lookup")]
+    {
+        let told = histories(&reduce_fixture(&format!("recorded/{name}"))).join(" ");
+        assert!(told.contains(&format!("{refused}:refused")), "{name}: {told}");
+        feed("tg-gate", without_first(name, &[("tool", 1)])).exits(2);
+    }
+}
+
+#[test]
+fn a_lost_hand_off_holds_the_run_where_it_is_due_a_span() {
+    let gate = |name| feed("tg-gate", otlp(&[chat(2, "U", name), chat(3, "U", ""), root(1, "r")]));
+    gate("transfer_to_agent").exits(2);
+    gate("transfer_to_billing").exits(0);
+}
+
+#[test]
+fn the_attempts_of_one_request_are_one_call() {
+    assert_eq!(reduce_fixture("recorded/langgraph.retried").calls("status"), json!(["ok"]));
+    let pay = |number| attributes(tool(number, 1, "p"), json!({"gen_ai.tool.call.id": "id-p"}));
+    let statuses = |spans: &[Value]| reduce(&[spans, &[root(1, "r")]].concat()).calls("status");
+    let asked = chat(2, "U", "p");
+    assert_eq!(statuses(&[asked.clone(), failed(pay(3)), failed(pay(4))]), json!(["error"]));
+    assert_eq!(statuses(&[asked.clone(), pay(3), pay(4)]), json!(["unset", "unset"]));
+    let other_args = attributes(pay(4), json!({"gen_ai.tool.call.arguments": "{\"n\":2}"}));
+    let asked_twice = chat_with(2, json!([user()]), json!([asks("p"), asks("p")]));
+    for two_calls in [
+        vec![failed(pay(3)), pay(4)],
+        vec![asked.clone(), failed(pay(3)), other_args],
+        vec![asked, failed(pay(3)), chat(4, "Up", "p"), pay(5)],
+        vec![asked_twice, failed(pay(3)), pay(4)],
+    ] {
+        assert_eq!(statuses(&two_calls), json!(["error", "unset"]));
+    }
+}
+
+#[test]
+fn a_reply_that_is_cut_in_a_call_holds_the_run() {
+    let gate = |reply: &str| {
+        feed("tg-gate", otlp(&[attributes(model(2, 1), json!({"gen_ai.output.messages": reply})), root(1, "r")]))
+    };
+    gate(r#"[{"role":"assistant","parts":[{"type":"tool_call","id":"c"#).exits(2);
+    gate(r#"[{"role":"assistant","parts":[{"type":"text","content":"a \"tool_call\" is"#).exits(0);
+}
+
 #[test]
 fn each_instrumentation_of_langgraph_shows_its_thread_pause_and_output() {
     for instrumentation in ["langfuse", "langsmith", "traceloop"] {
@@ -301,7 +375,9 @@ fn a_tool_is_invented_only_if_all_that_was_offered_is_known() {
     assert_eq!(asked("refund", offered, 0), "refund:refused");
     assert_eq!(asked("refund", offered, 1), "refund");
     assert_eq!(asked("transfer_to_sales", offered, 0), "transfer_to_sales");
-    for unknown in [&offered[..30], "[]", "[REDACTED]", r#"[{"type": "mcp"}]"#] {
+    assert_eq!(asked("Get Order", offered, 0), "Get Order");
+    let namespace = r#"[{"type": "namespace", "name": "crm"}]"#;
+    for unknown in [&offered[..30], "[]", "[REDACTED]", r#"[{"type": "mcp"}]"#, namespace] {
         assert_eq!(asked("refund", unknown, 0), "refund", "{unknown}");
     }
 }
@@ -319,12 +395,33 @@ fn a_nested_call_with_other_arguments_is_a_call() {
 #[test]
 fn a_failure_inside_the_result_is_the_calls() {
     let status = |result: Value| {
-        let call = attributes(tool(2, 1, "a"), json!({"gen_ai.tool.call.result": result.to_string()}));
+        let text = result.as_str().map_or(result.to_string(), str::to_owned);
+        let call = attributes(tool(2, 1, "a"), json!({"gen_ai.tool.call.result": text}));
         reduce(&[call, root(1, "r")]).calls("status")[0].clone()
     };
     assert_eq!(status(json!({"content": [], "isError": true})), "error");
     assert_eq!(status(json!({"output": {"is_error": true}})), "error");
     assert_eq!(status(json!({"content": [{"text": "\"isError\": true"}], "isError": false})), "unset");
+    let answer = |status| json!({"type": "tool", "data": {"type": "tool", "status": status}});
+    for failure in [
+        json!({"result": {"isError": true}}),
+        json!({"status": "error", "toolUseId": "a"}),
+        json!({"update": {"messages": [answer("error")]}}),
+        json!({"output": {"update": {"messages": [{"kwargs": {"type": "tool", "status": "error"}}]}}}),
+        json!("{'content': [], 'isError': True}"),
+        json!("meta=None content=[] isError=True"),
+        json!(r#"{"isError":true,"content":[{"text":"cu"#),
+    ] {
+        assert_eq!(status(failure.clone()), "error", "{failure}");
+    }
+    for success in [
+        json!({"isError": false, "data": {"isError": true}}),
+        json!({"status": "error", "job": 7}),
+        json!({"update": {"messages": [answer("error"), answer("success")]}}),
+        json!("line 3: isError=True is set"),
+    ] {
+        assert_eq!(status(success.clone()), "unset", "{success}");
+    }
 }
 
 #[test]

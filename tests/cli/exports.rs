@@ -454,9 +454,15 @@ fn requests_stand_for_the_calls_of_a_hand_written_loop() {
     let calls =
         |ran: Ran| sorted(ran.of_kind("tool").iter().map(|call| json!([call["run_id"], call["name"], call["args"]])));
     // LlamaIndex has three nested model spans for each request.
-    for producer in
-        ["pydantic-ai", "llamaindex-openinference", "vercel-ai-v6", "strands", "haystack", "ms-agent-framework"]
-    {
+    for producer in [
+        "pydantic-ai",
+        "llamaindex-openinference",
+        "vercel-ai-v6",
+        "strands",
+        "haystack",
+        "ms-agent-framework",
+        "google-adk-legacy",
+    ] {
         let (loop_only, expected) = (without_tool_spans(producer), calls(feed("tg-reduce", dump(producer))));
         feed("tg-reduce | tg-gate", &loop_only).exits(2).says("--adapter requests");
         for input in [loop_only.clone(), loop_only.repeat(2), dump(producer)] {
@@ -483,6 +489,56 @@ fn a_request_is_a_call_each_time_that_it_is_made() {
         assert_eq!(reduced.calls("name"), json!(["poll", "poll", "poll", "send"]));
         assert_eq!(reduced.calls("args_state"), json!([null, null, null, "unparsed"]));
     }
+}
+
+#[test]
+fn a_reply_that_two_instrumentations_tell_of_gives_its_calls_once() {
+    let look = |path: &str| json!([{"id": "c", "function": {"name": "look", "arguments": {"path": path}}}]);
+    let count = |second: Value| {
+        let first = with(asking(2, 1, look("a")), json!({"endTimeUnixNano": "39"}));
+        feed("tg-reduce --adapter requests", otlp(&[first, second, root(1, "r")])).of_kind("tool").len()
+    };
+    assert_eq!([asking(3, 1, look("a")), asking(3, 1, look("b")), asking(4, 1, look("a"))].map(count), [1, 2, 2]);
+}
+
+#[test]
+fn where_requests_are_the_calls_a_reply_that_is_not_known_holds_the_run() {
+    let gate = |request: Value| {
+        let spans = [request, asking(3, 1, json!([])), root(1, "r")];
+        feed("tg-reduce --adapter requests | tg-gate", otlp(&spans))
+    };
+    gate(model(2, 1)).exits(2);
+    gate(with(model(2, 1), json!({"attributes": {"gen_ai.output.messages": "[{\"role\":"}}))).exits(2);
+    gate(with(model(2, 1), json!({"status": {"code": 2}}))).exits(0);
+}
+
+#[test]
+fn langfuse_shows_open_calls_untyped_calls_and_empty_traces() {
+    let trace = |more: Value| {
+        let call = json!({"id": id(1), "traceId": TRACE, "type": "TOOL", "name": "pay", "startTime": 1, "endTime": 2, "input": {}});
+        ndjson([&json!({"id": TRACE, "observations": [with(call, more)]})])
+    };
+    assert_eq!(gaps(trace(json!({"endTime": null}))), json!(["unfinished"]));
+    let untyped = trace(json!({"type": "SPAN", "output": {"type": "tool", "tool_call_id": "c", "content": "paid"}}));
+    assert_eq!(feed("tg-reduce", untyped).calls("call_id"), json!(["c"]));
+    let with_empty =
+        |metadata| trace(json!({})) + &json!({"id": "t", "observations": [], "metadata": metadata}).to_string();
+    feed("tg-gate", with_empty(json!(null))).exits(0);
+    let gap = feed("tg-reduce", with_empty(json!({"case.id": "c"}))).of_kind("gap").remove(0);
+    assert_eq!((&gap["reason"], &gap["run_id"]), (&json!("missing_event"), &json!("t")));
+}
+
+#[test]
+fn langsmith_runs_find_their_trace_without_its_id() {
+    let run = |id: &str, kind: &str, parent: Value| json!({"id": id, "run_type": kind, "name": "pay", "parent_run_id": parent, "inputs": {"a": 1}, "outputs": {}});
+    let (top, node, call) =
+        (run("r", "chain", json!(null)), run("n", "chain", json!("r")), run("t", "tool", json!("n")));
+    let nested = with(top.clone(), json!({"child_runs": [with(node.clone(), json!({"child_runs": [call]}))]}));
+    let ordered = with(call, json!({"dotted_order": "20250101T000000Zr.20250101T000001Zn.20250101T000002Zt"}));
+    for export in [nested.to_string(), ndjson([&top, &node, &ordered])] {
+        assert_eq!(feed("tg-gate", export).exits(0).only()["exported_count"], 1);
+    }
+    assert_eq!(gaps(with(top, json!({"direct_child_run_ids": ["n"]})).to_string()), json!(["missing_parent"]));
 }
 
 #[test]

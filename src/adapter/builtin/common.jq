@@ -25,8 +25,18 @@ def seal: .attributes["tracegate.seal"] | unquote;
 
 # MCP reports a tool's failure inside its result, and so do some frameworks' wrappers around one.
 def is_failure:
-  def says_so: type == "object" and (.isError == true or .is_error == true or (.type == "tool" and .status == "error"));
-  (type == "object" or mentions("rror")) and (decode | says_so or (objects | .output // .data | objects | .kwargs // . | says_so));
+  def says_so:
+    .isError == true or .is_error == true or (.status == "error" and (.type == "tool" or .toolUseId != null));
+  # A LangGraph tool that updates the state puts its answer last among the messages.
+  def wrapped: ., (.output // .data // .result | objects) | ., (.update | objects | .messages | arrays | .[-1] | objects | .data // .);
+  # Python's text of a result, or JSON that was cut. Only its ends are the result's own words.
+  def text_says_so:
+    endswith("isError=True") or endswith("isError=True)") or endswith("is_error=True") or endswith("is_error=True)")
+    or endswith("'isError': True}") or startswith("{'isError': True")
+    or startswith("{\"isError\":true") or startswith("{\"isError\": true");
+  (type == "object" or mentions("rror"))
+  and (decode | if type == "object" then .isError != false and ([wrapped | objects | ., .kwargs | objects | select(says_so)] != [])
+                else type == "string" and text_says_so end);
 # An agent that reasons in text sends results back as observations, which name no call.
 def calls_in_text: .attributes | mentions("Observation:");
 def is_partial_prompt:
@@ -34,7 +44,15 @@ def is_partial_prompt:
 
 # LangGraph and LangChain, under any instrumentation.
 def is_paused: .attributes["tracegate.paused"] == "true" or raised("GraphInterrupt") or raised("Interrupt(value=");
-def refusals: ["User rejected the tool call", "Error: Failed to parse structured output"];
+def refusals: ["User rejected the tool call", "Error: Failed to parse structured output",
+               "Error: * is not a valid tool", "Tool call limit exceeded."];
+
+# Read only from a span that resumes, which may be of no convention.
+def earlier_messages:
+  .attributes["pydantic_ai.new_message_index"] as $index
+  | if $index != null then .attributes["pydantic_ai.all_messages"] | decode | arrays | .[:$index]
+    else .attributes["input.value"] // .attributes["traceloop.entity.input"] // .attributes["langfuse.observation.input"]
+         // .attributes["gen_ai.prompt"] // .attributes["ai.prompt"] // .attributes["gen_ai.input.messages"] | messages_in_input end;
 
 def is_no_call:
   (.attributes["http.request.method"] // .attributes["http.method"] // .attributes["db.system.name"] // .attributes["db.system"]

@@ -51,6 +51,8 @@ def awaits_tools:
   or (.attributes["gen_ai.output.messages"]
       | mentions("tool_")
         and (mentions("\"finish_reason\":\"tool_") or mentions("\"finish_reason\": \"tool_")
+             # The reason comes last, so a cut takes it away.
+             or (mentions("\"tool_call\"") and (decode | type == "string"))
              # The instrumentation of OpenAI Agents records a reply's calls as Python text.
              or mentions("'tool_calls': [{")));
 

@@ -42,8 +42,14 @@ def has_structured_response:
   mentions("structured_response")
   and (after("\"structured_response\":") | . != null and (startswith("null") or startswith(" null") | not));
 
+# The list of messages in the input of an agent or a graph.
+def messages_in_input: decode | (objects | .inputs // . | objects | .messages // .prompt) // . | arrays;
+
 # Whether messages end with the answer to a call, so that an agent given them goes on with an earlier turn.
-def ends_with_answer: mentions("tool") and [decode | (objects | .messages // .prompt) // . | arrays | .[-1].role] == ["tool"];
+def ends_with_answer: mentions("tool") and [messages_in_input | .[-1] | objects | .kwargs // . | .role // .type] == ["tool"];
+
+# Whether the input of a LangGraph graph takes up a turn that began before it.
+def resumes_graph: is_resume_command or (mentions("tool_call_id") and ends_with_answer);
 
 # The status that Jaeger and Zipkin carry in a map of tags.
 def status_in_tags:

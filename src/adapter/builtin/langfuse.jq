@@ -27,7 +27,7 @@ def agent:
 def is_paused: .attributes["langfuse.observation.status_message"] | mentions("Interrupt(value=");
 def resumes:
   .attributes["langfuse.observation.metadata.is_langchain_root"] != null
-  and (.attributes["langfuse.observation.input"] | is_resume_command);
+  and (.attributes["langfuse.observation.input"] | resumes_graph);
 def gives_output:
   .attributes["langfuse.observation.metadata.ls_structured_output_format"] != null
   or (.name == "model" and (.attributes["langfuse.observation.output"] | has_structured_response));

@@ -15,7 +15,7 @@ def model: .attributes["gen_ai.request.model"];
 def agent: .attributes["langsmith.metadata.lc_agent_name"];
 def prompt: .attributes["gen_ai.prompt"];
 def reply: .attributes["gen_ai.completion"];
-def resumes: span_kind == "chain" and .attributes["langsmith.metadata.langgraph_node"] == null and (prompt | is_resume_command);
+def resumes: span_kind == "chain" and .attributes["langsmith.metadata.langgraph_node"] == null and (prompt | resumes_graph);
 def gives_output:
   .attributes["langsmith.metadata.ls_structured_output_format"] != null or (.name == "model" and (reply | has_structured_response));
 def requested:

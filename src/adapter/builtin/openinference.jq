@@ -57,7 +57,11 @@ def awaits_tools: asks_for_final_answer or (.attributes["llm.finish_reason"] | i
 def offered:
   if .attributes["llm.tools.0.tool.json_schema"] != null then [.attributes | unflatten("llm.tools.") | .[].tool.json_schema] else null end;
 
-def resumes: .attributes["metadata"] != null and (.attributes["input.value"] | is_resume_command);
+# A graph's nodes are given its answers all the time.
+def resumes:
+  (.attributes["metadata"] != null or .name == "LangGraph")
+  and if .attributes["metadata"] | mentions("langgraph_node") then .attributes["input.value"] | is_resume_command
+      else (span_kind == "CHAIN" or span_kind == "AGENT") and (.attributes["input.value"] | resumes_graph) end;
 # LangChain offers the schema of structured output as a tool of any name, and its node answers the call.
 def gives_output:
   .attributes["metadata"] != null

@@ -25,7 +25,7 @@ def reply: .attributes | unflatten("gen_ai.completion.");
 def awaits_tools: .attributes["gen_ai.completion.0.finish_reason"] | is_tool_use;
 
 def transcript: if .attributes["gen_ai.provider.name"] == "langgraph" then .attributes["traceloop.entity.output"] else null end;
-def resumes: span_kind == "workflow" and (.attributes["traceloop.entity.input"] | is_resume_command);
+def resumes: span_kind == "workflow" and (.attributes["traceloop.entity.input"] | resumes_graph);
 def gives_output:
   .attributes["traceloop.association.properties.ls_structured_output_format"] != null
   or (.name == "execute_task model" and (.attributes["traceloop.entity.output"] | has_structured_response));

@@ -9,5 +9,8 @@ def request_kinds:
    # The hosted tools of OpenAI's Responses API, which instrumentations name after the item's type.
    provider: ["web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"]};
 
+# The exceptions: Google ADK runs its hand-off as a tool, so a span is due.
+def with_spans: {handoff: ["transfer_to_agent"]};
+
 # Anthropic marks the calls that it runs itself by their ids, whatever an instrumentation makes of the rest.
 def kinds_by_call_id: {provider: ["srvtoolu_*", "mcptoolu_*"]};

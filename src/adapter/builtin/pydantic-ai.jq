@@ -24,12 +24,14 @@ def is_paused:
 def decisions: event("pydantic_ai.approval.decision");
 def rejected:
   if .events != [] then [decisions | select(.["pydantic_ai.approval.approved"] == false) | .["gen_ai.tool.call.id"]] else null end;
-def first_new_parts:
-  .attributes["pydantic_ai.new_message_index"] as $index | .attributes["pydantic_ai.all_messages"] | decode | arrays | .[$index].parts[]?;
+# A new prompt joins the answers that end the old messages, so the model sees one turn.
+def last_old_parts:
+  .attributes["pydantic_ai.new_message_index"] as $index | select($index > 0)
+  | .attributes["pydantic_ai.all_messages"] | decode | arrays | .[$index - 1].parts[]?;
 def resumes:
   .attributes["pydantic_ai.new_message_index"] != null
-  and [decisions, (first_new_parts | select(.type == "tool_call" or .type == "tool_call_response"))] != [];
-def refusals: ["The tool call was denied.", "Unknown tool name: "];
+  and [decisions, (last_old_parts | select(.type == "tool_call" or .type == "tool_call_response"))] != [];
+def refusals: ["The tool call was denied.", "Unknown tool name: ", "Tool not executed - ", "Output tool not used - "];
 def request_kinds:
   .attributes["model_request_parameters"]
   | if mentions("output_tools") and (mentions("\"output_tools\":[]") | not) then {output: [decode | .output_tools[]?.name]} else null end;
