@@ -120,7 +120,8 @@ impl<'o> Reducer<'o> {
 
     /// What the input held.
     pub fn into_census(self) -> Census {
-        let Self { placer, mut census } = self;
+        let Self { mut placer, mut census } = self;
+        placer.forget_traces();
         census.runs = placer.emitter.runs;
         census.incomplete_args = placer.emitter.incomplete_args;
         census.sessions = placer.emitter.sink.summary;

@@ -233,6 +233,12 @@ impl<'o> Placer<'o> {
         })
     }
 
+    /// Frees what is remembered of traces. That takes a while, which another thread can spend.
+    pub fn forget_traces(&mut self) {
+        let traces = std::mem::take(&mut self.traces);
+        rayon::spawn(move || drop(traces));
+    }
+
     /// Writes all that still waits, at the end of input.
     pub fn finish(&mut self) -> io::Result<()> {
         self.release_roots()?;

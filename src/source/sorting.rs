@@ -51,7 +51,7 @@ fn by_first_record(chunk: &Chunk, unknown: Content) -> Option<Content> {
             // A request is large, and its first key says enough.
             content = Some(match cursor.first_key() {
                 Some(key) if envelope::is_request(key) || envelope::is_other_signal(key) => Content::Dump,
-                _ => of_record(cursor.value(&arena)?, &arena).unwrap_or(unknown),
+                _ => of_record(cursor.body(&arena)?, &arena).unwrap_or(unknown),
             });
             // Any fault ends the pass, and one record is all that is wanted.
             Err(Syntax::Misshapen)
