@@ -86,7 +86,7 @@ def collector(bench: Bench) -> None:
             began = time.perf_counter()
             list(pool.map(send, [port] * CLIENTS))
             rate = CLIENTS * REQUESTS_EACH * count / (time.perf_counter() - began)
-        report(f"tg-collect, {name} a request", f"{round(rate, -2):,.0f} spans/s, {CLIENTS} clients", "", None)
+        report(f"`tg-collect`, {name} a request", f"{round(rate, -2):,.0f} spans/s, {CLIENTS} clients")
 
 
 def collector_memory(bench: Bench) -> None:
@@ -99,5 +99,5 @@ def collector_memory(bench: Bench) -> None:
         with serving(bench) as (port, pid), ThreadPoolExecutor(LARGE_CLIENTS) as pool:
             retries = sum(pool.map(partial(send_until_stored, headers, body), [port] * LARGE_CLIENTS))
             peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
-        path = f"tg-collect, {LARGE_CLIENTS} requests of {LARGE_BYTES // 10**6} MB at once, {name}"
-        report(path, f"{int(peak_kib) * 1024 / 1e6:.0f} MB, {retries} retries", "", None)
+        path = f"`tg-collect`, {LARGE_CLIENTS} requests of {LARGE_BYTES // 10**6} MB at once, {name}"
+        report(path, f"{int(peak_kib) * 1024 / 1e6:.0f} MB, {retries} retries")

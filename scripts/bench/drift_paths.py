@@ -36,15 +36,15 @@ def sides(bench: Bench, cases: int, trials: int, tools: int) -> str:
 
 def drift(bench: Bench) -> None:
     seconds = bench.time(f"tg-drift {sides(bench, 50, 4, 12)}", status=1)[0]
-    report("tg-drift, 50 cases of 4 trials", f"{seconds * 1000:.0f} ms", "< 50 ms", seconds < 0.05)
+    report("`tg-drift`, 50 cases of 4 trials", f"{seconds * 1000:.0f} ms")
     for cases, tools in [(LARGE // 4, 12), (LARGE, 12), (1, 12), (LARGE // 4, 5000)]:
         command = f"tg-drift -q {sides(bench, cases, LARGE // cases, tools)} || [ $? = 1 ]"
         seconds, megabytes = bench.time(command)[0], bench.peak_megabytes(command)
-        path = f"tg-drift, {LARGE:,} runs a side; cases: {cases:,}, tools: {tools:,}"
-        report(path, f"{seconds:.1f} s, {megabytes:.0f} MB", "< 5 s, 1 GB", seconds < 5 and megabytes < 1000)
+        path = f"`tg-drift`, {LARGE:,} runs a side; cases: {cases:,}, tools: {tools:,}"
+        report(path, f"{seconds:.1f} s, {megabytes:.0f} MB")
 
 
 def show(bench: Bench) -> None:
     rows = bench.write("base", runs(bench.seed, 10_000, 1, 12, 0))
     text, page = bench.time(f"tg-show {rows}", f"tg-show {rows} --format html")
-    report("tg-show, 10,000 runs", f"{text:.2f} s as text, {page:.2f} s as HTML", "", None)
+    report("`tg-show`, 10,000 runs", f"{text:.2f} s as text, {page:.2f} s as HTML")

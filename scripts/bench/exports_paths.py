@@ -152,5 +152,5 @@ def platforms(bench: Bench) -> None:
             peak = bench.peak_megabytes(f"tg-reduce -q {dump}")
             (seconds,) = bench.time(PIPELINE.format(dump))
             agree(spell.__name__, calls, bench.calls("span_id", "tool_fingerprint"))
-            measured = f"{seconds:.2f} s, {jq / seconds:.1f}x jq, {peak:.0f} MB"
-            report(f"{spell.__name__} export, {shape}", measured, "≥ 3x", jq >= 3 * seconds)
+            measured = f"{seconds:.2f} s, {jq / seconds:.1f}x as fast as jq, {peak:.0f} MB"
+            report(f"{spell.__name__} export, {shape}", measured)

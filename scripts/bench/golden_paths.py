@@ -41,9 +41,8 @@ def learning(bench: Bench) -> None:
     for cases, trials in [(1000, 10), (1, 10_000), (1, 100_000)]:
         runs = bench.write("runs", lines(noisy_runs(bench.seed, cases, trials)))
         seconds = bench.time(f"rm -rf {folder}; tg-golden -q {folder} {runs}")[0]
-        limit = cases * trials / 10_000
-        path = f"tg-golden, {cases:,} × {trials:,} runs of a case"
-        report(path, f"{seconds:.2f} s", f"< {limit:.0f} s", seconds < limit)
+        path = f"`tg-golden`, {cases:,} × {trials:,} runs of a case"
+        report(path, f"{seconds:.2f} s")
 
 
 def rules(bench: Bench) -> None:
@@ -53,7 +52,7 @@ def rules(bench: Bench) -> None:
     bench.once(f"tg-golden -q {folder} {few}")
     runs = bench.write("runs", lines(noisy_runs(bench.seed, 100_000, 1)))
     plain, ruled = bench.time(f"tg-diff -q {runs} {runs}", f"tg-diff -q {runs} {runs} --rules {folder}/rules.toml")
-    report("tg-diff under every kind of rule", f"{ruled / plain:.2f}x without", "≤ 1.3x", ruled <= 1.3 * plain)
+    report("`tg-diff` under every kind of rule", f"{ruled / plain:.2f}x without")
 
 
 def golden_from_dump(bench: Bench) -> None:
@@ -63,7 +62,7 @@ def golden_from_dump(bench: Bench) -> None:
         bench.once(f"tg-golden -q {folder} {bench.write('one', [stock])}")
         dump = bench.write("dump", copies(stock, bench.megabytes * 10**6 // len(stock)))
         hashing, judging = bench.time(f"tg-fp -q {dump}", f"tg-diff -q {folder} {dump}")
-        report(f"tg-diff golden/ DUMP, {shape}", f"{judging / hashing:.2f}x tg-fp DUMP", "≤ 1x", judging <= hashing)
+        report(f"`tg-diff golden/ DUMP`, {shape}", f"{judging / hashing:.2f}x plain")
 
 
 def reversed_calls(bench: Bench) -> None:
@@ -82,7 +81,7 @@ def reversed_calls(bench: Bench) -> None:
         for status, last in enumerate(["end", "other"]):
             candidate = run("candidate", reversed(range(LONG_RUN)), overlap, last)
             slowest = max(slowest, bench.time(f"tg-diff -q {base} {candidate} {flags}", status=status)[0])
-    report(f"{LONG_RUN:,} calls that may swap, reversed", f"at most {slowest:.2f} s", "< 1 s", slowest < 1)
+    report(f"{LONG_RUN:,} calls that may swap, reversed", f"at most {slowest:.2f} s")
 
 
 def variants(bench: Bench) -> None:
@@ -99,5 +98,4 @@ def variants(bench: Bench) -> None:
 
     for count in (2000, 20_000):
         seconds = bench.time(f"tg-diff -q {runs('base', count)} {runs('candidate', count)}", status=1)[0]
-        limit = count / 4000
-        report(f"{count:,} variants against as many candidates", f"{seconds:.2f} s", f"< {limit} s", seconds < limit)
+        report(f"{count:,} variants against as many candidates", f"{seconds:.2f} s")

@@ -70,5 +70,5 @@ def agree(what: str, *digests: str) -> None:
         raise SystemExit(f"{what}: the outputs differ")
 
 
-def report(path: str, measured: str, *_: object) -> None:
+def report(path: str, measured: str) -> None:
     print(f"| {path} | {measured} |", flush=True)

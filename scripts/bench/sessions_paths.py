@@ -15,7 +15,6 @@ FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
 SESSION_ID = re.compile(
     rb'(?:session_id|sessionId|thread_id|session\.id|conversation\.id)"[^-]{1,30}?"([0-9a-f-]{36})"'
 )
-TARGET = 3
 
 CLAUDE = """select(.type == "assistant" or .type == "user") | (.sessionId // .session_id) as $run | .message.content[]?
   | if .type == "tool_use" then {$run, id, name, args: .input}
@@ -74,6 +73,6 @@ def sessions(bench: Bench) -> None:
             outputs.append(calls_in(bench.output))
         agree(fixture, *outputs)
         own, peer = bench.time(*commands)
-        measured = f"{peer / own:.1f}x jq, {bench.peak_megabytes(commands[0]):.0f} MB"
+        measured = f"{peer / own:.1f}x as fast as jq, {bench.peak_megabytes(commands[0]):.0f} MB"
         name = fixture.removeprefix("agents/").split(".")[0].replace("/", " ")
-        report(f"Sessions: {name}", measured, f"{TARGET}x", peer / own >= TARGET)
+        report(f"{name}", measured)
