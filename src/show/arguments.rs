@@ -34,7 +34,7 @@ impl<'r> Arguments<'r> {
     where
         'r: 'a,
     {
-        let value = json::parse(self.0, arena).unwrap_or_default();
+        let value = json::parse_body(self.0, arena).unwrap_or_default();
         hash_credentials(value, arena).map_or(value, |hashed| mask(value, hashed, arena))
     }
 }
@@ -48,6 +48,10 @@ impl Serialize for Arguments<'_> {
 
 /// `value` with a mask wherever `hashed` has a hash for it. Even a hash would give a short secret away.
 fn mask<'a>(value: Value<'a>, hashed: Value<'a>, arena: &'a Bump) -> Value<'a> {
+    if let (Value::LongArray(_), Value::LongArray(_)) = (value, hashed) {
+        // Hashing opens an array that holds a credential.
+        return value;
+    }
     match (value.opened(arena), hashed.opened(arena)) {
         (Value::Object(members), Value::Object(hashed)) => {
             let masked =
