@@ -70,7 +70,8 @@ impl Console {
     /// Shows progress through `inputs` on a terminal. In a pipeline only the tool that knows the
     /// size draws, or the first one with `draws_for_pipes`.
     pub(super) fn progress(&'static self, inputs: &Inputs, draws_for_pipes: bool) -> Progress {
-        let (total, bytes_read) = (inputs.total_bytes(), inputs.bytes_read());
+        let total = inputs.total_bytes();
+        let bytes_read = inputs.bytes_read();
         if self.is_quiet || !stderr().is_terminal() || total.is_none() && !draws_for_pipes {
             return Progress(None);
         }

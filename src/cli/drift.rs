@@ -49,7 +49,7 @@ pub struct Drift {
     oracle: Option<PathBuf>,
     /// Whether arguments are compared
     #[arg(long, value_name = "MODE", default_value = "exact")]
-    match_args: Arguments,
+    match_args: ArgsMode,
     /// Do not warn that fewer calls may be lost spans
     #[arg(long)]
     assume_complete: bool,
@@ -65,7 +65,7 @@ pub struct Drift {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Arguments {
+enum ArgsMode {
     Exact,
     Ignore,
 }
@@ -99,7 +99,7 @@ impl Tool for Drift {
             waivers: &self.judging.waivers()?,
             oracle: oracle.as_ref(),
             assumes_complete: self.assume_complete,
-            compares_args: self.match_args == Arguments::Exact,
+            compares_args: self.match_args == ArgsMode::Exact,
         };
         let keep = Keep { args: intake.compares_args, ..Keep::default() };
 

@@ -90,26 +90,26 @@ impl Tool for Gate {
     }
 
     fn run(self, console: &'static Console) -> Result<u8> {
-        let stored = Stored {
+        let side_files = SideFiles {
             receipts: self.receipts.as_deref().map(|path| OwnFile::new("--receipts", path, &["closed", "basis"])),
             health: self.health.as_deref().map(|path| OwnFile::new("--health", path, &["healthy", "findings"])),
         };
-        OwnFile::clear_all(&stored.files(), &self.input_files())?;
-        let status = self.judge(&stored, console);
+        OwnFile::clear_all(&side_files.files(), &self.input_files())?;
+        let status = self.judge(&side_files, console);
         if status.is_err() {
-            stored.files().iter().try_for_each(|file| file.remove())?;
+            side_files.files().iter().try_for_each(|file| file.remove())?;
         }
         status
     }
 }
 
 /// The files that are written beside the report.
-struct Stored {
+struct SideFiles {
     receipts: Option<OwnFile>,
     health: Option<OwnFile>,
 }
 
-impl Stored {
+impl SideFiles {
     fn files(&self) -> Vec<&OwnFile> {
         self.receipts.iter().chain(&self.health).collect()
     }
@@ -132,7 +132,7 @@ impl Gate {
         files
     }
 
-    fn judge(&self, stored: &Stored, console: &'static Console) -> Result<u8> {
+    fn judge(&self, side_files: &SideFiles, console: &'static Console) -> Result<u8> {
         inputs::check_one_stdin(self.has_rows().then_some(&self.rows), self.side_inputs())?;
         if !self.has_rows() && (self.pass || self.plan.is_some() || self.emitted.is_some()) {
             return Err(Error::new(
@@ -163,10 +163,10 @@ impl Gate {
         let shortfall = Shortfall::of(&judged.all, judged.receipts.len(), self.judging.min_runs, &gate.waivers);
         let report =
             GateReport { gate: &gate, judged: &judged, health: &health, shortfall: shortfall.map(|it| it.to_string()) };
-        if let Some(file) = &stored.health {
+        if let Some(file) = &side_files.health {
             file.write(|out| write_ndjson(out, &health, |health| health))?;
         }
-        if let Some(file) = &stored.receipts {
+        if let Some(file) = &side_files.receipts {
             file.write(|out| report.ndjson(out))?;
         }
         if !self.pass {

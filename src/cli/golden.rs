@@ -6,7 +6,7 @@ use super::{Tool, inputs, output};
 use crate::error::{Error, Outcome, Result};
 use crate::evidence::{Assessment, Shortfall, assess};
 use crate::finding::Reason;
-use crate::golden::{self, Fate, Folder, Listing, Plan, Refusal, Request, Stored, listed};
+use crate::golden::{self, CaseUpdate, Fate, Folder, Listing, Plan, Refusal, Request, listed};
 use crate::report::{Format, write_ndjson};
 use crate::row::spelling;
 use crate::rules::{Pattern, Rulebook};
@@ -165,12 +165,13 @@ fn report(plan: &Plan, format: Format, console: &Console) -> Result<u8> {
     let fates = [Fate::Added, Fate::Updated, Fate::Unchanged].into_iter().filter(|fate| count(*fate) > 0);
     let fates = Vec::from_iter(fates.map(|fate| format!("{} {}", count(fate), spelling(fate)))).join(", ");
     let learned = plan.rules_learned.map(|count| format!("{} learned; ", plural(count, "rule"))).unwrap_or_default();
-    let (cases, calls) = (plural(plan.cases.len(), "case"), plural(plan.compared, "call"));
+    let cases = plural(plan.cases.len(), "case");
+    let calls = plural(plan.compared, "call");
     console.note(&format!("{cases}: {fates}; {learned}{calls} compared, {} left out by rules", plan.left_out));
     status
 }
 
-fn text_line(stored: &Stored) -> String {
+fn text_line(stored: &CaseUpdate) -> String {
     let variants = if stored.variants > 1 { format!(" ({} variants)", stored.variants) } else { String::new() };
     format!("{:7} {}{}{variants}\n", spelling(stored.outcome), plain(&stored.case), plain(&stored.run_id))
 }

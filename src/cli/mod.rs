@@ -74,7 +74,9 @@ fn main<T: Tool>() -> ExitCode {
 }
 
 fn start<T: Tool>(tool: T, console: &'static Console) -> Result<u8> {
-    let (common, mut command, mut text) = (tool.common(), T::command(), Vec::new());
+    let common = tool.common();
+    let mut command = T::command();
+    let mut text = Vec::new();
     if let Some(shell) = common.completions {
         clap_complete::generate(shell, &mut command, console.name(), &mut text);
         return output::print(&text);

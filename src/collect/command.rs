@@ -18,14 +18,14 @@ pub type Signals = SignalsInfo<WithOrigin>;
 const POLL: Duration = Duration::from_millis(10);
 
 /// How a command ended.
-pub struct Ending {
+pub struct Exit {
     pub status: ExitStatus,
     /// The ids of the processes that it started and that are still running.
     pub survivors: Vec<String>,
 }
 
 /// Runs `command`, passes `signals` on to it, and then waits up to `linger` for its descendants.
-pub fn run(mut command: Command, mut signals: Signals, linger: Duration) -> Result<Ending> {
+pub fn run(mut command: Command, mut signals: Signals, linger: Duration) -> Result<Exit> {
     let program = command.get_program().to_owned();
     let cannot_run = |error: io::Error| Error::at(program.display(), format!("cannot run: {error}"));
     signals.add_signal(SIGCHLD).map_err(cannot_run)?;
@@ -42,7 +42,7 @@ pub fn run(mut command: Command, mut signals: Signals, linger: Duration) -> Resu
         survivors.retain(|child| !inherited.contains(child));
         let is_interrupted = signals.pending().any(|origin| origin.signal != SIGCHLD);
         if survivors.is_empty() || is_interrupted || ended.elapsed() >= linger {
-            return Ok(Ending { status, survivors });
+            return Ok(Exit { status, survivors });
         }
         thread::sleep(POLL);
     }

@@ -1,6 +1,6 @@
 //! What a command's ending says about its dump. Whatever may be lost is a gap in the dump itself.
 
-use super::command::Ending;
+use super::command::Exit;
 use super::service::Traffic;
 use crate::row::GapReason;
 
@@ -14,8 +14,8 @@ pub struct Gap {
 }
 
 /// The gaps of a recording.
-pub fn find(ending: &Ending, traffic: Traffic) -> Vec<Gap> {
-    let Ending { status, survivors } = ending;
+pub fn find(exit: &Exit, traffic: Traffic) -> Vec<Gap> {
+    let Exit { status, survivors } = exit;
     let mut gaps = Vec::new();
     let mut add = |reason, cause| gaps.push(Gap { reason, cause });
     match status.code() {

@@ -112,20 +112,20 @@ impl Collector {
         // Standard output carries the dump.
         command.args(arguments).stdout(std::io::stderr());
         environment::point_here(&mut command, addresses[0], service.token.as_deref());
-        let ending = command::run(command, signals, linger);
+        let exit = command::run(command, signals, linger);
         server.stop();
-        let ending = ending.inspect_err(|error| {
+        let exit = exit.inspect_err(|error| {
             service.store.append_blocking(Line::gap(GapReason::Unfinished, &error.to_string()));
         })?;
         let traffic = service.traffic();
         let mut is_all_stored = traffic.unstored_exports == 0;
-        for gap in gaps::find(&ending, traffic) {
+        for gap in gaps::find(&exit, traffic) {
             notify(&gap.cause);
             is_all_stored &= service.store.append_blocking(Line::gap(gap.reason, &gap.cause));
         }
         if traffic.spans == 0 && traffic.log_records > 0 {
             notify("no span arrived, only log records");
         }
-        if is_all_stored { Ok(ending.status) } else { Err(Error::new("the dump is incomplete")) }
+        if is_all_stored { Ok(exit.status) } else { Err(Error::new("the dump is incomplete")) }
     }
 }

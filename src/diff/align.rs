@@ -91,7 +91,8 @@ impl Pair<'_> {
 
     /// Aligns the calls in their order, so that one inserted call is one step.
     pub fn align_ordered(&self, args: ArgsMatch, pairs_names: bool) -> Vec<Step> {
-        let (base, candidate) = (Vec::from_iter(0..self.base.len()), self.candidate_order());
+        let base = Vec::from_iter(0..self.base.len());
+        let candidate = self.candidate_order();
         let fit = |(a, b): &(&usize, &usize)| self.fits(**a, **b);
         let head = base.iter().zip(&candidate).take_while(fit).count();
         let tail = base[head..].iter().rev().zip(candidate[head..].iter().rev()).take_while(fit).count();

@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 
 /// A receipt has no names, so no tool can be taken out of it or put back.
 pub fn check_ignored_tools(sides: &[&Runs], settings: &Settings) -> Result<()> {
-    let (groups, given) = (|| sides.iter().copied().flat_map(Runs::groups), &settings.waivers.ignored_globs);
+    let groups = || sides.iter().copied().flat_map(Runs::groups);
+    let given = &settings.waivers.ignored_globs;
     let mut lists: BTreeSet<_> = groups().flat_map(|run| &run.receipts).map(|receipt| &receipt.ignored_tools).collect();
     lists.extend((!given.is_empty() || groups().any(|run| !run.calls.is_empty())).then_some(given));
     if lists.len() > 1 {

@@ -7,7 +7,7 @@ use super::variants::Variants;
 use super::verdict::{BrokenRule, Compared, Which};
 use super::{Answer, Doubt, Outline, Settings, Verdict};
 use crate::finding::{Finding, Reason};
-use crate::rules::{Applier, Breach, Certainty, Reading};
+use crate::rules::{Applier, Breach, Certainty, Lookup};
 use crate::run::Interval;
 use std::sync::OnceLock;
 use thin_vec::ThinVec;
@@ -38,9 +38,9 @@ pub struct Judge<'s> {
 }
 
 impl Judge<'_> {
-    fn side<'r>(&mut self, mut outline: Outline<'r>, reading: Reading, is_sequence: bool) -> (Side<'r>, Omissions) {
+    fn side<'r>(&mut self, mut outline: Outline<'r>, lookup: Lookup, is_sequence: bool) -> (Side<'r>, Omissions) {
         let hasher = outline.run.map_or(self.settings.stored_under.as_deref(), |run| run.hasher.as_deref());
-        let applied = self.applier.apply(outline.case, std::mem::take(&mut outline.calls), hasher, reading);
+        let applied = self.applier.apply(outline.case, std::mem::take(&mut outline.calls), hasher, lookup);
         let omissions = Omissions {
             left_out: applied.left_out,
             lacks_results: applied.lacks_results,
@@ -53,13 +53,15 @@ impl Judge<'_> {
 
     /// Applies the rules to the baselines of a group.
     pub fn baselines<'r>(&mut self, members: impl Iterator<Item = Checked<'r>>, is_sequence: bool) -> Baselines<'r> {
-        let (mut first_id, mut incomplete) = (None, None);
-        let (mut sides, mut lacking) = (Vec::new(), Omissions::default());
+        let mut first_id = None;
+        let mut incomplete = None;
+        let mut sides = Vec::new();
+        let mut lacking = Omissions::default();
         for (outline, findings) in members {
             first_id.get_or_insert(outline.id);
             if findings.is_empty() {
-                let reading = if outline.run.is_some() { Reading::Recorded } else { Reading::Stored };
-                let (side, omissions) = self.side(outline, reading, is_sequence);
+                let lookup = if outline.run.is_some() { Lookup::Recorded } else { Lookup::Stored };
+                let (side, omissions) = self.side(outline, lookup, is_sequence);
                 lacking.lacks_source |= omissions.lacks_source;
                 lacking.lacks_results |= omissions.lacks_results;
                 sides.push(side);
@@ -85,7 +87,7 @@ impl Judge<'_> {
         baselines: Option<&Baselines<'r>>,
         needs_baseline: bool,
     ) -> Verdict {
-        let label = (run.id, run.case);
+        let name = run.name();
         let duration = run.run.and_then(|run| run.time()).map(Interval::duration);
         let passed = run.run.and_then(|run| run.passed()).filter(|_| needs_baseline);
         let breaches = self.applier.breaches(run.case, &run.calls);
@@ -99,17 +101,17 @@ impl Judge<'_> {
                 let base_id = baselines.map_or("", |baselines| baselines.first_id);
                 Verdict {
                     findings,
-                    ..Verdict::new(label, base_id, Answer::Incomplete).because(Doubt::CandidateIncomplete)
+                    ..Verdict::new(name, base_id, Answer::Incomplete).because(Doubt::CandidateIncomplete)
                 }
             }
             Some(baselines) => self.compare(run, baselines),
             None => {
                 // This notes which rules the run matches.
-                self.side(run, Reading::Recorded, false);
+                self.side(run, Lookup::Recorded, false);
                 if needs_baseline {
-                    Verdict::new(label, "", Answer::Unpaired).because(Doubt::NoBaseline)
+                    Verdict::new(name, "", Answer::Unpaired).because(Doubt::NoBaseline)
                 } else {
-                    Verdict::new(label, "", Answer::Unchanged)
+                    Verdict::new(name, "", Answer::Unchanged)
                 }
             }
         };
@@ -131,8 +133,8 @@ impl Judge<'_> {
     }
 
     fn compare<'r>(&mut self, run: Outline<'r>, baselines: &Baselines<'r>) -> Verdict {
-        let label = (run.id, run.case);
-        let (side, omissions) = self.side(run, Reading::Recorded, baselines.is_sequence);
+        let name = run.name();
+        let (side, omissions) = self.side(run, Lookup::Recorded, baselines.is_sequence);
         let verdict = self.nearest_allowing_for(&omissions, baselines, &side);
         match (verdict, &baselines.incomplete) {
             (Some(verdict), incomplete) if incomplete.is_none() || verdict.verdict < Answer::Incomplete => Verdict {
@@ -145,7 +147,7 @@ impl Judge<'_> {
                 let (base_id, findings) = incomplete.clone().unwrap_or_default();
                 Verdict {
                     findings,
-                    ..Verdict::new(label, base_id, Answer::Incomplete).because(Doubt::BaselineIncomplete)
+                    ..Verdict::new(name, base_id, Answer::Incomplete).because(Doubt::BaselineIncomplete)
                 }
             }
         }
@@ -183,7 +185,7 @@ impl Judge<'_> {
 
     /// Compares all but the values that `from` would look up.
     fn nearest_blind<'r>(&mut self, baselines: &Baselines<'r>, candidate: &Side<'r>) -> Option<Verdict> {
-        let mut blinded = |side: &Side<'r>| self.side(side.outline.clone(), Reading::Blind, baselines.is_sequence).0;
+        let mut blinded = |side: &Side<'r>| self.side(side.outline.clone(), Lookup::Blind, baselines.is_sequence).0;
         let variants = baselines
             .blind
             .get_or_init(|| Box::new(Variants::new(baselines.variants.sides.iter().map(&mut blinded).collect())));
@@ -193,7 +195,8 @@ impl Judge<'_> {
 
     /// The verdict against the variant with the least answer, and of those the fewest differences.
     fn nearest(&self, variants: &Variants, candidate: &Side) -> Option<Verdict> {
-        let (settings, sides) = (self.settings, &variants.sides);
+        let settings = self.settings;
+        let sides = &variants.sides;
         let same = variants
             .with_same_calls(candidate, settings.mode)
             .find(|&at| is_unchanged(&sides[at], candidate, settings));
@@ -204,8 +207,7 @@ impl Judge<'_> {
         });
         let (at, decision, explanation) =
             explained.min_by_key(|(at, _, explanation)| (explanation.as_ref().map(|it| it.differences), *at))?;
-        let verdict =
-            Verdict::new((candidate.outline.id, candidate.outline.case), sides[at].outline.id, decision.answer());
+        let verdict = Verdict::new(candidate.outline.name(), sides[at].outline.id, decision.answer());
         let mut verdict = match decision {
             Decision::Unknown(doubt) => verdict.because(doubt),
             Decision::MayHaveLost(which) => verdict.may_have_lost(which),

@@ -55,7 +55,8 @@ impl Lines<'_> {
     }
 
     fn line(&self, step: &Step) -> Line {
-        let (base, call) = (self.base.call(step.base), self.candidate.call(step.candidate));
+        let base = self.base.call(step.base);
+        let call = self.candidate.call(step.candidate);
         let base_record = base.and_then(|base| self.base.outline.recorded(base));
         let record = call.and_then(|call| self.candidate.outline.recorded(call));
         let base_index = base.map(|base| base.position).or(step.base);

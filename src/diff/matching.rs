@@ -53,7 +53,9 @@ impl Matching {
         for (index, key) in
             pair.candidate.keys.iter().enumerate().filter(|(index, _)| self.of_candidate[*index].is_none())
         {
-            class(key).into_iter().for_each(|class| free.entry(class).or_default().push_back(index));
+            if let Some(class) = class(key) {
+                free.entry(class).or_default().push_back(index);
+            }
         }
         for (index, key) in pair.base.keys.iter().enumerate() {
             if self.of_base[index].is_none()
@@ -132,7 +134,8 @@ impl<'p> Pair<'p> {
     /// Whether a candidate's call can stand for a baseline's.
     #[inline(always)]
     pub fn fits(&self, base: usize, candidate: usize) -> bool {
-        let (a, b) = (&self.base.keys[base], &self.candidate.keys[candidate]);
+        let a = &self.base.keys[base];
+        let b = &self.candidate.keys[candidate];
         a.name == b.name
             && self.endings_agree(base, candidate)
             && self.agents_agree(base, candidate)
@@ -167,7 +170,8 @@ impl<'p> Pair<'p> {
             if matching.of_base[start].is_some() {
                 continue;
             }
-            let (mut queue, mut visited) = (VecDeque::from([start]), Vec::new());
+            let mut queue = VecDeque::from([start]);
+            let mut visited = Vec::new();
             while let Some(mut base) = queue.pop_front().filter(|_| !free.is_empty()) {
                 if let Some(at) = free.iter().position(|&candidate| self.fits(base, candidate)) {
                     let mut candidate = free.remove(at);

@@ -35,7 +35,7 @@ use crate::run::Runs;
 use checks::{check_ignored_tools, check_snapshots, check_usable};
 use foldhash::HashMap;
 use judge::{Baselines, Checked, Judge};
-use pairing::{Group, Label, Pairing};
+use pairing::{Group, Pairing, RunName};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -58,16 +58,16 @@ pub struct Comparison {
 }
 
 /// The runs or snapshots of one side, by place.
-enum Members<'m> {
+enum Outlines<'m> {
     Runs(&'m [Assessment<'m>]),
     Snapshots(&'m [Outline<'m>]),
 }
 
-impl<'m> Members<'m> {
-    fn labels(&self) -> Vec<Label<'m>> {
+impl<'m> Outlines<'m> {
+    fn names(&self) -> Vec<RunName<'m>> {
         match self {
-            Self::Runs(runs) => runs.iter().map(|it| (it.run.id.as_str(), it.run.case.as_str())).collect(),
-            Self::Snapshots(outlines) => outlines.iter().map(|outline| (outline.id, outline.case)).collect(),
+            Self::Runs(runs) => runs.iter().map(|it| RunName { id: &it.run.id, case: &it.run.case }).collect(),
+            Self::Snapshots(outlines) => outlines.iter().map(Outline::name).collect(),
         }
     }
 
@@ -100,30 +100,30 @@ pub fn diff(baseline: Baseline, candidates: &mut Runs, settings: &Settings) -> R
             check_ignored_tools(&[runs, candidates], settings)?;
             against = against.map(|id| runs.id_of(&id).into());
             base_runs = assess(runs, &settings.waivers, settings.assumes_complete);
-            Members::Runs(&base_runs)
+            Outlines::Runs(&base_runs)
         }
         Baseline::Snapshots(outlines) => {
             check_snapshots(outlines, candidates, settings).map_err(Error::new)?;
-            Members::Snapshots(outlines)
+            Outlines::Snapshots(outlines)
         }
-        Baseline::Absent => Members::Snapshots(&[]),
+        Baseline::Absent => Outlines::Snapshots(&[]),
     };
     let candidates = assess(candidates, &settings.waivers, settings.assumes_complete);
-    judge_all(&bases, &Members::Runs(&candidates), against.as_deref(), needs_baseline, settings)
+    judge_all(&bases, &Outlines::Runs(&candidates), against.as_deref(), needs_baseline, settings)
 }
 
 fn judge_all<'m>(
-    bases: &Members<'m>,
-    candidates: &Members<'m>,
+    bases: &Outlines<'m>,
+    candidates: &Outlines<'m>,
     against: Option<&str>,
     needs_baseline: bool,
     settings: &Settings,
 ) -> Result<Comparison> {
-    let (base_labels, labels) = (bases.labels(), candidates.labels());
-    let pairing = Pairing::new(&base_labels, against)?;
-    let groups: Vec<Option<Group>> = labels.par_iter().map(|label| pairing.group_of(*label)).collect();
+    let (base_names, names) = (bases.names(), candidates.names());
+    let pairing = Pairing::new(&base_names, against)?;
+    let groups: Vec<Option<Group>> = names.par_iter().map(|name| pairing.group_of(*name)).collect();
     let shared = shared_groups(&groups);
-    let has_receipts = (0..base_labels.len()).any(|at| bases.is_receipt(at));
+    let has_receipts = (0..base_names.len()).any(|at| bases.is_receipt(at));
     let usage = Usage::new(&settings.rules);
     let trials_disagree = AtomicBool::new(false);
     let new_judge = || Judge {
@@ -156,16 +156,16 @@ fn judge_all<'m>(
         judge.judge(candidate, Some(baselines), true)
     };
     let mut verdicts: Vec<Verdict> = groups.par_iter().enumerate().map_init(new_judge, judge_one).collect();
-    let cases = labels.iter().chain(&base_labels).map(|(_, case)| *case);
+    let cases = names.iter().chain(&base_names).map(|name| name.case);
     let summary = Summary::new(
         &verdicts,
         needs_baseline,
-        matches!(bases, Members::Snapshots(_)),
+        matches!(bases, Outlines::Snapshots(_)),
         trials_disagree.into_inner(),
         usage.unused(&settings.rules, cases),
         settings,
     );
-    let unpaired = pairing.unpaired(groups.iter().flatten().copied()).into_iter().map(|at| base_labels[at]);
+    let unpaired = pairing.unpaired(groups.iter().flatten().copied()).into_iter().map(|at| base_names[at]);
     add_unpaired(&mut verdicts, unpaired.collect(), |at| candidates.is_orphan(at));
     Ok(Comparison { verdicts, summary })
 }

@@ -105,16 +105,24 @@ impl<'s> Search<'s> {
 
     /// Gives each call its earliest partner that the order allows, and backtracks within a budget.
     fn run(&self, fits: &impl Fn(usize, usize) -> bool) -> bool {
-        let (small, large) = (self.small, self.large);
+        let small = self.small;
+        let large = self.large;
         let class = |key: &Key| if small.is_vague || large.is_vague { key.name } else { key.content() };
         let mut classes: HashMap<u64, Alike> = HashMap::default();
-        large.keys.iter().enumerate().for_each(|(at, key)| classes.entry(class(key)).or_default().calls.push(at));
+        for (at, key) in large.keys.iter().enumerate() {
+            classes.entry(class(key)).or_default().calls.push(at);
+        }
         let mut furthest = large.reach.clone();
-        (1..furthest.len()).for_each(|at| furthest[at] = furthest[at].max(furthest[at - 1]));
+        for at in 1..furthest.len() {
+            furthest[at] = furthest[at].max(furthest[at - 1]);
+        }
         // For each call so far: its partner, that partner's place among those alike, and its floor.
         let mut chosen: Vec<(usize, usize, Floor)> = Vec::with_capacity(small.len());
         let mut is_used = vec![false; large.len() + 1];
-        let (mut first_unused, mut from, mut is_retry, mut budget) = (0, 0, false, SEARCH_BUDGET);
+        let mut first_unused = 0;
+        let mut from = 0;
+        let mut is_retry = false;
+        let mut budget = SEARCH_BUDGET;
         while chosen.len() < small.len() {
             let index = chosen.len();
             let group = small.group(index);

@@ -1,5 +1,6 @@
 //! A run or a snapshot, as a list of calls and the few facts that a comparison needs beside them.
 
+use super::pairing::RunName;
 use crate::adapter::kind_by_name;
 use crate::evidence::{Assessment, Completeness};
 use crate::row::RequestKind;
@@ -49,6 +50,10 @@ impl<'r> Outline<'r> {
             completeness: &assessed.completeness,
             run: Some(run),
         }
+    }
+
+    pub(super) fn name(&self) -> RunName<'r> {
+        RunName { id: self.id, case: self.case }
     }
 
     /// The same run with other calls.
@@ -122,7 +127,9 @@ fn join_turns(calls: &[Call], reaches: &mut [usize]) {
                 end = end.max(reaches[at]);
                 joined += 1;
             }
-            rest[..joined].iter().for_each(|&(_, at)| reaches[at] = end);
+            for &(_, at) in &rest[..joined] {
+                reaches[at] = end;
+            }
             rest = &rest[joined..];
         }
     }

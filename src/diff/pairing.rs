@@ -5,11 +5,16 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 /// The id and the case of a run.
-pub type Label<'r> = (&'r str, &'r str);
+#[derive(Clone, Copy)]
+pub struct RunName<'r> {
+    pub id: &'r str,
+    /// Empty if it has none.
+    pub case: &'r str,
+}
 
 /// Baselines in groups, each of which is the variants for some candidates.
 pub struct Pairing<'b> {
-    baselines: &'b [Label<'b>],
+    baselines: &'b [RunName<'b>],
     /// The places of the baselines, with those of one case, or of one id and no case, together.
     grouped: Vec<usize>,
     by_case: HashMap<&'b str, Group>,
@@ -28,28 +33,29 @@ pub struct Group {
 }
 
 /// What the baselines of a group share.
-fn subject((id, case): Label<'_>) -> Label<'_> {
+fn subject(RunName { id, case }: RunName<'_>) -> (&str, &str) {
     if case.is_empty() { (id, "") } else { ("", case) }
 }
 
 impl<'b> Pairing<'b> {
-    pub fn new(baselines: &'b [Label<'b>], against: Option<&str>) -> Result<Self> {
+    pub fn new(baselines: &'b [RunName<'b>], against: Option<&str>) -> Result<Self> {
         let mut grouped = Vec::from_iter(0..baselines.len());
         grouped.par_sort_by_key(|&at| subject(baselines[at]));
-        let (mut by_case, mut by_id) = (HashMap::default(), Vec::new());
+        let mut by_case = HashMap::default();
+        let mut by_id = Vec::new();
         let mut start = 0;
         for members in grouped.chunk_by(|&a, &b| subject(baselines[a]) == subject(baselines[b])) {
             let group = Group { start, end: start + members.len() as u32 };
-            match baselines[members[0]] {
-                (_, "") => by_id.push(group),
-                (_, case) => {
+            match baselines[members[0]].case {
+                "" => by_id.push(group),
+                case => {
                     by_case.insert(case, group);
                     by_id.extend((group.start..group.end).map(|start| Group { start, end: start + 1 }));
                 }
             }
             start = group.end;
         }
-        by_id.par_sort_by_key(|group| baselines[grouped[group.start as usize]].0);
+        by_id.par_sort_by_key(|group| baselines[grouped[group.start as usize]].id);
         let for_all = by_id.first().copied().filter(|_| by_id.len() == 1 && by_case.is_empty());
         let mut pairing = Self { baselines, grouped, by_case, by_id, for_all, is_chosen: against.is_some() };
         if let Some(id) = against {
@@ -59,12 +65,12 @@ impl<'b> Pairing<'b> {
         Ok(pairing)
     }
 
-    fn label(&self, group: Group) -> Label<'b> {
+    fn name(&self, group: Group) -> RunName<'b> {
         self.baselines[self.members(group)[0]]
     }
 
     fn of_id(&self, id: &str) -> Option<Group> {
-        self.by_id.binary_search_by_key(&id, |group| self.label(*group).0).ok().map(|at| self.by_id[at])
+        self.by_id.binary_search_by_key(&id, |group| self.name(*group).id).ok().map(|at| self.by_id[at])
     }
 
     /// The places of a group's baselines.
@@ -73,16 +79,18 @@ impl<'b> Pairing<'b> {
     }
 
     /// The baselines of a candidate.
-    pub fn group_of(&self, (id, case): Label) -> Option<Group> {
+    pub fn group_of(&self, RunName { id, case }: RunName) -> Option<Group> {
         // Two runs of different cases are no pair, even under one id.
-        let may_pair = |group: &Group| case.is_empty() || self.label(*group).1.is_empty();
+        let may_pair = |group: &Group| case.is_empty() || self.name(*group).case.is_empty();
         self.for_all.or_else(|| self.by_case.get(case).copied()).or_else(|| self.of_id(id).filter(may_pair))
     }
 
     /// The baselines that no candidate pairs with, and only one for each case.
     pub fn unpaired(&self, paired: impl Iterator<Item = Group>) -> Vec<usize> {
         let mut is_paired = vec![self.is_chosen; self.baselines.len()];
-        paired.for_each(|group| is_paired[self.members(group)[0]] = true);
+        for group in paired {
+            is_paired[self.members(group)[0]] = true;
+        }
         let groups = self.grouped.chunk_by(|&a, &b| subject(self.baselines[a]) == subject(self.baselines[b]));
         let mut unpaired =
             Vec::from_iter(groups.filter(|group| !group.iter().any(|&at| is_paired[at])).map(|group| group[0]));

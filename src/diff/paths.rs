@@ -71,7 +71,8 @@ impl Walk {
         let are_keys_data = depth > 0 && has_own_key(a, b) && has_own_key(b, a);
         let mut is_told = false;
         for key in BTreeSet::from_iter(a.iter().chain(b).map(|(key, _)| *key)) {
-            let (base, candidate) = (member(a, key), member(b, key));
+            let base = member(a, key);
+            let candidate = member(b, key);
             if self.shows_all_keys || is_field_name(key) && !are_keys_data {
                 push_member(&mut self.path, key);
                 self.compare(base, candidate, depth + 1);

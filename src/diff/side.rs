@@ -234,7 +234,9 @@ impl<'r> Side<'r> {
     /// For each call, the first of a stretch of calls around it that may all swap with each other.
     pub fn stretches(&self) -> Vec<usize> {
         let mut firsts = Vec::with_capacity(self.len());
-        let (mut first, mut least_reach, mut group) = (0, 0, None);
+        let mut first = 0;
+        let mut least_reach = 0;
+        let mut group = None;
         for at in 0..self.len() {
             group = group.filter(|group| Some(*group) == self.group(at));
             if at == 0 || at > least_reach && group.is_none() {

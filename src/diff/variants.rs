@@ -24,7 +24,8 @@ fn content(keys: &[Key]) -> u64 {
 
 /// The same for runs with the same calls in the same order, but for swaps within `any_order` groups.
 fn shape(side: &Side) -> u64 {
-    let (mut shape, mut start) = (0, 0);
+    let mut shape = 0;
+    let mut start = 0;
     for end in (1..=side.len()).filter(|&end| side.group(end).is_none() || side.group(end) != side.group(end - 1)) {
         shape = xxh3_64_with_seed(&content(&side.keys[start..end]).to_le_bytes(), shape);
         start = end;
@@ -69,7 +70,9 @@ impl<'r> Variants<'r> {
             seen.insert((&side.keys, &side.reach, side.outline.has_failed, side.tally, side.outline.completeness))
         }));
         let mut variants = Self::default();
-        sides.drain(..).zip(is_new).filter(|(_, is_new)| *is_new).for_each(|(side, _)| variants.push(side));
+        for (side, _) in sides.drain(..).zip(is_new).filter(|(_, is_new)| *is_new) {
+            variants.push(side);
+        }
         variants
     }
 
@@ -129,7 +132,9 @@ impl<'r> Variants<'r> {
     /// The variants that share most of the candidate's rarest calls. `lists` has those that have each call.
     fn nearest(&self, candidate: &Side, lists: &[&[usize]]) -> Vec<usize> {
         let mut votes: HashMap<usize, usize> = HashMap::from_iter([(0, 0)]);
-        lists.iter().copied().flatten().take(MOST_VOTES).for_each(|&at| *votes.entry(at).or_default() += 1);
+        for &at in lists.iter().copied().flatten().take(MOST_VOTES) {
+            *votes.entry(at).or_default() += 1;
+        }
         let mut ranked = Vec::from_iter(votes);
         ranked
             .sort_unstable_by_key(|&(at, votes)| (Reverse(votes), self.sides[at].len().abs_diff(candidate.len()), at));

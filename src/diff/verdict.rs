@@ -1,6 +1,6 @@
 //! What `tg-diff` writes for a run.
 
-use super::pairing::Label;
+use super::pairing::RunName;
 use super::paths::Differing;
 use crate::error::Outcome;
 use crate::finding::Finding;
@@ -235,7 +235,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub(super) fn new((id, case): Label, base_id: &str, verdict: Answer) -> Self {
+    pub(super) fn new(RunName { id, case }: RunName, base_id: &str, verdict: Answer) -> Self {
         Self {
             run_id: id.into(),
             base_run_id: base_id.into(),

@@ -84,7 +84,8 @@ fn sample<'t>(cases: &[Case<'t>]) -> Vec<(u32, &'t Trial)> {
 fn sightings(interviewer: &mut Interviewer, case: u32, trial: &Trial) -> Vec<Sighting> {
     let mut seen = Vec::new();
     interviewer.ask(trial, &mut |question: Question, answers: &[&[u8]]| {
-        let (key, aspect) = (question.key(), question.aspect);
+        let key = question.key();
+        let aspect = question.aspect;
         seen.push(Sighting { question: key, answer: None, case, aspect });
         if most_answers(aspect).is_some() {
             let sighting = |answer: &&[u8]| Sighting { question: key, answer: Some(answer_key(answer)), case, aspect };

@@ -84,7 +84,9 @@ impl<'t> Effect<'t> {
         let parts: Vec<Vec<Self>> = cases.par_chunks(cases.len().div_ceil(PARTS)).map(of_part).collect();
         let mut all = vec![Self::default(); measures.len()];
         for part in parts {
-            all.iter_mut().zip(part).for_each(|(effect, more)| effect.absorb(more));
+            for (effect, more) in all.iter_mut().zip(part) {
+                effect.absorb(more);
+            }
         }
         all
     }
@@ -114,7 +116,9 @@ impl<'t> Effect<'t> {
         self.where_it_differs.add(other.where_it_differs);
         self.note_loss(other.may_have_lost);
         self.moved = [self.moved[0] + other.moved[0], self.moved[1] + other.moved[1]];
-        other.extremes.into_iter().flatten().for_each(|in_case| self.rank(in_case));
+        for in_case in other.extremes.into_iter().flatten() {
+            self.rank(in_case);
+        }
     }
 
     fn note_loss(&mut self, may_have_lost: [bool; 2]) {

@@ -144,7 +144,9 @@ impl Sheet {
             }
             if self.aspect == Aspect::Count {
                 // Otherwise one run that loops would outweigh all the rest.
-                scores.iter_mut().for_each(|score| score.value = score.value.ln_1p());
+                for score in &mut scores {
+                    score.value = score.value.ln_1p();
+                }
             }
             terms.push(Term::total(Measure { question, answer: Some(replies[0].answer) }, scores));
         }

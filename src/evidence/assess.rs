@@ -50,7 +50,8 @@ fn assess_run(run: &Run, index: &InputIndex, waivers: &Waivers, assumes_complete
         examination.findings.push(Finding::new(Reason::NoEvidence));
     }
     let sifted = waivers.sift(examination.findings, run);
-    let (proof, mut testimony) = (examination.proof, examination.testimony);
+    let proof = examination.proof;
+    let mut testimony = examination.testimony;
     let may_go_on = run.conversation().is_some() && !run.has_own_id;
     // What was waived is still a sign of loss, unless it only concerns which rows belong together.
     let shows_loss = !sifted.findings.is_empty() || sifted.allowed.iter().any(|reason| *reason != Reason::DuplicateRun);

@@ -91,7 +91,8 @@ fn by_producer(run: &Run) -> Result<Proof, Finding> {
     for calls in run.calls.chunk_by(|a, b| a.root == b.root) {
         *counts.entry(calls[0].root).or_default() += calls.len() as u64;
     }
-    let (mut weakest, mut vouched_roots) = (None, 0);
+    let mut weakest = None;
+    let mut vouched_roots = 0;
     for root in &run.roots {
         let Some((by, calls)) = root.claims.as_ref().and_then(|claims| claims.whole) else { continue };
         let left = counts.remove(&root.key).unwrap_or(0);

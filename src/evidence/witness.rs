@@ -108,7 +108,8 @@ impl Found<'_> {
 
     /// The calls that no row answers, each placed after the last one before it that has a row.
     fn spanless(&self, calls: &[Testified], answers: &[Option<usize>]) -> Vec<Spanless> {
-        let (mut spanless, mut position) = (Vec::new(), 0);
+        let mut spanless = Vec::new();
+        let mut position = 0;
         for (call, answer) in calls.iter().zip(answers) {
             match answer {
                 Some(place) => position = position.max(place + 1),
@@ -218,7 +219,8 @@ fn hear_prompts(found: &Found, listed: &[Testified], index: &InputIndex, testimo
 /// An agent's turn is whole if its closing prompt lists all the calls that have rows, and no others.
 /// Also tells whether the closing prompts leave no row out.
 fn count_turns(found: &Found, testimony: &Testimony) -> (Turns, bool) {
-    let (run, spanless) = (found.run, &testimony.spanless);
+    let run = found.run;
+    let spanless = &testimony.spanless;
     let mut turns = Turns::new(run.roots.len());
     let mut listed = Vec::new();
     let mut answer_tools = Vec::new();

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use std::collections::BTreeSet;
 
 /// A model request that a call can be linked to.
-struct Request {
+struct ModelRequest {
     start_ns: Option<u64>,
     span_id: CompactString,
     link: Link,
@@ -20,7 +20,7 @@ struct Request {
 }
 
 /// The run's model requests that have an id, in time order.
-fn requests_of(run: &Run) -> Vec<Request> {
+fn requests_of(run: &Run) -> Vec<ModelRequest> {
     let mut arena = Bump::new();
     let mut requests = Vec::new();
     for row in &run.other_rows {
@@ -32,7 +32,7 @@ fn requests_of(run: &Run) -> Vec<Request> {
             (id, _) => Link { remote_request_id: text(id), ..Link::default() },
         };
         let requested = model.requested.iter().filter_map(|call| CallKey::of(call.call_id)).collect();
-        requests.push(Request { start_ns: model.start_ns, span_id: text(ids.span_id), link, requested });
+        requests.push(ModelRequest { start_ns: model.start_ns, span_id: text(ids.span_id), link, requested });
     }
     requests.sort_by(|a, b| (a.start_ns, &a.span_id).cmp(&(b.start_ns, &b.span_id)));
     requests
@@ -40,7 +40,7 @@ fn requests_of(run: &Run) -> Vec<Request> {
 
 pub(super) fn of_run(run: &Run, flaws: &BTreeSet<Reason>, remote_request_id: &str) -> Manifest {
     let requests = requests_of(run);
-    let asked_by: HashMap<CallKey, &Request> =
+    let asked_by: HashMap<CallKey, &ModelRequest> =
         requests.iter().flat_map(|request| request.requested.iter().map(move |call| (*call, request))).collect();
     let mut arena = Bump::new();
     let expected_span = |index: usize| {

@@ -109,7 +109,8 @@ fn symptom(reason: Ailment, call: &Call) -> Symptom {
 fn against_manifest(calls: &[Call], manifest: &Manifest) -> Vec<Symptom> {
     let rows = ack::rows_of_spans(manifest, calls);
     let check = |(span, row): (&ExpectedSpan, Option<usize>)| {
-        let (expected, call) = (span.tool_fingerprint.as_ref()?, &calls[row?]);
+        let expected = span.tool_fingerprint.as_ref()?;
+        let call = &calls[row?];
         match &call.fingerprint {
             None => Some(symptom(Ailment::UnknownArgs, call)),
             Some(found) => (found != expected).then(|| symptom(Ailment::ArgsDiffer, call)),
@@ -159,7 +160,8 @@ fn planned_args<'p>(
     planned: impl Iterator<Item = &'p Planned>,
     hasher: &Hasher,
 ) -> Result<BTreeMap<&'p str, PlannedArgs>> {
-    let (mut arena, mut scratch) = (Bump::new(), Scratch::default());
+    let mut arena = Bump::new();
+    let mut scratch = Scratch::default();
     let mut by_tool: BTreeMap<&str, PlannedArgs> = BTreeMap::new();
     for Planned { tool, args } in planned {
         arena.reset();

@@ -44,7 +44,8 @@ pub struct Intake<'i> {
 impl<'i> Intake<'i> {
     /// With `keeps_copy`, the rows can be read again from [`Intake::into_copy`].
     pub fn new(gate: &'i Gate, policy: &Arc<Policy>, keeps_copy: bool, notify: Notify<'i>) -> Self {
-        let (keep, copy) = (Keep { copies: keeps_copy, ..Keep::default() }, Ok(SpooledTempFile::new(COPY_MEMORY)));
+        let keep = Keep { copies: keeps_copy, ..Keep::default() };
+        let copy = Ok(SpooledTempFile::new(COPY_MEMORY));
         Self { gate, policy: Arc::clone(policy), keep, notify, loader: Loader::default(), copy }
     }
 
@@ -117,7 +118,8 @@ impl<'i> Intake<'i> {
     fn follow(&self, rows: Inputs) -> Result<Receiver<Batch>> {
         let pool = thread_pool(rayon::current_num_threads()).build().map_err(Error::new)?;
         let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
-        let (policy, keep) = (Arc::clone(&self.policy), self.keep);
+        let policy = Arc::clone(&self.policy);
+        let keep = self.keep;
         let send = move |batch| sender.send(batch).map_or(ControlFlow::Break(()), ControlFlow::Continue);
         std::thread::spawn(move || pool.install(|| Loader::read(rows, &policy, keep, send)));
         Ok(batches)

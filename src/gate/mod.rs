@@ -127,10 +127,12 @@ impl Judgement<'_> {
     }
 
     fn receipt(&self, id: &str) -> Receipt {
-        let (gate, nothing) = (self.gate, Run::default());
+        let gate = self.gate;
+        let nothing = Run::default();
         let found = self.all.get(id);
         let run = found.unwrap_or(&nothing);
-        let (mut findings, mut notes) = (Vec::new(), Vec::new());
+        let mut findings = Vec::new();
+        let mut notes = Vec::new();
         if found.is_none() && gate.has_rows {
             findings.push(Finding::new(Reason::AbsentRun));
         }

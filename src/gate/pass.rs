@@ -73,7 +73,8 @@ pub fn pass_rows(
     shortfall: Option<Shortfall>,
     out: &mut (dyn Write + Send),
 ) -> Result<io::Result<()>> {
-    let (mut gaps, mut run_rows) = (Vec::new(), Vec::new());
+    let mut gaps = Vec::new();
+    let mut run_rows = Vec::new();
     match shortfall {
         Some(Shortfall::CommandFailed) => {
             Row::new(Ids::default(), Kind::Gap(GapRow::new(GapReason::CommandFailed))).write_line(&mut gaps);
@@ -98,7 +99,8 @@ pub fn pass_rows(
         ready.insert(id.as_str(), endorsement);
     }
     let filter = Filter { judged, ready };
-    let (mut written, mut damage) = (out.write_all(&gaps), None);
+    let mut written = out.write_all(&gaps);
+    let mut damage = None;
     if written.is_ok() {
         read_in_parallel(
             copy,

@@ -46,7 +46,8 @@ impl Plan {
     pub fn read(plan: Inputs, catalog: Option<Inputs>, has_exact_counts: bool) -> Result<Self> {
         let mut calls: HashMap<CompactString, Vec<Planned>> = HashMap::default();
         read_records(plan, |record| {
-            let (row, arena) = (record.value, record.arena);
+            let row = record.value;
+            let arena = record.arena;
             // The rows of a good run serve as a plan.
             if matches!(row.get("kind").label(arena), b"model" | b"run" | b"gap") {
                 return Ok(());

@@ -18,7 +18,9 @@ pub fn arrange_like(calls: &mut [Entry], old: &[Entry]) {
     };
     let reaches = Vec::from_iter(calls.iter().map(|call| call.reach));
     let mut ends_an_overlap = vec![false; calls.len()];
-    reaches.iter().enumerate().filter(|(at, reach)| *reach > at).for_each(|(_, &reach)| ends_an_overlap[reach] = true);
+    for (_, &reach) in reaches.iter().enumerate().filter(|(at, reach)| *reach > at) {
+        ends_an_overlap[reach] = true;
+    }
     let mut start = 0;
     for last in 0..calls.len() {
         let goes_on = calls.get(last + 1).is_some_and(|next| {
@@ -31,5 +33,7 @@ pub fn arrange_like(calls: &mut [Entry], old: &[Entry]) {
             start = last + 1;
         }
     }
-    calls.iter_mut().zip(reaches).for_each(|(call, reach)| call.reach = reach);
+    for (call, reach) in calls.iter_mut().zip(reaches) {
+        call.reach = reach;
+    }
 }

@@ -54,45 +54,52 @@ impl Folder {
     /// Brings the snapshots under their own rules of hashing and those of `policy` together.
     /// Returns those rules, and the policy to read runs with.
     pub fn hash_under(&mut self, policy: Policy) -> Result<(Arc<Hasher>, Policy)> {
-        let mut joined = policy.or_default(None).rules.clone();
+        let joined = Hasher::new(self.join_hashing(policy.or_default(None).rules.clone())?)?;
+        self.hash_up_to(&joined.rules)?;
+        // Without any, rows keep the rules that they carry.
+        let policy = if joined.json.is_empty() { policy } else { policy.under(Arc::clone(&joined)) };
+        Ok((joined, policy))
+    }
+
+    /// `joined` with the rules of hashing that any variant was stored under.
+    fn join_hashing(&self, mut joined: Rules) -> Result<Rules> {
         for snapshot in &self.snapshots {
             for Variant { rules, .. } in &snapshot.variants {
                 let has_other_filter =
                     rules.normalize.is_some() && joined.normalize.is_some() && rules.normalize != joined.normalize;
                 if has_other_filter || rules.canon != joined.canon && joined.canon != Default::default() {
-                    return Err(Error::at(
-                        snapshot.path.display(),
-                        "this was stored under another --normalize or --canon; store it afresh to change that",
-                    ));
+                    let cause = "this was stored under another --normalize or --canon; store it afresh to change that";
+                    return Err(Error::at(snapshot.path.display(), cause));
                 }
                 joined.canon = rules.canon;
                 joined.normalize = joined.normalize.or_else(|| rules.normalize.clone());
-                joined.ignore.extend(
-                    rules.ignore.iter().filter(|path| !joined.ignore.contains(path)).cloned().collect::<Vec<_>>(),
-                );
-            }
-        }
-        let joined = Hasher::new(joined)?;
-        let mut further = HashMap::default();
-        for Snapshot { path, variants } in &mut self.snapshots {
-            for variant in variants.iter_mut().filter(|variant| variant.rules != joined.rules) {
-                let lacking = lacking(&variant.rules, &joined.rules);
-                let key = (lacking.ignore.clone(), lacking.normalize.clone());
-                if !further.contains_key(&key) {
-                    further.insert(key.clone(), Hasher::new(lacking)?);
+                for path in &rules.ignore {
+                    if !joined.ignore.contains(path) {
+                        joined.ignore.push(path.clone());
+                    }
                 }
-                let hash_further = |call| hash_further(call, &further[&key]);
-                variant
-                    .calls
-                    .iter_mut()
-                    .try_for_each(hash_further)
-                    .map_err(|cause| Error::at(path.display(), cause))?;
-                variant.rules = joined.rules.clone();
             }
         }
-        // Without any, rows keep the rules that they carry.
-        let policy = if joined.json.is_empty() { policy } else { policy.under(Arc::clone(&joined)) };
-        Ok((joined, policy))
+        Ok(joined)
+    }
+
+    /// Applies to each variant the part of `all` that it was not stored under.
+    fn hash_up_to(&mut self, all: &Rules) -> Result<()> {
+        let mut hashers = HashMap::default();
+        for Snapshot { path, variants } in &mut self.snapshots {
+            for variant in variants.iter_mut().filter(|variant| variant.rules != *all) {
+                let lacking = lacking(&variant.rules, all);
+                let key = (lacking.ignore.clone(), lacking.normalize.clone());
+                if !hashers.contains_key(&key) {
+                    hashers.insert(key.clone(), Hasher::new(lacking)?);
+                }
+                for call in &mut variant.calls {
+                    hash_further(call, &hashers[&key]).map_err(|cause| Error::at(path.display(), cause))?;
+                }
+                variant.rules = all.clone();
+            }
+        }
+        Ok(())
     }
 
     /// Whether to compare with `runs` by the hashes of credentials. That takes the arguments of every call.

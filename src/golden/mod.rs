@@ -19,4 +19,4 @@ pub use folder::{Folder, check_hashing};
 pub use request::{Request, suggest};
 pub use review::{Refusal, listed};
 pub use store::{Plan, plan};
-pub use update::{Fate, Stored};
+pub use update::{CaseUpdate, Fate};

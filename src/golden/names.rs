@@ -51,7 +51,8 @@ mod tests {
 
     #[test]
     fn names_are_safe_and_distinct() {
-        let (long, longer) = ("é".repeat(300), "é".repeat(301));
+        let long = "é".repeat(300);
+        let longer = "é".repeat(301);
         let cases =
             ["a", "A", "a/b", "a_b", "a:b", "../a", ".a", "_.a", "-a", "nul", "NUL.x", "é", "É", "a\n", &long, &longer];
         let names: HashSet<String> = cases.iter().map(|case| file_name(case).to_lowercase()).collect();

@@ -4,7 +4,7 @@ use super::files::RULES_FILE;
 use super::request::{Request, Subject};
 use crate::diff::Outline;
 use crate::fingerprint::Hasher;
-use crate::rules::{Applier, Args, Entry, Reading, Rulebook};
+use crate::rules::{Applier, Args, Entry, Lookup, Rulebook};
 use crate::text::first_few;
 
 /// Names that a message lists.
@@ -55,7 +55,7 @@ impl<'r> Reduced<'r> {
         let mut reduced =
             Self { subject, runs: Vec::new(), is_telling: false, lacks_results: false, breaks_rule: false };
         for run in &subject.runs {
-            let applied = applier.apply(run.case, run.calls.clone(), Some(hasher), Reading::Recorded);
+            let applied = applier.apply(run.case, run.calls.clone(), Some(hasher), Lookup::Recorded);
             reduced.lacks_results |= applied.lacks_results;
             reduced.breaks_rule |= !applier.breaches(run.case, &run.calls).is_empty();
             reduced.is_telling |= is_telling(&run.calls, &applied.calls);

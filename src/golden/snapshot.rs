@@ -64,7 +64,8 @@ impl Snapshot {
     pub fn read(path: &Path) -> Result<Self> {
         let content = read_text(path).map_err(|error| Error::at(path.display(), error))?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let (mut variants, mut arena) = (Vec::new(), Bump::new());
+        let mut variants = Vec::new();
+        let mut arena = Bump::new();
         for (line, number) in content.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
             arena.reset();
             read_line(line, || format!("{name}:{number}"), &mut variants, &arena)
@@ -149,7 +150,8 @@ impl<'a> Fields<'a> {
             ));
         }
         self.check_keys(&HEADING_FIELDS)?;
-        let (case, run_id) = (self.text("case"), self.text("run_id"));
+        let case = self.text("case");
+        let run_id = self.text("run_id");
         if case.is_empty() == run_id.is_empty() {
             return Err("a snapshot needs a case, or else a run_id".into());
         }
@@ -236,7 +238,8 @@ impl Variant {
 
 /// The lines of a variant. Its credentials are hashed here, so nothing can be stored without that.
 pub fn write(outline: &Outline, rules: &Rules) -> String {
-    let (mut out, mut arena) = (Vec::new(), Bump::new());
+    let mut out = Vec::new();
+    let mut arena = Bump::new();
     let mut heading = ObjectWriter::open(&mut out);
     heading.text("kind", "snapshot").literal("version", VERSION).text("case", outline.case);
     heading.text("run_id", if outline.case.is_empty() { outline.id } else { "" });

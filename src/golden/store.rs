@@ -5,7 +5,7 @@ use super::learn::{Lesson, to_toml};
 use super::names::file_name;
 use super::request::{Request, Subject, has_pairs};
 use super::review::{Reduced, Refusal, listed, refusal, warnings};
-use super::update::{Fate, Stored, Updater};
+use super::update::{CaseUpdate, Fate, Updater};
 use crate::error::{Error, Result};
 use crate::rules::{Applier, Rulebook, Usage};
 use foldhash::{HashMap, HashSet};
@@ -25,7 +25,7 @@ const RUNS_FOR_UNSETTLED: usize = 3;
 #[derive(Default)]
 pub struct Plan {
     pub files: Vec<(PathBuf, Vec<u8>)>,
-    pub cases: Vec<Stored>,
+    pub cases: Vec<CaseUpdate>,
     pub rules_learned: Option<usize>,
     pub compared: usize,
     pub left_out: usize,
@@ -59,9 +59,9 @@ pub fn plan(request: &Request) -> Result<Result<Plan, Refusal>> {
         plan.warnings.extend(usage.unused(&book, subjects.iter().map(|subject| subject.case)));
     }
     let written = selected.iter().zip(&plan.cases).filter(|(_, stored)| stored.outcome != Fate::Unchanged);
-    let (written, stored): (Vec<&Reduced>, Vec<&Stored>) = written.map(|(it, stored)| (*it, stored)).unzip();
+    let (written, stored): (Vec<&Reduced>, Vec<&CaseUpdate>) = written.map(|(it, stored)| (*it, stored)).unzip();
     plan.warnings.extend(warnings(&written, request.folder.has_calls()));
-    let is_unsettled = |stored: &&&Stored| stored.runs >= RUNS_FOR_UNSETTLED && stored.variants >= stored.runs;
+    let is_unsettled = |stored: &&&CaseUpdate| stored.runs >= RUNS_FOR_UNSETTLED && stored.variants >= stored.runs;
     let unsettled = Vec::from_iter(stored.iter().filter(is_unsettled).map(|stored| stored.case.as_str()));
     if !unsettled.is_empty() {
         plan.warnings
@@ -141,7 +141,7 @@ fn update_snapshots(request: &Request, book: &Rulebook, selected: &[&Reduced], p
         };
         plan.files.extend(variants.map(|variants| (file.clone(), variants.concat().into())));
         let (case, run_id) = (subject.case.into(), subject.run_id.into());
-        plan.cases.push(Stored { case, run_id, outcome, file, runs: subject.runs.len(), variants: count });
+        plan.cases.push(CaseUpdate { case, run_id, outcome, file, runs: subject.runs.len(), variants: count });
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::arrange::arrange_like;
 use super::snapshot::{self, Snapshot};
 use crate::diff::{Accepted, Outline};
 use crate::fingerprint::{Hasher, Rules};
-use crate::rules::{Applier, Reading};
+use crate::rules::{Applier, Lookup};
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ pub enum Fate {
 
 /// What `tg-golden` writes for a case.
 #[derive(Debug, Serialize)]
-pub struct Stored {
+pub struct CaseUpdate {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub case: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -56,7 +56,7 @@ impl Updater<'_> {
         let mut first_old = Vec::new();
         for variant in old {
             let mut outline = variant.outline(!self.hashes_credentials);
-            outline.calls = self.applier.apply(outline.case, outline.calls, Some(self.hasher), Reading::Stored).calls;
+            outline.calls = self.applier.apply(outline.case, outline.calls, Some(self.hasher), Lookup::Stored).calls;
             if first_old.is_empty() {
                 first_old.clone_from(&outline.calls);
             }
@@ -70,7 +70,7 @@ impl Updater<'_> {
             Reverse(run.calls.iter().zip(0..).map(|(call, at)| call.reach - at).sum::<usize>())
         });
         for run in runs {
-            let compared = run.with_calls(self.hider.apply(run.case, run.calls.clone(), None, Reading::Stored).calls);
+            let compared = run.with_calls(self.hider.apply(run.case, run.calls.clone(), None, Lookup::Stored).calls);
             match accepted.find_or_push(compared) {
                 Some(at) if at < old.len() => stays[at] = true,
                 Some(_) => {}

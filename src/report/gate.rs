@@ -1,6 +1,6 @@
 //! The report of `tg-gate`: held runs by cause, then unhealthy runs, then ready runs by their grounds.
 
-use super::junit::{self, Case};
+use super::junit::{self, TestCase};
 use super::names::RunCounts;
 use super::page::{self, Markup, Section};
 use super::{Report, counts_line, grouped, holds, write_ndjson};
@@ -120,7 +120,7 @@ impl GateReport<'_> {
         page::write(out, markup, sections, entries.len())
     }
 
-    fn test_case(&self, entry: Entry) -> Case {
+    fn test_case(&self, entry: Entry) -> TestCase {
         let time = self.judged.all.get(&entry.receipt.run_id).and_then(|run| run.time());
 
         section(&[entry], Markup::Text).into_case(entry.name(), time.map(Interval::duration))

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 /// One result, such as that of a run.
-pub struct Case {
+pub struct TestCase {
     pub name: String,
     pub outcome: Outcome,
     pub message: String,
@@ -18,15 +18,15 @@ pub struct Case {
 }
 
 /// Writes a suite. A `shortfall` of runs is a case of its own, since an empty suite shows as green.
-pub fn write(out: &mut dyn Write, suite: &str, mut cases: Vec<Case>, shortfall: Option<&str>) -> io::Result<()> {
-    cases.extend(shortfall.map(|message| Case {
+pub fn write(out: &mut dyn Write, suite: &str, mut cases: Vec<TestCase>, shortfall: Option<&str>) -> io::Result<()> {
+    cases.extend(shortfall.map(|message| TestCase {
         name: "--min-runs".into(),
         outcome: Outcome::Hold,
         message: message.into(),
         details: Vec::new(),
         time: None,
     }));
-    let cases: Vec<Case> = grouped(cases, |case| case.name.clone()).into_iter().filter_map(merge).collect();
+    let cases: Vec<TestCase> = grouped(cases, |case| case.name.clone()).into_iter().filter_map(merge).collect();
     let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
     let failures = count(Outcome::Changed);
     let errors = cases.len() - failures - count(Outcome::Pass);
@@ -40,16 +40,16 @@ pub fn write(out: &mut dyn Write, suite: &str, mut cases: Vec<Case>, shortfall: 
     writeln!(out, "  </testsuite>\n</testsuites>")
 }
 
-fn merge(trials: Vec<Case>) -> Option<Case> {
+fn merge(trials: Vec<TestCase>) -> Option<TestCase> {
     let worst = trials.iter().map(|trial| trial.outcome).max()?;
     let worst_count = trials.iter().filter(|trial| trial.outcome == worst).count();
     let share = if trials.len() > 1 { format!(" ({worst_count} of {} runs)", trials.len()) } else { String::new() };
     let time = total_time(&trials);
     let example = trials.into_iter().find(|trial| trial.outcome == worst)?;
-    Some(Case { message: example.message + &share, time, ..example })
+    Some(TestCase { message: example.message + &share, time, ..example })
 }
 
-fn total_time(cases: &[Case]) -> Option<Duration> {
+fn total_time(cases: &[TestCase]) -> Option<Duration> {
     cases.iter().filter_map(|case| case.time).reduce(Duration::saturating_add)
 }
 
@@ -57,7 +57,7 @@ fn time_attribute(time: Option<Duration>) -> String {
     time.map(|time| format!(" time=\"{:.3}\"", time.as_secs_f64())).unwrap_or_default()
 }
 
-fn write_case(out: &mut dyn Write, suite: &str, case: &Case) -> io::Result<()> {
+fn write_case(out: &mut dyn Write, suite: &str, case: &TestCase) -> io::Result<()> {
     write!(out, "    <testcase classname=\"{suite}\" name=\"{}\"{}", xml(&case.name), time_attribute(case.time))?;
     let element = match case.outcome {
         Outcome::Pass => return writeln!(out, "/>"),

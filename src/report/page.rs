@@ -2,7 +2,7 @@
 //!
 //! A page always fits in a pull request's comment, and says what it left out to do so.
 
-use super::junit::Case;
+use super::junit::TestCase;
 use super::names::Named;
 use super::style;
 use crate::error::Outcome;
@@ -57,11 +57,11 @@ pub enum Block {
     /// What to do next.
     Advice(String),
     /// Calls side by side, under the headings of the two sides.
-    Table([String; 2], Vec<Step>),
+    Table([String; 2], Vec<TableRow>),
 }
 
 /// A row of a table.
-pub struct Step {
+pub struct TableRow {
     pub is_marked: bool,
     pub sides: [String; 2],
     pub note: String,
@@ -105,9 +105,9 @@ impl Section {
     }
 
     /// The section of one run as a JUnit test.
-    pub fn into_case(self, name: &str, time: Option<Duration>) -> Case {
+    pub fn into_case(self, name: &str, time: Option<Duration>) -> TestCase {
         let message = format!("{}: {}", self.label, self.headline);
-        Case { name: name.into(), outcome: self.outcome, message, details: self.body_as_text(), time }
+        TestCase { name: name.into(), outcome: self.outcome, message, details: self.body_as_text(), time }
     }
 
     fn lines(&self, markup: Markup) -> Vec<String> {
@@ -153,7 +153,7 @@ impl Block {
     }
 }
 
-fn text_table(headings: &[String; 2], steps: &[Step]) -> Vec<String> {
+fn text_table(headings: &[String; 2], steps: &[TableRow]) -> Vec<String> {
     let widths =
         [0, 1].map(|side| steps.iter().map(|step| step.sides[side].width()).fold(headings[side].width(), usize::max));
     let row = |mark: char, sides: &[String; 2], note: &str| {
@@ -168,9 +168,9 @@ fn text_table(headings: &[String; 2], steps: &[Step]) -> Vec<String> {
     lines
 }
 
-fn markdown_table([left, right]: &[String; 2], steps: &[Step]) -> Vec<String> {
+fn markdown_table([left, right]: &[String; 2], steps: &[TableRow]) -> Vec<String> {
     let mut lines = vec![format!("\n| | {left} | {right} | difference |\n|---|---|---|---|")];
-    for Step { is_marked, sides: [left, right], note, details } in steps {
+    for TableRow { is_marked, sides: [left, right], note, details } in steps {
         let (mark, note) = if *is_marked { ("▶", format!("**{note}**")) } else { ("", note.clone()) };
         let details: String = details.iter().map(|detail| format!("<br>{detail}")).collect();
         lines.push(format!("| {mark} | {left} | {right} | {note}{details} |"));

@@ -1,6 +1,6 @@
 //! A run's calls beside those of its baseline, and the words for how they differ.
 
-use super::page::{Block, Markup, Step};
+use super::page::{Block, Markup, TableRow};
 use crate::diff::{Change, Line, NoValues, Verdict};
 use crate::text::plural;
 use serde_json::value::RawValue;
@@ -66,7 +66,7 @@ pub fn why_no_values(lines: &[Line]) -> Option<String> {
     Some(format!("no values to show: {why}"))
 }
 
-fn step(line: &Line, markup: Markup) -> Step {
+fn step(line: &Line, markup: Markup) -> TableRow {
     let base_name = if line.base_name.is_empty() { &line.name } else { &line.base_name };
     // A receipt has no names.
     let base =
@@ -78,7 +78,7 @@ fn step(line: &Line, markup: Markup) -> Step {
         .values
         .iter()
         .map(|at| format!("{}: {} → {}", markup.quote(&at.path), value(&at.base), value(&at.candidate)));
-    Step {
+    TableRow {
         is_marked: line.change.is_some(),
         sides: [base.unwrap_or_default(), candidate.unwrap_or_default()],
         note: note(line, markup),

@@ -3,7 +3,7 @@
 use super::expect::{self, Breach};
 use super::returned::{Returned, has_mark, rest_after_mark};
 use super::{
-    ArgPath, Args, Entry, Group, Order, Rehasher, Rulebook, Source, Table, Usage, hash_credentials, retain_entries,
+    ArgPath, Args, Entry, FromRule, Group, Order, Rehasher, Rulebook, Table, Usage, hash_credentials, retain_entries,
 };
 use crate::filter::Step;
 use crate::fingerprint::{Hasher, without};
@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// How `from` reads a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
+pub enum Lookup {
     /// Values are looked up in results. Where those are missing, a value is presumed to be in them.
     Recorded,
     /// The run is a snapshot, whose values were looked up when it was stored, if the rule was there.
@@ -46,7 +46,7 @@ struct Treatment<'b> {
     ignores_failed: bool,
     group: Option<Group>,
     ignore: Vec<(usize, &'b ArgPath)>,
-    from: Vec<(usize, &'b Source)>,
+    from: Vec<(usize, &'b FromRule)>,
 }
 
 /// The tables that hold in some cases, and what they say of each tool so far.
@@ -111,7 +111,7 @@ impl<'b> Applier<'b> {
         case: &str,
         mut calls: Vec<Entry<'r>>,
         hasher: Option<&Hasher>,
-        reading: Reading,
+        lookup: Lookup,
     ) -> Applied<'r> {
         if self.book.tables().is_empty() && !self.hashes_credentials {
             return Applied { calls, ..Applied::default() };
@@ -123,10 +123,10 @@ impl<'b> Applier<'b> {
         let mut rewriter = Rewriter {
             arena: &self.arena,
             rehasher: &mut self.rehasher,
-            usage: self.usage.filter(|_| reading == Reading::Recorded),
+            usage: self.usage.filter(|_| lookup == Lookup::Recorded),
             hashes_credentials: self.hashes_credentials,
             hasher,
-            reading,
+            lookup,
             sources: Vec::new(),
             applied: Applied::default(),
         };
@@ -169,7 +169,7 @@ impl<'b> Scope<'b> {
 
 /// What the tools of one `from` have returned so far in a run.
 #[derive(Default)]
-struct Progress<'a> {
+struct SourceResults<'a> {
     mark: &'a str,
     calls_read: usize,
     returned: Returned<'a>,
@@ -184,8 +184,8 @@ struct Rewriter<'a> {
     usage: Option<&'a Usage>,
     hashes_credentials: bool,
     hasher: Option<&'a Hasher>,
-    reading: Reading,
-    sources: Vec<Progress<'a>>,
+    lookup: Lookup,
+    sources: Vec<SourceResults<'a>>,
     /// What has been found so far, without the calls.
     applied: Applied<'static>,
 }
@@ -244,24 +244,25 @@ impl<'a> Rewriter<'a> {
     fn mark_returned<'r: 'a>(
         &mut self,
         args: Value<'a>,
-        source: &'a Source,
+        source: &'a FromRule,
         call: &Entry,
         earlier: &[Entry<'r>],
         is_verbatim: &mut bool,
     ) -> Value<'a> {
-        let (arena, reading) = (self.arena, self.reading);
-        let progress = Progress::of(&mut self.sources, source, earlier, arena);
+        let arena = self.arena;
+        let lookup = self.lookup;
+        let results = SourceResults::of(&mut self.sources, source, earlier, arena);
         let mark = |rest: &[u8]| Value::text(arena.alloc_slice_copy(&[source.mark.as_bytes(), rest].concat()));
         let is_secret = |step: &Step| matches!(step, Step::Key(key) if is_credential(key.as_bytes()));
         source.path.map_leaves(args, arena, |value| {
             let text = value.label(arena);
-            match reading {
-                Reading::Blind => return mark(b""),
-                Reading::Stored if has_mark(text) => return rest_after_mark(text, &source.tools).map_or(value, mark),
-                Reading::Stored if call.is_verbatim => return value,
-                Reading::Stored | Reading::Recorded => {}
+            match lookup {
+                Lookup::Blind => return mark(b""),
+                Lookup::Stored if has_mark(text) => return rest_after_mark(text, &source.tools).map_or(value, mark),
+                Lookup::Stored if call.is_verbatim => return value,
+                Lookup::Stored | Lookup::Recorded => {}
             }
-            if let Some(rest) = progress.returned.rest_of(text) {
+            if let Some(rest) = results.returned.rest_of(text) {
                 // A snapshot will hold the hash of this, in which no mark shows.
                 let is_hashed =
                     || source.path.steps.iter().any(is_secret) || hash_credentials(mark(rest), arena).is_some();
@@ -269,35 +270,40 @@ impl<'a> Rewriter<'a> {
                 self.applied.has_marked_paths |= !rest.is_empty();
                 return mark(rest);
             }
-            if progress.lacks_result {
+            if results.lacks_result {
                 self.applied.lacks_results = true;
                 return mark(b"");
             }
-            self.applied.lacks_source |= !progress.was_called;
-            *is_verbatim |= progress.was_called;
+            self.applied.lacks_source |= !results.was_called;
+            *is_verbatim |= results.was_called;
             // An agent that spells out a mark must not pass for one that used a returned value.
             if has_mark(text) { Value::object([("verbatim", value)], arena) } else { value }
         })
     }
 }
 
-impl<'a> Progress<'a> {
-    /// The progress of `source`, brought up to the end of `earlier`.
-    fn of<'s, 'r: 'a>(all: &'s mut Vec<Self>, source: &'a Source, earlier: &[Entry<'r>], arena: &'a Bump) -> &'s Self {
-        let at = all.iter().position(|progress| progress.mark == source.mark).unwrap_or(all.len());
+impl<'a> SourceResults<'a> {
+    /// The results of `source`, brought up to the end of `earlier`.
+    fn of<'s, 'r: 'a>(
+        all: &'s mut Vec<Self>,
+        source: &'a FromRule,
+        earlier: &[Entry<'r>],
+        arena: &'a Bump,
+    ) -> &'s Self {
+        let at = all.iter().position(|results| results.mark == source.mark).unwrap_or(all.len());
         if at == all.len() {
             all.push(Self { mark: &source.mark, ..Self::default() });
         }
-        let progress = &mut all[at];
+        let results = &mut all[at];
         let is_source = |call: &&Entry| !call.has_failed && source.tools.iter().any(|tool| tool.matches(call.name));
-        for call in earlier[progress.calls_read..].iter().filter(is_source) {
-            progress.was_called = true;
+        for call in earlier[results.calls_read..].iter().filter(is_source) {
+            results.was_called = true;
             match call.result {
-                Some(result) => progress.returned.add(result, arena),
-                None => progress.lacks_result = true,
+                Some(result) => results.returned.add(result, arena),
+                None => results.lacks_result = true,
             }
         }
-        progress.calls_read = earlier.len();
-        progress
+        results.calls_read = earlier.len();
+        results
     }
 }

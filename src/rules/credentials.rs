@@ -21,12 +21,26 @@ fn holds_credential<'a>(key: &[u8], object: Value<'a>, arena: &'a Bump) -> bool 
 
 /// `value` with each credential in it hashed, or None if it has none in clear.
 pub fn hash_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
+    replace(value, arena, hashed)
+}
+
+/// The same with `***` for each hash, since even a hash would give a short secret away.
+pub fn mask_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
+    replace(value, arena, |secret, arena| hashed(secret, arena).and(Some(Value::text(b"***"))))
+}
+
+/// Gives what takes a credential's place, or None to leave it.
+type StandIn = for<'a> fn(Value<'a>, &'a Bump) -> Option<Value<'a>>;
+
+fn replace<'a>(value: Value<'a>, arena: &'a Bump, stand_in: StandIn) -> Option<Value<'a>> {
+    let within = |inner| replace(inner, arena, stand_in);
     match value {
         Value::Object(members) => {
             let mut copy: Option<&mut [Member]> = None;
             for (at, &(key, child)) in members.iter().enumerate() {
-                let hide = if holds_credential(key, value, arena) { hashed } else { hash_credentials };
-                if let Some(hidden) = hide(child, arena) {
+                let is_secret = holds_credential(key, value, arena);
+                let hidden = if is_secret { stand_in(child, arena) } else { within(child) };
+                if let Some(hidden) = hidden {
                     copy.get_or_insert_with(|| arena.alloc_slice_copy(members))[at].1 = hidden;
                 }
             }
@@ -34,19 +48,19 @@ pub fn hash_credentials<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'
         }
         // As in `["Authorization", "Bearer …"]`.
         Value::Array(&[name, secret]) if is_field_name(name.label(arena)) && is_credential(name.label(arena)) => {
-            hashed(secret, arena).map(|hash| Value::Array(arena.alloc([name, hash])))
+            stand_in(secret, arena).map(|hidden| Value::Array(arena.alloc([name, hidden])))
         }
         Value::Array(items) => {
             let mut copy: Option<&mut [Value]> = None;
             for (at, &item) in items.iter().enumerate() {
-                if let Some(hidden) = hash_credentials(item, arena) {
+                if let Some(hidden) = within(item) {
                     copy.get_or_insert_with(|| arena.alloc_slice_copy(items))[at] = hidden;
                 }
             }
             copy.map(|items| Value::Array(items))
         }
-        Value::LongArray(text) if text.contains(&b'"') => hash_credentials(value.opened(arena), arena),
-        Value::String(text) if spells_credential(text.bytes(arena)) => hashed(value, arena),
+        Value::LongArray(text) if text.contains(&b'"') => within(value.opened(arena)),
+        Value::String(text) if spells_credential(text.bytes(arena)) => stand_in(value, arena),
         _ => None,
     }
 }

@@ -1,7 +1,7 @@
 //! Reading a rules file. Every mistake is an error with its line: a rule that is misread checks nothing.
 
 use super::pattern::nearest;
-use super::{ArgPath, Expectation, Order, Pattern, Source, Table};
+use super::{ArgPath, Expectation, FromRule, Order, Pattern, Table};
 use crate::error::{Error, Result};
 use std::ops::Range;
 use toml::Spanned;
@@ -121,7 +121,7 @@ impl Reader<'_> {
             "from" => {
                 for (path, tools) in self.table(item, "from = { \".ticket_id\" = \"create_ticket\" }")? {
                     let parsed = ArgPath::parse(path.get_ref()).map_err(|cause| self.error(path.span(), cause))?;
-                    table.from.push(Source::new(parsed, self.some(path, tools)?));
+                    table.from.push(FromRule::new(parsed, self.some(path, tools)?));
                 }
             }
             rest if item.get_ref().is_table() && nearest(rest, RULE_KEYS).is_none() => {

@@ -13,8 +13,8 @@ mod pattern;
 mod returned;
 mod unused;
 
-pub use apply::{Applier, Reading};
-pub use credentials::hash_credentials;
+pub use apply::{Applier, Lookup};
+pub use credentials::{hash_credentials, mask_credentials};
 pub use entry::{Args, Entry, Group, Rehasher, retain_entries};
 pub use expect::{Breach, Certainty, Expectation};
 pub use path::{ArgPath, push_index, push_member};
@@ -30,14 +30,14 @@ use std::sync::Arc;
 
 /// One entry of `from`: a path whose values come from the results of some tools.
 #[derive(Debug, Clone)]
-pub struct Source {
+pub struct FromRule {
     pub path: ArgPath,
     pub tools: Vec<Pattern>,
     /// What stands for such a value.
     mark: String,
 }
 
-impl Source {
+impl FromRule {
     /// Values at `path` come from any of `tools`.
     pub fn new(path: ArgPath, tools: Vec<Pattern>) -> Self {
         Self { path, mark: returned::mark_of(&tools), tools }
@@ -65,7 +65,7 @@ pub struct Table {
     pub any_order: Option<Order>,
     pub ignore_failed: Option<bool>,
     pub ignore: Vec<ArgPath>,
-    pub from: Vec<Source>,
+    pub from: Vec<FromRule>,
     /// Each with its line.
     pub expectations: Vec<(Expectation, usize)>,
 }

@@ -102,7 +102,8 @@ mod tests {
 
     #[test]
     fn printed_objects_and_prose_have_values_too() {
-        let (arena, mut returned) = (Bump::new(), Returned::default());
+        let arena = Bump::new();
+        let mut returned = Returned::default();
         returned.add(br#"["{'ticket_id': 'abc', 'n': 42}", "Ticket(code='xyz')", "Booked QKXZPW as #7."]"#, &arena);
         for (text, was_returned) in [
             ("abc", true),
@@ -120,7 +121,8 @@ mod tests {
 
     #[test]
     fn only_whole_values_were_returned() {
-        let (arena, mut returned) = (Bump::new(), Returned::default());
+        let arena = Bump::new();
+        let mut returned = Returned::default();
         returned
             .add(br#"{"n":7,"dir":"/tmp/a1","text":"Opened TCK-1042.","inner":"{\"id\":\"x\"}","none":""}"#, &arena);
         for whole in ["7", "TCK-1042", "x", "/tmp/a1"] {

@@ -43,7 +43,8 @@ impl Runs {
     fn by_opening(&self, mut members: Vec<usize>) -> Vec<Vec<usize>> {
         members.sort_by_key(|&index| (start_of(&self.runs[index]), index));
         let mut trials: Vec<Vec<usize>> = Vec::new();
-        let (mut first_opening, mut is_paused) = (None, false);
+        let mut first_opening = None;
+        let mut is_paused = false;
         for index in members {
             let trace = &self.runs[index];
             let opening = trace.last_reply().and_then(|reply| reply.opening);
@@ -66,7 +67,9 @@ impl Runs {
             let mut other = std::mem::take(&mut self.runs[index]);
             // A trace of model requests alone gets no `run` row, so none is missing.
             if !other.is_run() {
-                other.models.iter_mut().for_each(|model| model.root = model.root.trace_alone());
+                for model in &mut other.models {
+                    model.root = model.root.trace_alone();
+                }
             }
             self.joined.insert(other.id.clone(), self.runs[first].id.clone());
             self.runs[first].absorb(other);

@@ -98,7 +98,8 @@ impl Interval {
     /// Whether the two ran at once, or started together.
     #[inline]
     pub fn overlaps(self, other: Self) -> bool {
-        let (first, second) = (self.min(other), self.max(other));
+        let first = self.min(other);
+        let second = self.max(other);
         first.start == second.start || second.start < first.end
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A sign of loss in any source counts. Only a source that has both its ends can show that nothing is lost.
 
-use super::event::{Call, Event, Labels, Outcome, first_text};
+use super::event::{Call, CallOutcome, Event, Labels, first_text};
 use super::evidence::Loss;
 use super::merge::{Merged, MergedCall};
 use super::thread::Thread;
@@ -159,7 +159,9 @@ impl<'a> Session<'a> {
         let mut is_told = vec![false; self.calls.len()];
         let mut sub_agents = 0;
         for placed in self.threads.iter().filter(|placed| placed.thread.source == source) {
-            placed.places.iter().for_each(|&place| is_told[place] = true);
+            for &place in &placed.places {
+                is_told[place] = true;
+            }
             sub_agents += usize::from(!placed.thread.id.is_empty());
         }
         let started = self.calls.iter().filter(|merged| !merged.call.starts_agent.is_empty());
@@ -200,6 +202,6 @@ fn call_of<'a>(row: &Row<'a>) -> Option<Call<'a>> {
         reply: &[],
         starts_agent: &[],
         start: start_ns,
-        outcome: Some(Outcome { status: status.unwrap_or_default(), time: end_ns, ..Outcome::default() }),
+        outcome: Some(CallOutcome { status: status.unwrap_or_default(), time: end_ns, ..CallOutcome::default() }),
     })
 }

@@ -20,7 +20,7 @@ pub enum Event<'a> {
     Result {
         id: &'a [u8],
         name: &'a [u8],
-        outcome: Outcome<'a>,
+        outcome: CallOutcome<'a>,
     },
     End(End),
     /// The record's place in a sequence that has no holes and begins at `from`.
@@ -176,12 +176,12 @@ pub struct Call<'a> {
     /// The name of the sub-agent that it starts.
     pub starts_agent: &'a [u8],
     pub start: Option<u64>,
-    pub outcome: Option<Outcome<'a>>,
+    pub outcome: Option<CallOutcome<'a>>,
 }
 
 /// How a call ended.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Outcome<'a> {
+pub struct CallOutcome<'a> {
     pub status: Status,
     /// As JSON, if results are wanted.
     pub result: &'a [u8],
@@ -223,7 +223,7 @@ impl<'a> Call<'a> {
     }
 
     /// Adds an account of the outcome. A failure that any account reports stands.
-    pub fn finish(&mut self, other: Outcome<'a>) {
+    pub fn finish(&mut self, other: CallOutcome<'a>) {
         let outcome = self.outcome.get_or_insert(other);
         if outcome.status == Status::Unset || other.status == Status::Error {
             outcome.status = other.status;

@@ -1,6 +1,6 @@
 //! The objects that an adapter's `events` gives, checked and packed. This is the parallel part.
 
-use super::event::{Call, End, Event, Extent, Header, Labels, Outcome, Reply, Tokens, first_text};
+use super::event::{Call, CallOutcome, End, Event, Extent, Header, Labels, Reply, Tokens, first_text};
 use super::members::Members;
 use crate::adapter::{Adapter, Definition, Failure, Filtered, Reading};
 use crate::filter::Fault;
@@ -204,12 +204,12 @@ impl<'r, 'a> Recorder<'r, 'a> {
         })
     }
 
-    fn outcome(&self, given: &Members<'a>, time: Option<u64>) -> Filtered<'r, Outcome<'a>> {
+    fn outcome(&self, given: &Members<'a>, time: Option<u64>) -> Filtered<'r, CallOutcome<'a>> {
         let mut result = Vec::new();
         if self.with_results {
             self.bodies().write_given_result(&mut result, given.result)?;
         }
-        Ok(Outcome {
+        Ok(CallOutcome {
             // A word of another vocabulary, such as `cancelled`, is no success.
             status: Status::read(given.status).unwrap_or(Status::Error),
             result: self.arena.alloc_slice_copy(&result),

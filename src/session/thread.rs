@@ -3,7 +3,7 @@
 //!
 //! Providers reuse call ids, so an id alone never makes two calls one: their times must agree too.
 
-use super::event::{Call, End, Event, Extent, Header, Outcome, Reply, Tokens, first_text};
+use super::event::{Call, CallOutcome, End, Event, Extent, Header, Reply, Tokens, first_text};
 use super::evidence::{Evidence, Loss};
 use foldhash::{HashMap, HashSet};
 use std::collections::VecDeque;
@@ -199,7 +199,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn note_result(&mut self, id: &[u8], name: &[u8], outcome: Outcome<'a>) {
+    fn note_result(&mut self, id: &[u8], name: &[u8], outcome: CallOutcome<'a>) {
         self.note_activity(outcome.time);
         let answers = |call: &Call| {
             if id.is_empty() || call.id.is_empty() { name.is_empty() || name == call.name } else { id == call.id }

@@ -1,12 +1,10 @@
 //! A call's arguments as they may be shown. Every way out of here masks what is named like a credential.
 
 use crate::json::{self, Value};
-use crate::rules::hash_credentials;
+use crate::rules::mask_credentials;
 use bumpalo::Bump;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
-
-const MASK: &[u8] = b"***";
 
 /// Canonical arguments.
 #[derive(Clone, Copy)]
@@ -35,7 +33,7 @@ impl<'r> Arguments<'r> {
         'r: 'a,
     {
         let value = json::parse_body(self.0, arena).unwrap_or_default();
-        hash_credentials(value, arena).map_or(value, |hashed| mask(value, hashed, arena))
+        mask_credentials(value, arena).unwrap_or(value)
     }
 }
 
@@ -43,27 +41,6 @@ impl Serialize for Arguments<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let text = spelt(self.masked(&Bump::new()));
         RawValue::from_string(text).ok().serialize(serializer)
-    }
-}
-
-/// `value` with a mask wherever `hashed` has a hash for it. Even a hash would give a short secret away.
-fn mask<'a>(value: Value<'a>, hashed: Value<'a>, arena: &'a Bump) -> Value<'a> {
-    if let (Value::LongArray(_), Value::LongArray(_)) = (value, hashed) {
-        // Hashing opens an array that holds a credential.
-        return value;
-    }
-    match (value.opened(arena), hashed.opened(arena)) {
-        (Value::Object(members), Value::Object(hashed)) => {
-            let masked =
-                members.iter().zip(hashed).map(|(&(key, member), &(_, hashed))| (key, mask(member, hashed, arena)));
-            Value::Object(arena.alloc_slice_fill_iter(masked))
-        }
-        (Value::Array(items), Value::Array(hashed)) => {
-            let masked = items.iter().zip(hashed).map(|(&item, &hashed)| mask(item, hashed, arena));
-            Value::Array(arena.alloc_slice_fill_iter(masked))
-        }
-        _ if value.spelling() == hashed.spelling() => value,
-        _ => Value::text(MASK),
     }
 }
 

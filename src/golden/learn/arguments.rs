@@ -4,9 +4,9 @@
 
 use super::evidence::Evidence;
 use super::survey::{Argument, Surveyed, survey};
-use super::{Compared, Lesson, Rule, Trials};
+use super::{CallsByCase, Lesson, Rule, Trials};
 use crate::json;
-use crate::rules::{Applier, ArgPath, Entry, Pattern, Reading, Returned, Rulebook};
+use crate::rules::{Applier, ArgPath, Entry, Lookup, Pattern, Returned, Rulebook};
 use bumpalo::Bump;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -41,7 +41,7 @@ impl Surveyed<'_> {
     }
 }
 
-pub(super) fn volatile<'r>(cases: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesson> {
+pub(super) fn volatile<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let all = survey(compared);
     let varying = all.par_iter().filter(|surveyed| surveyed.calls_for_a_rule());
     let mut lessons: Vec<Lesson> = varying.flat_map_iter(|surveyed| lessons_on(cases, compared, surveyed)).collect();
@@ -49,7 +49,7 @@ pub(super) fn volatile<'r>(cases: &[&Trials<'r>], compared: &Compared<'r>) -> Ve
     lessons
 }
 
-fn lessons_on(cases: &[&Trials], compared: &Compared, surveyed: &Surveyed) -> Vec<Lesson> {
+fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed) -> Vec<Lesson> {
     let argument = &surveyed.argument;
     let Ok(path) = ArgPath::parse(if argument.path.is_empty() { "." } else { &argument.path }) else {
         return Vec::new();
@@ -109,7 +109,8 @@ impl<'r> Sources<'r> {
                 .map(|at| (&run.calls, at))
         });
         let mut sources = Self::default();
-        let (mut has_earlier, mut has_result) = (false, false);
+        let mut has_earlier = false;
+        let mut has_result = false;
         for (calls, at) in uses.take(USES_SEARCHED) {
             let arena = Bump::new();
             let args = json::parse_body(calls[at].args.body().unwrap_or_default(), &arena).unwrap_or_default();
@@ -131,17 +132,17 @@ impl<'r> Sources<'r> {
 }
 
 /// Whether an argument stops being volatile under a `from` rule.
-fn is_explained(cases: &[&Trials], compared: &Compared, argument: &Argument, lesson: &Lesson) -> bool {
+fn is_explained(cases: &[&Trials], compared: &CallsByCase, argument: &Argument, lesson: &Lesson) -> bool {
     let mut book = Rulebook::default();
     book.add([lesson.table()]);
     let mut applier = Applier::new(&book);
-    let mut under_rule = Compared::new();
+    let mut under_rule = CallsByCase::new();
     for (trials, runs) in cases.iter().zip(compared) {
         let mut of_case = Vec::new();
         for (all, kept) in trials.runs.iter().zip(runs) {
             let is_kept = |call: &Entry| kept.binary_search_by_key(&call.position, |kept| kept.position).is_ok();
             if kept.iter().any(|call| call.name == argument.tool) {
-                let mut applied = applier.apply(trials.case, all.calls.clone(), None, Reading::Recorded);
+                let mut applied = applier.apply(trials.case, all.calls.clone(), None, Lookup::Recorded);
                 if applied.lacks_results {
                     return false;
                 }

@@ -4,7 +4,7 @@
 //! alone shows holds for that case alone, and what one run alone shows is stored as a variant.
 
 use super::evidence::{Evidence, RUNS_FOR_STEADY, gather_by_tool};
-use super::{Compared, Lesson, Rule, Trials, identity};
+use super::{CallsByCase, Lesson, Rule, Trials, identity};
 use crate::rules::{Entry, Pattern};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -17,7 +17,7 @@ const STEADY_FOR_EACH_VARYING: usize = 3;
 
 /// The evidence on a sum over each tool's calls. A call that gives nothing is passed over.
 fn evidence_on<'r>(
-    compared: &Compared<'r>,
+    compared: &CallsByCase<'r>,
     figure: impl Fn(&Entry) -> Option<u64> + Sync,
 ) -> BTreeMap<&'r str, Evidence> {
     let sums = |calls: &Vec<Entry<'r>>| {
@@ -32,7 +32,7 @@ fn evidence_on<'r>(
 }
 
 /// Whether the cases that vary are so few that they say nothing of the others.
-fn is_confined(evidence: &Evidence, compared: &Compared) -> bool {
+fn is_confined(evidence: &Evidence, compared: &CallsByCase) -> bool {
     let varying = evidence.varying();
     let has_steady_other =
         || compared.iter().enumerate().any(|(at, runs)| at != varying[0] && runs.len() >= RUNS_FOR_STEADY);
@@ -40,7 +40,7 @@ fn is_confined(evidence: &Evidence, compared: &Compared) -> bool {
 }
 
 /// The cases with enough runs, all of which pass a test.
-fn cases_where_always(compared: &Compared, test: impl Fn(&[Entry]) -> bool) -> Vec<usize> {
+fn cases_where_always(compared: &CallsByCase, test: impl Fn(&[Entry]) -> bool) -> Vec<usize> {
     let always = |at: &usize| compared[*at].len() >= RUNS_FOR_STEADY && compared[*at].iter().all(|calls| test(calls));
     (0..compared.len()).filter(always).collect()
 }
@@ -50,7 +50,7 @@ fn for_case(trials: &Trials, tool: &str, rule: Rule, evidence: String) -> Lesson
 }
 
 /// `ignore_failed` goes to single tools: for all of them, it would hide a refused call to one that is new.
-pub(super) fn failures<'r>(cases: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesson> {
+pub(super) fn failures<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let mut lessons = Vec::new();
     let says = |evidence: &Evidence| format!("its failures differ in {evidence}");
     let all = evidence_on(compared, |call| call.has_failed.then_some(1));
@@ -74,7 +74,7 @@ pub(super) fn failures<'r>(cases: &[&Trials<'r>], compared: &Compared<'r>) -> Ve
     lessons
 }
 
-pub(super) fn optional_tools<'r>(cases: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesson> {
+pub(super) fn optional_tools<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let counts = evidence_on(compared, |_| Some(1));
     let says = |evidence: &Evidence| format!("its calls differ in {evidence}");
     let mut lessons = Vec::new();

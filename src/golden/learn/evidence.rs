@@ -98,7 +98,9 @@ pub fn gather<S: Sync, K: Hash + Ord + Send>(
 pub fn gather_by_tool<'r>(cases: &[Vec<HashMap<&'r str, u64>>]) -> BTreeMap<&'r str, Evidence> {
     let mut all = gather(cases, |a, b, note: &mut dyn FnMut(&'r str, bool)| {
         a.iter().for_each(|(tool, figure)| note(tool, b.get(tool) != Some(figure)));
-        b.keys().filter(|tool| !a.contains_key(*tool)).for_each(|tool| note(tool, true));
+        for tool in b.keys().filter(|tool| !a.contains_key(*tool)) {
+            note(tool, true);
+        }
     });
     let pairs_of_case = Vec::from_iter(cases.iter().map(|runs| pairs(runs.len()).count()));
     for tally in all.values_mut().flat_map(|evidence| &mut evidence.0) {

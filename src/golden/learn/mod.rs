@@ -15,7 +15,7 @@ pub use text::to_toml;
 
 use crate::diff::Outline;
 use crate::fingerprint::Hasher;
-use crate::rules::{Applier, ArgPath, Entry, Expectation, Order, Pattern, Reading, Rulebook, Source, Table};
+use crate::rules::{Applier, ArgPath, Entry, Expectation, FromRule, Lookup, Order, Pattern, Rulebook, Table};
 use rayon::prelude::*;
 use std::hash::BuildHasher;
 
@@ -61,7 +61,7 @@ impl Lesson {
             Rule::Optional => table.optional = Some(true),
             Rule::AnyOrder(group) => table.any_order = Some(Order::Free(group)),
             Rule::Ignore(path) => table.ignore.push(path),
-            Rule::From(path, tools) => table.from.push(Source::new(path, tools)),
+            Rule::From(path, tools) => table.from.push(FromRule::new(path, tools)),
             Rule::IgnoreFailed(is_set) => table.ignore_failed = Some(is_set),
             Rule::AtLeastOnce => table.expectations.push((Expectation::AtLeast(1), 0)),
         }
@@ -70,10 +70,10 @@ impl Lesson {
 }
 
 /// For each case, what is compared of each run.
-type Compared<'r> = Vec<Vec<Vec<Entry<'r>>>>;
+type CallsByCase<'r> = Vec<Vec<Vec<Entry<'r>>>>;
 
 /// Learns one kind of rule.
-type Stage = for<'r> fn(&[&Trials<'r>], &Compared<'r>) -> Vec<Lesson>;
+type Stage = for<'r> fn(&[&Trials<'r>], &CallsByCase<'r>) -> Vec<Lesson>;
 
 /// The rules that `cases` call for beyond those of `book`. Their fingerprints were made by `hasher`.
 pub fn learn(cases: &[Trials], book: &Rulebook, hasher: Option<&Hasher>) -> Vec<Lesson> {
@@ -93,7 +93,9 @@ pub fn learn(cases: &[Trials], book: &Rulebook, hasher: Option<&Hasher>) -> Vec<
     }
     // The one case that was repeated says nothing of those that were not.
     if let ([only], true) = (cases.as_slice(), has_several_cases) {
-        lessons.iter_mut().for_each(|lesson| lesson.case = Some(only.case.into()));
+        for lesson in lessons.iter_mut() {
+            lesson.case = Some(only.case.into());
+        }
     }
     // A tool that is never compared needs no other rule.
     let is_everywhere_optional = |lesson: &&Lesson| matches!(lesson.rule, Rule::Optional) && lesson.case.is_none();
@@ -106,14 +108,14 @@ pub fn learn(cases: &[Trials], book: &Rulebook, hasher: Option<&Hasher>) -> Vec<
     lessons
 }
 
-fn compare_under<'r>(book: &Rulebook, cases: &[&Trials<'r>], hasher: Option<&Hasher>) -> Compared<'r> {
+fn compare_under<'r>(book: &Rulebook, cases: &[&Trials<'r>], hasher: Option<&Hasher>) -> CallsByCase<'r> {
     let runs: Vec<_> =
         cases.iter().flat_map(|trials| trials.runs.iter().map(|run| (trials.case, &run.calls))).collect();
     let applied: Vec<_> = runs
         .par_iter()
         .map_init(
             || Applier::new(book),
-            |applier, (case, calls)| applier.apply(case, calls.to_vec(), hasher, Reading::Recorded).calls,
+            |applier, (case, calls)| applier.apply(case, calls.to_vec(), hasher, Lookup::Recorded).calls,
         )
         .collect();
     let mut applied = applied.into_iter();

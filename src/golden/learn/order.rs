@@ -4,7 +4,7 @@
 //! always seen in one order, such as a check and the refund that follows it.
 
 use super::evidence::pairs;
-use super::{Compared, Lesson, Rule, Trials, identity};
+use super::{CallsByCase, Lesson, Rule, Trials, identity};
 use crate::rules::{Entry, Pattern};
 use crate::text::plural;
 use foldhash::{HashMap, HashSet};
@@ -21,7 +21,16 @@ fn two<'r>(a: &'r str, b: &'r str) -> Two<'r> {
     (a.min(b), a.max(b))
 }
 
-pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesson> {
+/// A tool's place in a group.
+struct Membership<'r> {
+    /// The least name in the group.
+    group: &'r str,
+    /// The tool that it swapped with most, and in how many pairs of runs.
+    other: &'r str,
+    count: usize,
+}
+
+pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let mut swapped: BTreeMap<Two, usize> = BTreeMap::new();
     for runs in compared {
         let sorted = Vec::from_iter(runs.iter().map(|calls| by_identity(calls)));
@@ -34,19 +43,21 @@ pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &Compared<'r>) -> Vec<Lesso
     let firm = firm_pairs(compared, &swapped);
     let mut by_strength = Vec::from_iter(swapped);
     by_strength.sort_by_key(|(_, count)| Reverse(*count));
-    // For each tool: its group, the tool that it swapped with most, and how often.
-    let mut members: BTreeMap<&str, (&str, &str, usize)> = BTreeMap::new();
+    let mut members: BTreeMap<&str, Membership> = BTreeMap::new();
     for ((a, b), count) in by_strength {
-        let group_of = |tool: &'r str| members.get(tool).map_or(tool, |(group, ..)| *group);
+        let group_of = |tool: &'r str| members.get(tool).map_or(tool, |member| member.group);
         let joined = two(group_of(a), group_of(b));
         if !firm.iter().any(|&(x, y)| two(group_of(x), group_of(y)) == joined) {
-            members.values_mut().filter(|(group, ..)| *group == joined.1).for_each(|(group, ..)| *group = joined.0);
-            members.entry(a).or_insert((joined.0, b, count));
-            members.entry(b).or_insert((joined.0, a, count));
+            let (kept, absorbed) = joined;
+            for member in members.values_mut().filter(|member| member.group == absorbed) {
+                member.group = kept;
+            }
+            members.entry(a).or_insert(Membership { group: kept, other: b, count });
+            members.entry(b).or_insert(Membership { group: kept, other: a, count });
         }
     }
     let needs_names = firm.iter().any(|(a, b)| members.contains_key(a) && members.contains_key(b));
-    let lesson = |(tool, (group, other, count)): (&str, (&str, &str, usize))| {
+    let lesson = |(tool, Membership { group, other, count }): (&str, Membership)| {
         let group = if needs_names { format!("with {group}") } else { String::new() };
         let evidence = format!("swapped with {other} in {} of runs", plural(count, "pair"));
         Lesson::new(Pattern::of_tool_name(tool), Rule::AnyOrder(group), evidence)
@@ -70,7 +81,9 @@ fn inversions<'r>((a, a_sorted): (&[Entry<'r>], &Sorted), (b, b_sorted): (&[Entr
         return found;
     }
     let mut partner = vec![0; a.len()];
-    a_sorted.iter().zip(b_sorted).for_each(|((_, in_a), (_, in_b))| partner[*in_a] = *in_b);
+    for ((_, in_a), (_, in_b)) in a_sorted.iter().zip(b_sorted) {
+        partner[*in_a] = *in_b;
+    }
     let mut by_end = Vec::from_iter(0..a.len());
     by_end.sort_by_key(|&at| a[at].reach);
     let mut ended = by_end.into_iter().peekable();
@@ -89,7 +102,7 @@ fn inversions<'r>((a, a_sorted): (&[Entry<'r>], &Sorted), (b, b_sorted): (&[Entr
 }
 
 /// Tools that never swapped, and of which one came first in every run of some case that has both.
-fn firm_pairs<'r>(compared: &Compared<'r>, swapped: &BTreeMap<Two<'r>, usize>) -> BTreeSet<Two<'r>> {
+fn firm_pairs<'r>(compared: &CallsByCase<'r>, swapped: &BTreeMap<Two<'r>, usize>) -> BTreeSet<Two<'r>> {
     let movable: HashSet<&str> = swapped.keys().flat_map(|&(a, b)| [a, b]).collect();
     let mut firm = BTreeSet::new();
     for runs in compared {

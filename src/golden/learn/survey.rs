@@ -2,7 +2,7 @@
 //!
 //! A path holds field names alone. Keys that are data become `[]`, or are passed over.
 
-use super::Compared;
+use super::CallsByCase;
 use super::evidence::{Evidence, gather};
 use crate::json::{self, Value};
 use crate::rules::{Entry, push_index, push_member};
@@ -156,8 +156,9 @@ pub struct Surveyed<'r> {
 }
 
 /// Every argument, by tool and path.
-pub fn survey<'r>(compared: &Compared<'r>) -> Vec<Surveyed<'r>> {
-    let (mut survey, mut arena) = (Survey::default(), Bump::new());
+pub fn survey<'r>(compared: &CallsByCase<'r>) -> Vec<Surveyed<'r>> {
+    let mut survey = Survey::default();
+    let mut arena = Bump::new();
     let values: Vec<Vec<Values>> =
         compared.iter().map(|runs| runs.iter().map(|calls| survey.read(calls, &mut arena)).collect()).collect();
     let mut evidence = gather(&values, compare);

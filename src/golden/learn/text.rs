@@ -28,7 +28,9 @@ fn table(lessons: &[&Lesson], existing: &Rulebook) -> String {
 }
 
 fn body(lessons: &[&Lesson]) -> String {
-    let (mut text, mut ignored, mut sources) = (String::new(), Vec::new(), Vec::new());
+    let mut text = String::new();
+    let mut ignored = Vec::new();
+    let mut sources = Vec::new();
     for lesson in lessons {
         let comment = format!("# {}\n", lesson.evidence.replace(char::is_control, " "));
         match &lesson.rule {

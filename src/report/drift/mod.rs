@@ -21,7 +21,7 @@ const BAR_CELLS: usize = 8;
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-enum Row<'c> {
+enum Record<'c> {
     Shift(&'c Shift),
     Cost(&'c Cost),
     Flaky(&'c Flaky),
@@ -79,10 +79,10 @@ impl Comparison {
 
 impl Report for Comparison {
     fn ndjson(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut rows: Vec<Row> = self.shifts.iter().map(Row::Shift).collect();
-        rows.extend(self.costs.iter().map(Row::Cost));
-        rows.extend(self.flaky.iter().map(Row::Flaky));
-        rows.push(Row::Summary(&self.summary));
+        let mut rows: Vec<Record> = self.shifts.iter().map(Record::Shift).collect();
+        rows.extend(self.costs.iter().map(Record::Cost));
+        rows.extend(self.flaky.iter().map(Record::Flaky));
+        rows.push(Record::Summary(&self.summary));
         write_ndjson(out, &rows, |row| row)
     }
 
@@ -136,7 +136,7 @@ impl Report for Comparison {
 
     /// A test for the verdict, and one for each shift. Names hold no figures, so that CI can follow them.
     fn junit(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut cases = vec![junit::Case {
+        let mut cases = vec![junit::TestCase {
             name: "behaviour is steady".into(),
             outcome: self.outcome(),
             message: format!("{}: {}", spelling(self.summary.verdict), wording::headline(&self.summary)),
@@ -146,7 +146,7 @@ impl Report for Comparison {
         for shift in &self.shifts {
             let name = [&shift.name, &spelling(shift.measure), &shift.path, &shift.other];
             let name: Vec<&str> = name.into_iter().map(String::as_str).filter(|part| !part.is_empty()).collect();
-            cases.push(junit::Case {
+            cases.push(junit::TestCase {
                 name: name.join(" "),
                 outcome: Outcome::Changed,
                 message: wording::sentence(shift, Markup::Text),
