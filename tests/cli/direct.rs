@@ -82,3 +82,28 @@ fn advice_on_absent_arguments_reaches_the_user() {
     }
     feed("tg-gate", "{\"foo\":1}\n").exits(3).says("no known trace format");
 }
+
+#[test]
+fn a_long_array_argument_is_hashed_like_any_other() {
+    let items = |id: &str| vec![format!(r#"{{"n": 1.0{id}}}"#); 140_000].join(",");
+    let row = |items: String| format!(r#"{{"run_id":"r","name":"search","args":{{"all":[{items}]}}}}"#);
+    let shell = Shell::new();
+    shell.save("plain", row(items(""))).save("ids", row(items(r#", "id": 7"#)));
+    shell.save("dump", otlp(&[call(2, &format!(r#"{{"all":[{}]}}"#, items(""))), root(1, "r")]));
+    let canonical = format!(r#"{{"args":{{"all":[{}]}},"name":"search"}}"#, vec![r#"{"n":1}"#; 140_000].join(","));
+    let expected = shell.feed("sha256sum", canonical).out[..64].to_owned();
+    for script in ["tg-fp plain", "tg-fp dump", "tg-fp --ignore '.all[].id' ids"] {
+        assert_eq!(shell.run(script).exits(0).rows()[0]["tool_fingerprint"], expected, "{script}");
+    }
+}
+
+#[test]
+fn a_repeated_resource_is_not_taken_for_a_similar_one() {
+    let request = |run_id: &str, trace: u64| {
+        let span = with(call(2, "{}"), json!({"traceId": format!("{trace:032x}"), "parentSpanId": ""}));
+        let resource = json!({"attributes": {"run.id": run_id}});
+        json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": {"name": "s"}, "spans": [span]}]}]})
+    };
+    let dump = ndjson(&[request("a", 1), request("a", 2), request("ab", 3), request("a", 4)]);
+    assert_eq!(feed("tg-fp", dump).exits(0).calls("run_id"), json!(["a", "a", "ab", "a"]));
+}
