@@ -10,7 +10,7 @@ use super::prompts::Prompt;
 use crate::adapter::Role;
 use crate::fingerprint::Hashed;
 use crate::json::Value;
-use crate::row::{Json, Kind, Row, Status};
+use crate::row::{Json, Kind, ModelRow, Row, Status};
 use bumpalo::Bump;
 use bytemuck::{Pod, Zeroable};
 use std::ops::{Index, IndexMut};
@@ -181,15 +181,21 @@ impl Draft<'_> {
         self.head.ends[OTHER_PARTS] = end_of(out);
         let bodies = self.take_bodies();
         self.drop_repeats();
-        if let Some(row) = &self.row {
+        let row_start = out.len();
+        let without_prompt = self.row_without_prompt();
+        if let Some(row) = without_prompt.as_deref().or(self.row.as_ref()) {
             row.pack(out);
         }
-        self.head.ends[ROW] = end_of(out);
         // Flags are left out: some containers drop them.
         let numbers =
             [self.head.start_ns, self.head.end_ns, u64::from(self.head.other_parts) << 8 | u64::from(self.head.status)];
         let said = &out[start + self.head.ends[Part::SpanId as usize] as usize..];
         let mut digest = xxh3_64(said) ^ xxh3_64(bytemuck::bytes_of(&numbers));
+        if let (Some(_), Some(row)) = (without_prompt, &self.row) {
+            out.truncate(row_start);
+            row.pack(out);
+        }
+        self.head.ends[ROW] = end_of(out);
         for (place, body) in [ARGS, RESULT].into_iter().zip(bodies) {
             if !body.is_absent() {
                 let body_start = out.len();
@@ -226,6 +232,16 @@ impl<'a> Draft<'a> {
             out.extend_from_slice(&(part.len() as u32).to_le_bytes());
             out.extend_from_slice(part);
         }
+    }
+
+    /// The row as it is when its prompt is left unread, if that differs. A span must have one digest either way.
+    #[inline]
+    fn row_without_prompt(&self) -> Option<Box<Row<'a>>> {
+        let row = self.row.as_ref()?;
+        let Kind::Model(model) = &row.kind else { return None };
+        let has_read_prompt = !model.history.is_empty() || model.closing || model.opening.is_some();
+        let unread = || Kind::Model(ModelRow { history: &[], closing: false, opening: None, ..*model });
+        has_read_prompt.then(|| Box::new(Row { kind: unread(), ..*row }))
     }
 
     /// Leaves out of the row what the parts say too. [`Fact::row`] puts it back.
