@@ -6,6 +6,7 @@
 use super::Splitting;
 use super::envelope::{self, ExportList};
 use crate::json::blocks::{BLOCK, Block, escaped};
+use crate::json::{Cursor, Syntax};
 use fearless_simd::{Level, Simd, dispatch};
 use memchr::memmem;
 
@@ -148,6 +149,9 @@ impl Scanner {
                 }
                 _ => return None,
             };
+            if !is_otlp && opens_like_row(&bytes[at..open[level + 1]]) {
+                return None;
+            }
             if !has_header && !has(HEADERLESS) {
                 if end < HEADER_PATIENCE {
                     return None;
@@ -159,6 +163,17 @@ impl Scanner {
         }
         Some(cut)
     }
+}
+
+/// Whether the start of an object is that of a row, which must stay one record whatever its result holds.
+fn opens_like_row(opening: &[u8]) -> bool {
+    let is_in_result = key_before(opening) == b"result";
+    let mut is_row = false;
+    let _ends_early = Cursor::new(opening, 0).object(|cursor, key| {
+        is_row = key.raw() == b"run_id" || is_in_result && matches!(key.raw(), b"name" | b"tool");
+        if is_row { Err(Syntax::Misshapen) } else { cursor.skip() }
+    });
+    is_row
 }
 
 /// The key of the member whose value starts right after `head`.

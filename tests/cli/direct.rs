@@ -107,3 +107,12 @@ fn a_repeated_resource_is_not_taken_for_a_similar_one() {
     let dump = ndjson(&[request("a", 1), request("a", 2), request("ab", 3), request("a", 4)]);
     assert_eq!(feed("tg-fp", dump).exits(0).calls("run_id"), json!(["a", "a", "ab", "a"]));
 }
+
+#[test]
+fn a_large_row_is_not_cut_like_a_dump() {
+    let batches = vec![format!(r#"{{"text":"{}"}}"#, "x".repeat(100)); 40_000].join(",");
+    for ids in [r#""run_id":"r","name":"t""#, r#""tool":"t""#] {
+        let ran = feed("tg-fp", format!(r#"{{{ids},"args":{{}},"result":{{"batches":[{batches}]}}}}"#));
+        assert_eq!(ran.exits(0).only()["result_state"], "unhashed");
+    }
+}
