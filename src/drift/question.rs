@@ -139,7 +139,7 @@ impl Interviewer {
         }
         let Arguments::Known { digest, body } = &step.arguments else { return };
         listen(about(Aspect::Fingerprint, "."), &[&digest.to_le_bytes()]);
-        let Some(Ok(arguments)) = body.as_ref().map(|body| json::parse(body, arena)) else { return };
+        let Some(Ok(arguments)) = body.as_ref().map(|body| json::parse_body(body, arena)) else { return };
         let hidden = if self.hides_credentials { hash_credentials(arguments, arena) } else { None };
         let mut leaves = Vec::new();
         find_leaves(hidden.unwrap_or(arguments), ".", arena, &mut leaves);
