@@ -155,7 +155,8 @@ mod tests {
     #[test]
     fn depth_is_bounded_like_that_of_json() {
         let nested = |depth| format!("{}None{}", "[".repeat(depth), "]".repeat(depth));
-        assert!(as_json(&nested(100)).is_some());
-        assert_eq!(as_json(&nested(100_000)), None);
+        let on_a_worker = crate::parallel::thread_pool(1).build().unwrap();
+        assert!(on_a_worker.install(|| as_json(&nested(100))).is_some());
+        assert_eq!(on_a_worker.install(|| as_json(&nested(100_000))), None);
     }
 }

@@ -122,7 +122,7 @@ fn agent_key(name: &str) -> Option<u32> {
 
 fn key_of(call: &Entry, recorded: Option<&Call>, settings: &Settings) -> Key {
     let result = recorded.and_then(Call::result);
-    let is_unhashed = recorded.and_then(|call| call.detail.as_ref()).is_some_and(|detail| detail.has_unhashed_result);
+    let is_unhashed = recorded.is_some_and(|call| call.has_unhashed_result());
     // Most producers record no result for a failed call.
     let is_result_due =
         result.is_some() || is_unhashed || !(call.has_failed || call.is_paused || call.args == Args::ByName);

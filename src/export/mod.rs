@@ -38,8 +38,7 @@ impl<'a> Exported<'a> {
     /// The call at a place of a run.
     fn new(run: &'a Run, index: usize, remote_request_id: &str, arena: &'a Bump) -> Self {
         let call = &run.calls[index];
-        let kept = call.detail.as_ref().and_then(|detail| detail.row.as_deref());
-        let row = Row::parse(kept.unwrap_or_default(), arena);
+        let row = Row::parse(call.row().unwrap_or_default(), arena);
         let fields = if let Kind::Call(fields) = row.kind { fields } else { CallRow::default() };
         let id = match call.span_key() {
             Some(_) => call.span_id.clone(),

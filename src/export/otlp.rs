@@ -209,7 +209,7 @@ impl<'a> Writer<'a> {
 
 /// The trace of rows that name none: that of the first row that does, or one made from the run's id.
 fn default_trace(run: &Run, other_rows: &[&[u8]]) -> String {
-    let call_rows = run.calls.iter().filter_map(|call| call.detail.as_ref()?.row.as_deref());
+    let call_rows = run.calls.iter().filter_map(|call| call.row());
     let mut arena = Bump::new();
     let trace_of = |row: &[u8]| {
         arena.reset();

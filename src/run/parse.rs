@@ -1,5 +1,6 @@
 //! One row to its record.
 
+use super::record::RareDetail;
 use super::{
     Call, CallKey, Claims, ConversationKey, Detail, Fingerprint, Gap, Interval, Keep, Mention, Model, Name, Origin,
     RequestKey, Root, RootKey, Run, SpanKey, StoredReceipt, TraceKey,
@@ -165,13 +166,16 @@ fn detail<'a>(
         row.open_copy(&mut bare, |key| !matches!(key, b"args" | b"result") && !is_stale(key)).close();
         bare.into()
     };
-    let detail = Detail {
+    let rare = RareDetail {
         seq: fields.seq,
         has_unhashed_result: hashed.has_result && result.is_none() || !fields.result_state.is_empty(),
         result,
-        args: (keep.args && !hashed.args.is_empty()).then(|| hashed.args.into()),
         result_body: (keep.result_bodies && !fields.result.is_absent()).then(result_body).flatten(),
         row: keep.rows.then(without_bodies),
+    };
+    let detail = Detail {
+        args: (keep.args && !hashed.args.is_empty()).then(|| hashed.args.into()),
+        rare: (rare != RareDetail::default()).then(|| Box::new(rare)),
     };
     (detail != Detail::default()).then(|| Box::new(detail))
 }

@@ -163,19 +163,20 @@ pub struct Call {
     pub detail: Option<Box<Detail>>,
 }
 
-/// What few calls have, or few commands need.
+/// What few calls have, or few commands need. Millions of calls may have arguments and nothing else.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Detail {
-    /// The producer's own counter of calls.
-    pub seq: Option<i64>,
-    pub result: Option<Fingerprint>,
-    /// Whether there was a result that got no fingerprint.
-    pub has_unhashed_result: bool,
     /// The canonical arguments, as they were hashed.
     pub args: Option<Box<[u8]>>,
-    /// The result as JSON.
+    pub(super) rare: Option<Box<RareDetail>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct RareDetail {
+    pub seq: Option<i64>,
+    pub result: Option<Fingerprint>,
+    pub has_unhashed_result: bool,
     pub result_body: Option<Box<[u8]>>,
-    /// The row without its bodies.
     pub row: Option<Box<[u8]>>,
 }
 
@@ -225,13 +226,18 @@ impl Call {
         self.ran_at_once_with(other) || self.turn.is_some() && self.turn == other.turn
     }
 
+    fn rare(&self) -> Option<&RareDetail> {
+        self.detail.as_ref()?.rare.as_deref()
+    }
+
+    /// The producer's own counter of calls.
     pub fn seq(&self) -> Option<i64> {
-        self.detail.as_ref()?.seq
+        self.rare()?.seq
     }
 
     /// The fingerprint of the result.
     pub fn result(&self) -> Option<&Fingerprint> {
-        self.detail.as_ref()?.result.as_ref()
+        self.rare()?.result.as_ref()
     }
 
     /// The canonical arguments, if they were kept.
@@ -241,7 +247,17 @@ impl Call {
 
     /// The result as JSON, if there was one and it was kept.
     pub fn result_body(&self) -> Option<&[u8]> {
-        self.detail.as_ref()?.result_body.as_deref()
+        self.rare()?.result_body.as_deref()
+    }
+
+    /// Whether there was a result that got no fingerprint.
+    pub fn has_unhashed_result(&self) -> bool {
+        self.rare().is_some_and(|rare| rare.has_unhashed_result)
+    }
+
+    /// The row without its bodies, if it was kept.
+    pub fn row(&self) -> Option<&[u8]> {
+        self.rare()?.row.as_deref()
     }
 
     /// Whether two rows of one span say the same, with or without bodies.
