@@ -65,7 +65,7 @@ fn of_record(record: Value, arena: &Bump) -> Option<Content> {
     let has = |key: &str| !record.get(key).is_null();
     let has_key_of_row = ["kind", "name", "tool", "closed"].into_iter().any(has);
     // This is settled first, so that rows need no adapter compiled.
-    let is_surely_row = has_key_of_row && has("run_id");
+    let is_surely_row = has_key_of_row && (has("run_id") || has("args"));
     if is_surely_row {
         Some(Content::Rows)
     } else if is_known_document(builtin_adapter(), record, arena) {
