@@ -25,7 +25,9 @@ def awaits_tools: .attributes["stop_reason"] == "tool_use" or .attributes["respo
 def span_events:
   if .attributes["session.id"] != null then
     [{kind: "session", id: .attributes["session.id"], source: "traces"},
-     {kind: "number", of: "prompts", number: .attributes["interaction.sequence"], from: 1}]
+     {kind: "number", of: "prompts", number: .attributes["interaction.sequence"], from: 1},
+     # A call's outcome is on a child, whose link is in common.
+     if is_tool then {kind: "link", id: "call", after: .span_id} else {} end]
   else null end;
 
 def placeholders: ["<REDACTED>"];

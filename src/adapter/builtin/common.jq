@@ -54,6 +54,12 @@ def earlier_messages:
     else .attributes["input.value"] // .attributes["traceloop.entity.input"] // .attributes["langfuse.observation.input"]
          // .attributes["gen_ai.prompt"] // .attributes["ai.prompt"] // .attributes["gen_ai.input.messages"] | messages_in_input end;
 
+# The child that tells how a call of Claude Code ended. It is no call, request or agent, so no convention speaks for it.
+def span_events:
+  if (.name == "claude_code.tool.execution" or (.name == "claude_code.tool.blocked_on_user" and .attributes["decision"] == "reject"))
+     and .attributes["session.id"] != null
+  then [{kind: "session", id: .attributes["session.id"], source: "traces"}, {kind: "link", id: .parent_id}] else null end;
+
 def is_no_call:
   (.attributes["http.request.method"] // .attributes["http.method"] // .attributes["db.system.name"] // .attributes["db.system"]
    // operation // .attributes["openinference.span.kind"] // .attributes["traceloop.span.kind"] // .attributes["langsmith.span.kind"]

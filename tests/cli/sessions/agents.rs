@@ -403,3 +403,20 @@ fn codexs_mcp_tools_keep_their_servers_name() {
         assert_eq!((&reduced.calls("name")[6], gaps(&reduced)), (&json!("mcp__a__view_image"), json!([])), "{source}");
     }
 }
+
+#[test]
+fn a_call_whose_outcome_is_lost_holds_the_trace() {
+    for source in ["claude-code/traces.jsonl", "claude-code-detailed/traces.jsonl"] {
+        let spans = one_span_each(&text(source));
+        let tells_outcome = |request: &&Value| {
+            let span = span_in(request);
+            span["name"] == "claude_code.tool.execution" || span["attributes"].to_string().contains(r#":"reject""#)
+        };
+        feed("tg-gate", ndjson(&spans).repeat(2)).exits(0);
+        assert!(spans.iter().any(|request| tells_outcome(&request)));
+        for lost in spans.iter().filter(tells_outcome) {
+            let rest = ndjson(spans.iter().filter(|request| *request != lost));
+            feed("tg-gate", rest).exits(2);
+        }
+    }
+}
