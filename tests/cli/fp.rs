@@ -161,7 +161,13 @@ fn an_export_reads_back_as_the_same_rows_and_carries_no_body() {
         let exported =
             shell.run(&format!("{reduce} --field 'mine=\"private\"' | tg-fp --otlp --canon python")).exits(0).out;
         assert!(!["app.py", "crashed", "private", "héllo"].iter().any(|secret| exported.contains(secret)));
-        let rows = |ran: Ran| sorted(ran.rows());
+        // What a prompt shows does not travel, and nor does its size.
+        let without_prompt = |mut row: serde_json::Value| {
+            let of_prompt = ["history", "closing", "opening", "awaits_tools", "input_tokens", "output_tokens"];
+            row.as_object_mut().unwrap().retain(|key, _| !of_prompt.contains(&key.as_str()));
+            row
+        };
+        let rows = |ran: Ran| sorted(ran.rows().into_iter().map(without_prompt));
         assert_eq!(
             rows(shell.feed("tg-reduce", exported)),
             rows(shell.run(&format!("{reduce} | tg-fp --canon python"))),
