@@ -114,7 +114,7 @@ impl Tool for Diff {
             BaselineSource::RulesAlone => keep = Keep { args: needs_bodies, result_bodies: false, ..keep },
         }
         let mut candidates = inputs::load(inputs, &policy, keep, console)?;
-        settings.join_oracle(&candidates);
+        settings.oracle = settings.oracle.map(|oracle| candidates.by_run_id(&oracle));
         if let Some(stored_under) = &settings.stored_under {
             check_hashing(&candidates, stored_under, &settings.rules)?;
         }

@@ -6,7 +6,7 @@ use crate::fingerprint::Hasher;
 use crate::input::Inputs;
 use crate::json::Value;
 use crate::rules::Rulebook;
-use crate::run::{Runs, text};
+use crate::run::text;
 use crate::source::read_records;
 use compact_str::CompactString;
 use foldhash::HashMap;
@@ -69,16 +69,6 @@ pub struct Settings {
     pub hashes_credentials: bool,
     /// What the snapshots of the baseline are hashed under.
     pub stored_under: Option<Arc<Hasher>>,
-}
-
-impl Settings {
-    /// An oracle may name any trace of a conversation, which passed only if all of those did.
-    pub fn join_oracle(&mut self, candidates: &Runs) {
-        let Some(oracle) = &mut self.oracle else { return };
-        for (id, passed) in std::mem::take(oracle) {
-            *oracle.entry(candidates.id_of(&id).into()).or_insert(true) &= passed;
-        }
-    }
 }
 
 /// Reads rows of `run_id` and `passed`. A run that is listed twice must have passed both times.

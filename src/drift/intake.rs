@@ -31,10 +31,11 @@ impl Intake<'_> {
             .map(|assessed| (first_cause(&assessed.findings), assessed.completeness))
             .collect();
         let shortfall = Shortfall::of(&all, known.len(), min_runs, self.waivers).map(|shortfall| shortfall.to_string());
+        let oracle = self.oracle.map(|oracle| all.by_run_id(oracle)).unwrap_or_default();
         all.runs.retain(Run::is_run);
         let (trials, losses): (Vec<Trial>, Vec<Reason>) =
             all.runs.into_par_iter().zip(known).partition_map(|(run, (loss, completeness))| match loss {
-                None => Either::Left(self.trial(run, completeness)),
+                None => Either::Left(self.trial(run, completeness, &oracle)),
                 Some(reason) => Either::Right(reason),
             });
         let mut sample = Sample { trials, shortfall, ..Sample::default() };
@@ -44,7 +45,7 @@ impl Intake<'_> {
         sample
     }
 
-    fn trial(&self, mut run: Run, completeness: Completeness) -> Trial {
+    fn trial(&self, mut run: Run, completeness: Completeness, oracle: &HashMap<CompactString, bool>) -> Trial {
         run.calls.retain(|call| !self.waivers.ignores(&call.name));
         let mut steps = Vec::with_capacity(run.calls.len());
         for place in 0..run.calls.len() {
@@ -67,7 +68,7 @@ impl Intake<'_> {
             output_tokens: output_tokens.map(|tokens| tokens as f64),
             seconds: run.time().filter(|time| time.end > time.start).map(|time| (time.end - time.start) as f64 / 1e9),
         };
-        let has_passed = self.oracle.and_then(|oracle| oracle.get(&run.id).copied()).or(run.passed());
+        let has_passed = oracle.get(&run.id).copied().or(run.passed());
         Trial {
             has_failed: run.has_failed(),
             has_passed,

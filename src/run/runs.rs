@@ -68,6 +68,16 @@ impl Runs {
         self.joined.get(run_id).map_or(run_id, CompactString::as_str)
     }
 
+    /// An oracle's answers under the ids of these runs. It may name any trace of a conversation, which passed
+    /// only if all of those did.
+    pub fn by_run_id(&self, oracle: &HashMap<CompactString, bool>) -> HashMap<CompactString, bool> {
+        let mut joined = HashMap::default();
+        for (id, passed) in oracle {
+            *joined.entry(self.id_of(id).into()).or_insert(true) &= passed;
+        }
+        joined
+    }
+
     /// The run that has the rows with this `run_id`.
     pub fn get(&self, run_id: &str) -> Option<&Run> {
         let id = self.id_of(run_id);
