@@ -224,9 +224,10 @@ impl<'a> Cursor<'a> {
     pub fn rest_of_string(&mut self) -> Parsed<Text<'a>> {
         let rest = self.rest;
         // Most strings are keys and ids: short, and without escapes.
-        if let Some(head) = rest.first_chunk::<SHORT_STRING>() {
-            let length = masks::string_stops(head).trailing_zeros() as usize;
-            if head.get(length) == Some(&b'"') {
+        // The one more byte is for the quote after a trace id.
+        if let Some(head @ [scanned @ .., _]) = rest.first_chunk::<{ SHORT_STRING + 1 }>() {
+            let length = masks::string_stops(scanned).trailing_zeros() as usize;
+            if head[length] == b'"' {
                 self.rest = &rest[length + 1..];
                 return Ok(Text::plain(&head[..length]));
             }
