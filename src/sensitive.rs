@@ -7,7 +7,7 @@ const LONGEST_FIELD_NAME: usize = 48;
 /// Enough for `sha256` or `address_line_2`, and too few for most ids.
 const MOST_DIGITS: usize = 3;
 
-const CREDENTIAL_WORDS: [&str; 19] = [
+const CREDENTIAL_WORDS: [&str; 22] = [
     "apikey",
     "auth",
     "authorization",
@@ -18,6 +18,7 @@ const CREDENTIAL_WORDS: [&str; 19] = [
     "credential",
     "cvc",
     "cvv",
+    "dsn",
     "jwt",
     "otp",
     "pass",
@@ -26,7 +27,9 @@ const CREDENTIAL_WORDS: [&str; 19] = [
     "passwd",
     "pin",
     "pwd",
+    "sas",
     "token",
+    "totp",
 ];
 /// These count inside a word too, as in `dbpassword`.
 const CREDENTIAL_STEMS: [&str; 14] = [
@@ -46,6 +49,39 @@ const CREDENTIAL_STEMS: [&str; 14] = [
     "sessionkey",
 ];
 
+/// Any service may have a key, as in `stripe_key`. These are the keys that find something, and unlock nothing.
+const LOOKUP_KEYS: [&str; 20] = [
+    "cache",
+    "config",
+    "dedup",
+    "field",
+    "file",
+    "foreign",
+    "group",
+    "hash",
+    "idempotency",
+    "issue",
+    "item",
+    "lookup",
+    "object",
+    "parent",
+    "partition",
+    "primary",
+    "project",
+    "row",
+    "sort",
+    "ticket",
+];
+
+/// Whether a key is words alone, as `größe`, `user id` and `x.req.id` are. It may still be data, such as a host.
+pub fn is_words(key: &[u8]) -> bool {
+    let is_spelt_so = |key: &str| {
+        key.starts_with(char::is_alphabetic) && key.chars().all(|it| it.is_alphanumeric() || " ._-:".contains(it))
+    };
+    let digits = key.iter().filter(|byte| byte.is_ascii_digit()).count();
+    str::from_utf8(key).is_ok_and(is_spelt_so) && digits <= MOST_DIGITS && key.len() <= LONGEST_FIELD_NAME
+}
+
 /// Whether a key looks like the name of a field, and not like data such as an address, a path or an id.
 pub fn is_field_name(key: &[u8]) -> bool {
     let starts_like_a_name = matches!(key, [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..]);
@@ -58,7 +94,11 @@ pub fn is_field_name(key: &[u8]) -> bool {
 pub fn is_credential(key: &[u8]) -> bool {
     let words = words_of(key);
     let joined = words.concat();
-    words.iter().any(|word| CREDENTIAL_WORDS.contains(&word.as_str()) || word.ends_with("token"))
+    let is_key_to_a_service =
+        matches!(words.as_slice(), [.., kind, last] if last == "key" && !LOOKUP_KEYS.contains(&kind.as_str()));
+    is_key_to_a_service
+        || joined == "tokens"
+        || words.iter().any(|word| CREDENTIAL_WORDS.contains(&word.as_str()) || word.ends_with("token"))
         || CREDENTIAL_STEMS.iter().any(|stem| joined.contains(stem))
 }
 
@@ -108,10 +148,13 @@ mod tests {
             "GITHUBTOKEN",
             "ssh_key",
             "cookies",
+            "sas_key",
+            "stripeKey",
+            "tokens",
         ] {
             assert!(is_credential(key.as_bytes()), "{key}");
         }
-        for key in ["author", "max_tokens", "shipping", "key", "path"] {
+        for key in ["author", "max_tokens", "shipping", "key", "path", "issue_key", "sortKey"] {
             assert!(!is_credential(key.as_bytes()), "{key}");
         }
     }

@@ -22,7 +22,7 @@ pub struct Reduced<'r> {
     pub subject: &'r Subject<'r>,
     /// What is compared of each run.
     pub runs: Vec<Outline<'r>>,
-    /// Whether what is left says more than how often one tool was called.
+    /// Whether what is left says more than how often one tool was called, or which were.
     is_telling: bool,
     lacks_results: bool,
     breaks_rule: bool,
@@ -46,7 +46,11 @@ fn is_one_constant_call(all: &[Reduced]) -> bool {
 fn is_telling(all: &[Entry], kept: &[Entry]) -> bool {
     let has_args = |call: &Entry| call.args.body() != Some(b"{}");
     let is_untouched = !all.is_empty() && kept.len() == all.len() && !all.iter().any(has_args);
-    is_untouched || kept.iter().any(|call| has_args(call) || call.name != kept[0].name)
+    // Calls that lost all their arguments to rules, such as a search and an answer, could have been about anything.
+    let is_whole =
+        |call: &Entry| all.binary_search_by_key(&call.position, |it| it.position).is_ok_and(|at| !has_args(&all[at]));
+    let has_steps = kept.iter().any(|call| call.name != kept[0].name) && kept.iter().any(is_whole);
+    is_untouched || has_steps || kept.iter().any(has_args)
 }
 
 impl<'r> Reduced<'r> {

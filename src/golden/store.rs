@@ -35,8 +35,17 @@ pub struct Plan {
 /// Works out an update, and writes nothing.
 pub fn plan(request: &Request) -> Result<Result<Plan, Refusal>> {
     let subjects = request.subjects()?;
+    let given = request.given_rules();
+    // Snapshots under rules that the folder lacks would fail the very runs that they were made from.
+    if request.listing.rules.is_some() && !given.is_empty() {
+        let lines = to_toml(&given, request.book);
+        return Ok(Err(Refusal(format!(
+            "{RULES_FILE} is never overwritten, and lacks rules that flags gave. Add these lines to it:\n{}",
+            lines.trim_end()
+        ))));
+    }
     let mut plan = Plan::default();
-    let book = settle_rules(request, &subjects, &mut plan)?;
+    let book = settle_rules(request, &subjects, given, &mut plan)?;
     let usage = Usage::new(&book);
     let all: Vec<Reduced> = subjects
         .par_iter()
@@ -70,17 +79,15 @@ pub fn plan(request: &Request) -> Result<Result<Plan, Refusal>> {
     Ok(Ok(plan))
 }
 
-/// The rules to store under. They are learned if the folder has none.
-fn settle_rules(request: &Request, subjects: &[Subject], plan: &mut Plan) -> Result<Rulebook> {
-    let mut lessons = request.given_rules();
+/// The rules to store under. If the folder has none, they are the given `lessons` and what is learned.
+fn settle_rules(
+    request: &Request,
+    subjects: &[Subject],
+    mut lessons: Vec<Lesson>,
+    plan: &mut Plan,
+) -> Result<Rulebook> {
     let mut book = request.book.clone();
     if request.listing.rules.is_some() {
-        if !lessons.is_empty() {
-            plan.warnings.push(format!(
-                "{RULES_FILE} lacks rules that flags gave; add them (see --suggest), or give tg-diff the same flags"
-            ));
-        }
-        book.add(lessons.iter().map(Lesson::table));
         return Ok(book);
     }
     if !has_pairs(subjects) && lessons.is_empty() {

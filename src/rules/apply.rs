@@ -6,7 +6,7 @@ use super::{
     ArgPath, Args, Entry, FromRule, Group, Order, Rehasher, Rulebook, Table, Usage, hash_credentials, retain_entries,
 };
 use crate::filter::Step;
-use crate::fingerprint::{Hasher, without};
+use crate::fingerprint::Hasher;
 use crate::json::{self, Canon, Value};
 use crate::sensitive::is_credential;
 use bumpalo::Bump;
@@ -46,6 +46,7 @@ struct Treatment<'b> {
     ignores_failed: bool,
     group: Option<Group>,
     ignore: Vec<(usize, &'b ArgPath)>,
+    ignore_null: Vec<&'b ArgPath>,
     from: Vec<(usize, &'b FromRule)>,
 }
 
@@ -60,8 +61,11 @@ pub struct Applier<'b> {
     book: &'b Rulebook,
     usage: Option<&'b Usage>,
     hashes_credentials: bool,
-    /// By whether each table holds in the case.
-    scopes: HashMap<Vec<bool>, Scope<'b>>,
+    /// The places of the tables that name one case, and of those with a glob of cases.
+    by_case: HashMap<&'b str, Vec<usize>>,
+    with_glob: Vec<usize>,
+    /// By the places of the case tables that hold.
+    scopes: HashMap<Vec<usize>, Scope<'b>>,
     arena: Bump,
     rehasher: Rehasher,
 }
@@ -71,7 +75,25 @@ impl<'b> Applier<'b> {
     pub fn new(book: &'b Rulebook) -> Self {
         // This form leaves numbers as they are, whichever form they were put in.
         let rehasher = Rehasher::in_form(Canon::Python);
-        Self { book, rehasher, usage: None, hashes_credentials: false, scopes: HashMap::default(), arena: Bump::new() }
+        let mut by_case: HashMap<&str, Vec<usize>> = HashMap::default();
+        let mut with_glob = Vec::new();
+        for (at, table) in book.tables().iter().enumerate() {
+            match &table.case {
+                Some(case) if case.is_name() => by_case.entry(case.text()).or_default().push(at),
+                Some(_) => with_glob.push(at),
+                None => {}
+            }
+        }
+        Self {
+            book,
+            rehasher,
+            by_case,
+            with_glob,
+            usage: None,
+            hashes_credentials: false,
+            scopes: HashMap::default(),
+            arena: Bump::new(),
+        }
     }
 
     /// Notes in `usage` which rules match something.
@@ -86,8 +108,8 @@ impl<'b> Applier<'b> {
 
     fn treatments(&mut self, case: &str, calls: &[Entry]) -> Vec<Rc<Treatment<'b>>> {
         let tables = self.book.tables();
-        let holds =
-            Vec::from_iter(tables.iter().filter(|table| table.case.is_some()).map(|table| table.is_for_case(case)));
+        let mut holds = self.by_case.get(case).cloned().unwrap_or_default();
+        holds.extend(self.with_glob.iter().filter(|&&at| tables[at].is_for_case(case)));
         let scope = self.scopes.entry(holds).or_insert_with(|| Scope {
             tables: tables.iter().enumerate().filter(|(_, table)| table.is_for_case(case)).collect(),
             tools: HashMap::default(),
@@ -161,6 +183,7 @@ impl<'b> Scope<'b> {
                 None => rules.group,
             };
             rules.ignore.extend(table.ignore.iter().map(|path| (at, path)));
+            rules.ignore_null.extend(&table.ignore_null);
             rules.from.extend(table.from.iter().map(|source| (at, source)));
         }
         Rc::clone(self.tools.entry(tool.into()).or_insert(Rc::new(rules)))
@@ -192,7 +215,7 @@ struct Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     fn rewrite<'r: 'a>(&mut self, call: &mut Entry<'r>, earlier: &[Entry<'r>], rules: &Treatment<'a>) {
-        let has_rules = !rules.ignore.is_empty() || !rules.from.is_empty();
+        let has_rules = !rules.ignore.is_empty() || !rules.ignore_null.is_empty() || !rules.from.is_empty();
         if !has_rules && !self.hashes_credentials || call.args == Args::ByName {
             return;
         }
@@ -204,7 +227,9 @@ impl<'a> Rewriter<'a> {
             let was_dropped = |path: &ArgPath| {
                 self.hasher.is_some_and(|hasher| hasher.dropped_from(call.name).any(|steps| steps == path.steps))
             };
-            let is_hashed_so = rules.from.is_empty() && rules.ignore.iter().all(|(_, path)| was_dropped(path));
+            let is_hashed_so = rules.from.is_empty()
+                && rules.ignore_null.is_empty()
+                && rules.ignore.iter().all(|(_, path)| was_dropped(path));
             if !is_hashed_so && call.args.fingerprint().is_some() {
                 call.args = Args::Gone;
             }
@@ -225,7 +250,10 @@ impl<'a> Rewriter<'a> {
             args = self.mark_returned(args, source, call, earlier, &mut is_verbatim);
         }
         for (_, path) in &rules.ignore {
-            args = without(args, &path.steps, self.arena);
+            args = path.drop_from(args, self.arena);
+        }
+        for path in &rules.ignore_null {
+            args = path.drop_nulls_from(args, self.arena);
         }
         let hidden = self.hashes_credentials.then(|| hash_credentials(args, self.arena)).flatten();
         if has_rules || hidden.is_some() {

@@ -7,8 +7,18 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-const RULE_KEYS: [&str; 9] =
-    ["optional", "any_order", "ignore", "from", "ignore_failed", "after", "at_most", "at_least", "agent"];
+const RULE_KEYS: [&str; 10] = [
+    "optional",
+    "any_order",
+    "ignore",
+    "ignore_null",
+    "from",
+    "ignore_failed",
+    "after",
+    "at_most",
+    "at_least",
+    "agent",
+];
 
 type Key<'t> = Spanned<DeString<'t>>;
 type Item<'t> = Spanned<DeValue<'t>>;
@@ -118,6 +128,7 @@ impl Reader<'_> {
             "any_order" => table.any_order = Some(self.order(key, item)?),
             "ignore_failed" => table.ignore_failed = Some(self.switch(key, item)?),
             "ignore" => table.ignore = self.list(key, item, ArgPath::parse)?,
+            "ignore_null" => table.ignore_null = self.list(key, item, ArgPath::parse)?,
             "from" => {
                 for (path, tools) in self.table(item, "from = { \".ticket_id\" = \"create_ticket\" }")? {
                     let parsed = ArgPath::parse(path.get_ref()).map_err(|cause| self.error(path.span(), cause))?;

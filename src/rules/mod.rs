@@ -8,6 +8,7 @@ mod credentials;
 mod entry;
 mod expect;
 mod file;
+mod parts;
 mod path;
 mod pattern;
 mod returned;
@@ -17,6 +18,7 @@ pub use apply::{Applier, Lookup};
 pub use credentials::{hash_credentials, mask_credentials};
 pub use entry::{Args, Entry, Group, Rehasher, retain_entries};
 pub use expect::{Breach, Certainty, Expectation};
+pub use parts::parts_of;
 pub use path::{ArgPath, push_index, push_member};
 pub use pattern::Pattern;
 pub use returned::Returned;
@@ -65,6 +67,7 @@ pub struct Table {
     pub any_order: Option<Order>,
     pub ignore_failed: Option<bool>,
     pub ignore: Vec<ArgPath>,
+    pub ignore_null: Vec<ArgPath>,
     pub from: Vec<FromRule>,
     /// Each with its line.
     pub expectations: Vec<(Expectation, usize)>,
@@ -81,6 +84,7 @@ impl Table {
             any_order: None,
             ignore_failed: None,
             ignore: Vec::new(),
+            ignore_null: Vec::new(),
             from: Vec::new(),
             expectations: Vec::new(),
         }
@@ -161,7 +165,8 @@ impl Rulebook {
 
     /// Whether any rule looks into arguments.
     pub fn needs_bodies(&self) -> bool {
-        self.needs_results() || self.tables.iter().flat_map(|table| &table.ignore).any(|path| !path.steps.is_empty())
+        let mut paths = self.tables.iter().flat_map(|table| table.ignore.iter().chain(&table.ignore_null));
+        self.needs_results() || paths.any(|path| !path.steps.is_empty())
     }
 
     /// Whether any rule comes from a file.

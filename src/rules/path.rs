@@ -1,6 +1,10 @@
 //! Paths into arguments, as rules name them and as verdicts print them.
+//!
+//! A path that leads into a text with parts turns that text into its parts.
 
+use super::parts_of;
 use crate::filter::{Step, parse_path};
+use crate::fingerprint::without;
 use crate::json::{Value, write_str};
 use bumpalo::Bump;
 
@@ -30,6 +34,35 @@ impl ArgPath {
         mut change: impl FnMut(Value<'a>) -> Value<'a>,
     ) -> Value<'a> {
         map_at(args, &self.steps, arena, &mut |value| map_beneath(value, arena, &mut change))
+    }
+
+    /// `args` without the values at this path. Doing it again changes nothing, as a snapshot needs.
+    pub fn drop_from<'a>(&self, args: Value<'a>, arena: &'a Bump) -> Value<'a> {
+        let blanked = map_at(args, &self.steps, arena, &mut |_| Value::Null);
+        let Some((Step::Index(_), to_list)) = self.steps.split_last() else {
+            return without(blanked, &self.steps, arena);
+        };
+        // An item leaves a null behind, so that later items keep their indexes.
+        map_at(blanked, to_list, arena, &mut |list| match list {
+            Value::Array(items) => {
+                let kept = items.iter().rposition(|item| !item.is_null()).map_or(0, |last| last + 1);
+                Value::Array(&items[..kept])
+            }
+            other => other,
+        })
+    }
+
+    /// `args` without the nulls at this path.
+    pub fn drop_nulls_from<'a>(&self, args: Value<'a>, arena: &'a Bump) -> Value<'a> {
+        let Some((last, to_parent)) = self.steps.split_last() else { return args };
+        let is_named = |key: &[u8]| *last == Step::Every || matches!(last, Step::Key(name) if name.as_bytes() == key);
+        map_at(args, to_parent, arena, &mut |parent| match parts_of(parent, arena).unwrap_or(parent) {
+            Value::Object(members) => {
+                let kept = members.iter().copied().filter(|(key, child)| !(child.is_null() && is_named(key)));
+                Value::Object(arena.alloc_slice_copy(&Vec::from_iter(kept)))
+            }
+            _ => parent,
+        })
     }
 
     /// Whether `args` has a value at this path.
@@ -62,7 +95,7 @@ fn map_at<'a>(
     let mut follow = |is_named: bool, child: Value<'a>| {
         if is_named || *step == Step::Every { map_at(child, rest, arena, change) } else { child }
     };
-    match value.opened(arena) {
+    match parts_of(value, arena).unwrap_or(value).opened(arena) {
         Value::Object(members) => {
             let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
             let members = members.iter().map(|&(key, child)| (key, follow(is_named(key), child)));

@@ -1,5 +1,7 @@
 //! `tg-golden`, the learner, and `tg-diff` on golden folders.
 
+mod learner;
+
 use crate::rules::calls;
 use crate::support::*;
 use serde_json::{Value, json};
@@ -376,7 +378,10 @@ fn failures_are_ignored_only_where_they_are_noise() {
         })
     };
     assert_eq!(learned(&retried_in(1)), "[case.c0.tool.pay] ignore_failed = true");
-    assert_eq!(learned(&retried_in(2)), "[tool.pay] ignore_failed = true [case.c3.tool.pay] ignore_failed = false");
+    assert_eq!(
+        learned(&retried_in(2)),
+        ["c0", "c1", "c2"].map(|case| format!("[case.{case}.tool.pay] ignore_failed = true")).join(" ")
+    );
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Volatile arguments: `from` where an earlier result explains them, and else `ignore`.
 //!
-//! `from` hides less, so it is tried first.
+//! `from` hides less, so it is tried first. Of a list, or a text with parts, only what varies is ignored.
 
 use super::evidence::Evidence;
-use super::survey::{Argument, Surveyed, survey};
+use super::survey::{Argument, Role, Surveyed, survey};
 use super::{CallsByCase, Lesson, Rule, Trials};
 use crate::json;
-use crate::rules::{Applier, ArgPath, Entry, Lookup, Pattern, Returned, Rulebook};
+use crate::rules::{Applier, ArgPath, Entry, Lookup, Pattern, Returned, Rulebook, push_index};
 use bumpalo::Bump;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const VOLATILE_SHARE: f64 = 0.3;
 /// Prose that is reworded in two cases will be reworded again, so less is enough for it.
 const VOLATILE_PROSE_SHARE: f64 = 0.1;
+/// With fewer new values than this, an argument takes a few that recur, and variants cover those.
+const FRESH_SHARE: f64 = 0.5;
 /// An object with this many keys, none of which comes twice, is keyed by data.
 const KEYS_OF_A_MAP: usize = 3;
 /// Calls whose values are sought in earlier results: in all, and of one run.
@@ -24,12 +26,19 @@ const USES_OF_A_RUN: usize = 3;
 impl Surveyed<'_> {
     /// The evidence for `ignore`, if it is enough.
     fn volatility(&self) -> Option<&Evidence> {
+        // Wordings recur too, and a fingerprint may be of one.
+        let may_be_reworded = self.argument.is_prose || self.argument.is_hashed;
+        if self.argument.has_parts || !may_be_reworded && self.fresh_share < FRESH_SHARE {
+            return None;
+        }
         let is_reworded = self.argument.is_prose && self.disjoint.varying().len() > 1;
         let least = if is_reworded { VOLATILE_PROSE_SHARE } else { VOLATILE_SHARE };
         if self.disjoint.share() >= least {
             Some(&self.disjoint)
         } else {
-            Some(&self.replaced).filter(|replaced| self.argument.is_prose && replaced.share() >= VOLATILE_SHARE)
+            // In a list, the values that stay are other items, such as the verb of a command.
+            let is_a_wording = self.argument.is_prose && self.argument.role == Role::Member;
+            Some(&self.replaced).filter(|replaced| is_a_wording && replaced.share() >= VOLATILE_SHARE)
         }
     }
 
@@ -42,11 +51,55 @@ impl Surveyed<'_> {
 }
 
 pub(super) fn volatile<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
-    let all = survey(compared);
-    let varying = all.par_iter().filter(|surveyed| surveyed.calls_for_a_rule());
-    let mut lessons: Vec<Lesson> = varying.flat_map_iter(|surveyed| lessons_on(cases, compared, surveyed)).collect();
+    let (nulls, all): (Vec<_>, Vec<_>) = survey(compared).into_iter().partition(|it| it.argument.role == Role::Null);
+    let varying = all.par_iter().filter(|it| it.calls_for_a_rule() && !is_only_moved(&it.argument, &all));
+    let learned: Vec<_> = varying.map(|it| (&it.argument, lessons_on(cases, compared, it))).collect();
+    let mut ruled = BTreeSet::new();
+    for (argument, lessons) in &learned {
+        ruled.extend(lessons.iter().map(|lesson| (argument.tool, argument.path.as_str(), lesson.case.as_deref())));
+    }
+    let mut lessons = Vec::new();
+    for (argument, of_argument) in &learned {
+        let wider = wider_paths(argument);
+        let is_ruled = |case| wider.iter().any(|path| ruled.contains(&(argument.tool, path.as_str(), case)));
+        lessons.extend(of_argument.iter().filter(|it| !is_ruled(None) && !is_ruled(it.case.as_deref())).cloned());
+    }
     lessons.extend(maps_with_fresh_keys(&all));
+    let is_ignored = |it: &&Surveyed| {
+        let is_its_rule = |lesson: &Lesson| matches!(&lesson.rule, Rule::Ignore(path) if path.text == it.argument.path);
+        let tool = Pattern::of_tool_name(it.argument.tool);
+        lessons.iter().any(|lesson| lesson.case.is_none() && lesson.tool.text() == tool.text() && is_its_rule(lesson))
+    };
+    let nulls = nulls.iter().filter(|it| it.disjoint.share() > 0.0 && !is_ignored(it));
+    let on_nulls = Vec::from_iter(nulls.filter_map(lesson_on_null));
+    lessons.extend(on_nulls);
     lessons
+}
+
+/// For one item of a list, the path of all its items.
+fn path_of_all_items(argument: &Argument) -> Option<String> {
+    let mut path = argument.path[..argument.parent].to_owned();
+    push_index(&mut path, "");
+    (argument.role == Role::Item).then_some(path)
+}
+
+/// The paths whose rules cover an argument too.
+fn wider_paths(argument: &Argument) -> Vec<String> {
+    let above = argument.path.match_indices(['.', '[']).map(|(at, _)| argument.path[..at].to_owned());
+    above.chain(path_of_all_items(argument)).collect()
+}
+
+/// Whether an item differs only because its list is in another order. `all` is sorted.
+fn is_only_moved(argument: &Argument, all: &[Surveyed]) -> bool {
+    let Some(list) = path_of_all_items(argument) else { return false };
+    let found = all.binary_search_by_key(&(argument.tool, &list), |it| (it.argument.tool, &it.argument.path));
+    found.is_ok_and(|at| all[at].replaced.share() == 0.0)
+}
+
+fn lesson_on_null(surveyed: &Surveyed) -> Option<Lesson> {
+    let path = ArgPath::parse(&surveyed.argument.path).ok()?;
+    let evidence = format!("is null in one run alone in {}", surveyed.disjoint);
+    Some(Lesson::new(Pattern::of_tool_name(surveyed.argument.tool), Rule::IgnoreNull(path), evidence))
 }
 
 fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed) -> Vec<Lesson> {
@@ -152,7 +205,8 @@ fn is_explained(cases: &[&Trials], compared: &CallsByCase, argument: &Argument, 
         }
         under_rule.push(of_case);
     }
-    survey(&under_rule).iter().all(|it| it.argument.path != argument.path || it.replaced.share() < VOLATILE_PROSE_SHARE)
+    let is_it = |other: &Argument| other.path == argument.path && other.role != Role::Null;
+    survey(&under_rule).iter().all(|it| !is_it(&it.argument) || it.replaced.share() < VOLATILE_PROSE_SHARE)
 }
 
 /// Keys such as `alice` look like field names, but an object in which none comes twice is keyed by data.
@@ -162,7 +216,7 @@ fn maps_with_fresh_keys(all: &[Surveyed]) -> Vec<Lesson> {
     for Surveyed { argument, .. } in all {
         if argument.runs > 1 {
             lasting.insert((argument.tool, argument.path.as_str()));
-        } else if argument.parent > 0 {
+        } else if argument.parent > 0 && argument.role != Role::Item {
             *fresh.entry((argument.tool, &argument.path[..argument.parent])).or_default() += 1;
         }
     }

@@ -4,7 +4,7 @@
 //! alone shows holds for that case alone, and what one run alone shows is stored as a variant.
 
 use super::evidence::{Evidence, RUNS_FOR_STEADY, gather_by_tool};
-use super::{CallsByCase, Lesson, Rule, Trials, identity};
+use super::{CallsByCase, Lesson, Rule, Trials, for_case, identity};
 use crate::rules::{Entry, Pattern};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -45,31 +45,27 @@ fn cases_where_always(compared: &CallsByCase, test: impl Fn(&[Entry]) -> bool) -
     (0..compared.len()).filter(always).collect()
 }
 
-fn for_case(trials: &Trials, tool: &str, rule: Rule, evidence: String) -> Lesson {
-    Lesson { case: Some(trials.case.into()), ..Lesson::new(Pattern::of_tool_name(tool), rule, evidence) }
-}
-
-/// `ignore_failed` goes to single tools: for all of them, it would hide a refused call to one that is new.
-pub(super) fn failures<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
+/// `ignore_failed` goes to single tools, and to the cases that use them: anywhere else, it would hide a
+/// refused call that is new. `case_count` includes the cases with one run.
+pub(super) fn failures<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>, case_count: usize) -> Vec<Lesson> {
     let mut lessons = Vec::new();
     let says = |evidence: &Evidence| format!("its failures differ in {evidence}");
     let all = evidence_on(compared, |call| call.has_failed.then_some(1));
     for (tool, evidence) in all.into_iter().filter(|(_, evidence)| evidence.share() > 0.0) {
         if is_confined(&evidence, compared) {
-            let lesson = |at: usize| for_case(cases[at], tool, Rule::IgnoreFailed(true), says(&evidence.of_case(at)));
+            let lesson = |at: usize| for_case(cases[at], tool, Rule::IgnoreFailed, says(&evidence.of_case(at)));
             lessons.extend(evidence.varying().into_iter().map(lesson));
             continue;
         }
-        lessons.push(Lesson::new(Pattern::of_tool_name(tool), Rule::IgnoreFailed(true), says(&evidence)));
-        // Where the tool does nothing but fail, that is the point of the case.
-        let only_fails = |calls: &[Entry]| {
-            calls.iter().filter(|call| call.name == tool).map(|call| call.has_failed).min() == Some(true)
-        };
-        let kept =
-            cases_where_always(compared, only_fails).into_iter().filter(|&at| evidence.of_case(at).share() == 0.0);
-        lessons.extend(
-            kept.map(|at| for_case(cases[at], tool, Rule::IgnoreFailed(false), "it fails in every run".into())),
-        );
+        // Where the tool fails alike in every run and never succeeds, that is the point of the case.
+        let succeeds = |at: usize| compared[at].iter().flatten().any(|call| call.name == tool && !call.has_failed);
+        let using = Vec::from_iter((0..cases.len()).filter(|&at| evidence.of_case(at).share() > 0.0 || succeeds(at)));
+        let comment = says(&evidence);
+        if using.len() == case_count {
+            lessons.push(Lesson::new(Pattern::of_tool_name(tool), Rule::IgnoreFailed, comment));
+        } else {
+            lessons.extend(using.into_iter().map(|at| for_case(cases[at], tool, Rule::IgnoreFailed, comment.clone())));
+        }
     }
     lessons
 }
@@ -79,8 +75,8 @@ pub(super) fn optional_tools<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'
     let says = |evidence: &Evidence| format!("its calls differ in {evidence}");
     let mut lessons = Vec::new();
     for (tool, evidence) in evidence_on(compared, |call| Some(identity(call))) {
-        // A tool that every run of a case calls equally often is needed, whatever its arguments do.
-        if evidence.share() <= OPTIONAL_SHARE || counts[tool].share() == 0.0 {
+        // A tool that the runs of a case call about equally often is needed, whatever its arguments do.
+        if evidence.share() <= OPTIONAL_SHARE || counts[tool].share() <= OPTIONAL_SHARE {
             continue;
         }
         let mut varying = evidence.varying();

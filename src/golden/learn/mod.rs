@@ -29,10 +29,11 @@ pub struct Trials<'r> {
 #[derive(Debug, Clone)]
 pub enum Rule {
     Optional,
-    AnyOrder(String),
+    AnyOrder(Order),
     Ignore(ArgPath),
+    IgnoreNull(ArgPath),
     From(ArgPath, Vec<Pattern>),
-    IgnoreFailed(bool),
+    IgnoreFailed,
     AtLeastOnce,
 }
 
@@ -59,30 +60,41 @@ impl Lesson {
         let mut table = Table::new(self.case.as_deref().map(Pattern::of_case_name), self.tool.clone());
         match self.rule.clone() {
             Rule::Optional => table.optional = Some(true),
-            Rule::AnyOrder(group) => table.any_order = Some(Order::Free(group)),
+            Rule::AnyOrder(order) => table.any_order = Some(order),
+            Rule::IgnoreNull(path) => table.ignore_null.push(path),
             Rule::Ignore(path) => table.ignore.push(path),
             Rule::From(path, tools) => table.from.push(FromRule::new(path, tools)),
-            Rule::IgnoreFailed(is_set) => table.ignore_failed = Some(is_set),
+            Rule::IgnoreFailed => table.ignore_failed = Some(true),
             Rule::AtLeastOnce => table.expectations.push((Expectation::AtLeast(1), 0)),
         }
         table
     }
 }
 
+/// A rule for one tool in one case.
+fn for_case(trials: &Trials, tool: &str, rule: Rule, evidence: String) -> Lesson {
+    Lesson { case: Some(trials.case.into()), ..Lesson::new(Pattern::of_tool_name(tool), rule, evidence) }
+}
+
 /// For each case, what is compared of each run.
 type CallsByCase<'r> = Vec<Vec<Vec<Entry<'r>>>>;
 
 /// Learns one kind of rule.
-type Stage = for<'r> fn(&[&Trials<'r>], &CallsByCase<'r>) -> Vec<Lesson>;
+type Stage<'s> = &'s dyn for<'r> Fn(&[&Trials<'r>], &CallsByCase<'r>) -> Vec<Lesson>;
 
 /// The rules that `cases` call for beyond those of `book`. Their fingerprints were made by `hasher`.
 pub fn learn(cases: &[Trials], book: &Rulebook, hasher: Option<&Hasher>) -> Vec<Lesson> {
-    let has_several_cases = cases.len() > 1;
+    let case_count = cases.len();
     let cases = Vec::from_iter(cases.iter().filter(|trials| trials.runs.len() > 1));
     let mut book = book.clone();
     let mut compared = compare_under(&book, &cases, hasher);
     let mut lessons = Vec::new();
-    let stages: [Stage; 4] = [calls::failures, arguments::volatile, calls::optional_tools, order::swaps];
+    let stages: [Stage; 4] = [
+        &|cases, compared| calls::failures(cases, compared, case_count),
+        &arguments::volatile,
+        &calls::optional_tools,
+        &order::swaps,
+    ];
     for stage in stages {
         let learned = stage(&cases, &compared);
         if learned.iter().any(|lesson| !matches!(lesson.rule, Rule::AnyOrder(_))) {
@@ -92,7 +104,7 @@ pub fn learn(cases: &[Trials], book: &Rulebook, hasher: Option<&Hasher>) -> Vec<
         lessons.extend(learned);
     }
     // The one case that was repeated says nothing of those that were not.
-    if let ([only], true) = (cases.as_slice(), has_several_cases) {
+    if let ([only], true) = (cases.as_slice(), case_count > 1) {
         for lesson in lessons.iter_mut() {
             lesson.case = Some(only.case.into());
         }

@@ -1,11 +1,12 @@
 //! `any_order`: tools that were seen in both orders.
 //!
 //! The rule frees a tool against its whole group. So no group takes in two tools that were
-//! always seen in one order, such as a check and the refund that follows it.
+//! always seen in one order, such as a check and the refund that follows it. It frees a tool's own
+//! calls too, so it is kept from the cases where that would be a guess.
 
-use super::evidence::pairs;
-use super::{CallsByCase, Lesson, Rule, Trials, identity};
-use crate::rules::{Entry, Pattern};
+use super::evidence::{RUNS_FOR_STEADY, pairs};
+use super::{CallsByCase, Lesson, Rule, Trials, for_case, identity};
+use crate::rules::{Entry, Order, Pattern};
 use crate::text::plural;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
@@ -30,18 +31,20 @@ struct Membership<'r> {
     count: usize,
 }
 
-pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
+pub(super) fn swaps<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let mut swapped: BTreeMap<Two, usize> = BTreeMap::new();
-    for runs in compared {
+    let mut swapping_in: Vec<BTreeSet<&str>> = vec![BTreeSet::new(); cases.len()];
+    for (runs, swapping) in compared.iter().zip(&mut swapping_in) {
         let sorted = Vec::from_iter(runs.iter().map(|calls| by_identity(calls)));
         for (a, b) in pairs(runs.len()) {
             for tools in inversions((&runs[a], &sorted[a]), (&runs[b], &sorted[b])) {
                 *swapped.entry(tools).or_default() += 1;
+                swapping.extend([tools.0, tools.1]);
             }
         }
     }
     let firm = firm_pairs(compared, &swapped);
-    let mut by_strength = Vec::from_iter(swapped);
+    let mut by_strength = Vec::from_iter(swapped.clone());
     by_strength.sort_by_key(|(_, count)| Reverse(*count));
     let mut members: BTreeMap<&str, Membership> = BTreeMap::new();
     for ((a, b), count) in by_strength {
@@ -57,12 +60,47 @@ pub(super) fn swaps<'r>(_: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Le
         }
     }
     let needs_names = firm.iter().any(|(a, b)| members.contains_key(a) && members.contains_key(b));
-    let lesson = |(tool, Membership { group, other, count }): (&str, Membership)| {
-        let group = if needs_names { format!("with {group}") } else { String::new() };
+    let mut lessons = Vec::new();
+    for (&tool, &Membership { group, other, count }) in &members {
+        let is_in_group = |tool: &str| members.get(tool).is_some_and(|member| member.group == group);
+        let (varying, others): (Vec<usize>, Vec<usize>) =
+            (0..cases.len()).partition(|&at| swapping_in[at].iter().any(|tool| is_in_group(tool)));
+        let steady = others.iter().filter(|&&at| keeps_one_order(&compared[at], is_in_group)).count();
+        let swaps_with_itself = swapped.contains_key(&(tool, tool));
+        let is_a_sequence = |at: &usize| !swaps_with_itself && has_unlike_calls(&compared[*at], tool);
+        let free = Rule::AnyOrder(Order::Free(if needs_names { format!("with {group}") } else { String::new() }));
         let evidence = format!("swapped with {other} in {} of runs", plural(count, "pair"));
-        Lesson::new(Pattern::of_tool_name(tool), Rule::AnyOrder(group), evidence)
+        // With as many steady cases as varying ones, calls may swap only where they did.
+        if steady >= varying.len() || cases.len() == 1 && is_a_sequence(&0) {
+            let freed = varying.into_iter().filter(|at| !is_a_sequence(at));
+            lessons.extend(freed.map(|at| for_case(cases[at], tool, free.clone(), evidence.clone())));
+        } else {
+            lessons.push(Lesson::new(Pattern::of_tool_name(tool), free, evidence));
+            let fixed = |at: usize| {
+                for_case(cases[at], tool, Rule::AnyOrder(Order::Fixed), "its own calls never swapped".into())
+            };
+            lessons.extend((0..cases.len()).filter(is_a_sequence).map(fixed));
+        }
+    }
+    lessons
+}
+
+/// Whether a case in which nothing swapped has many runs with neighbours that the group would let swap.
+fn keeps_one_order(runs: &[Vec<Entry>], is_in_group: impl Fn(&str) -> bool) -> bool {
+    let would_be_freed = |(at, two): (usize, &[Entry])| {
+        two[0].reach == at && two.iter().all(|call| is_in_group(call.name)) && identity(&two[0]) != identity(&two[1])
     };
-    members.into_iter().map(lesson).collect()
+    runs.iter().filter(|calls| calls.windows(2).enumerate().any(would_be_freed)).count() >= RUNS_FOR_STEADY
+}
+
+/// Whether some run calls a tool in two ways, one strictly after the other.
+fn has_unlike_calls(runs: &[Vec<Entry>], tool: &str) -> bool {
+    runs.iter().any(|calls| {
+        let own = Vec::from_iter(calls.iter().enumerate().filter(|(_, call)| call.name == tool));
+        let Some((_, first)) = own.first() else { return false };
+        let are_unlike = own.iter().any(|(_, call)| identity(call) != identity(first));
+        are_unlike && own.iter().any(|(at, _)| *at > first.reach)
+    })
 }
 
 /// The identity and the index of each call, sorted.

@@ -1,7 +1,7 @@
 //! Learned rules as TOML, each with its evidence in a comment.
 
 use super::{Lesson, Rule};
-use crate::rules::{Pattern, Rulebook, Table, toml_string};
+use crate::rules::{Order, Pattern, Rulebook, Table, toml_string};
 use std::collections::BTreeMap;
 
 /// The tables of `lessons`, ready to be appended to the file that `existing` was read from.
@@ -31,15 +31,18 @@ fn body(lessons: &[&Lesson]) -> String {
     let mut text = String::new();
     let mut ignored = Vec::new();
     let mut sources = Vec::new();
+    let mut nulls = Vec::new();
     for lesson in lessons {
         let comment = format!("# {}\n", lesson.evidence.replace(char::is_control, " "));
         match &lesson.rule {
             Rule::Optional => text += &format!("optional = true  {comment}"),
-            Rule::IgnoreFailed(is_set) => text += &format!("ignore_failed = {is_set}  {comment}"),
+            Rule::IgnoreFailed => text += &format!("ignore_failed = true  {comment}"),
             Rule::AtLeastOnce => text += &format!("at_least = 1  {comment}"),
-            Rule::AnyOrder(group) if group.is_empty() => text += &format!("any_order = true  {comment}"),
-            Rule::AnyOrder(group) => text += &format!("any_order = {}  {comment}", toml_string(group)),
+            Rule::AnyOrder(Order::Fixed) => text += &format!("any_order = false  {comment}"),
+            Rule::AnyOrder(Order::Free(group)) if group.is_empty() => text += &format!("any_order = true  {comment}"),
+            Rule::AnyOrder(Order::Free(group)) => text += &format!("any_order = {}  {comment}", toml_string(group)),
             Rule::Ignore(path) => ignored.push((toml_string(&path.text), comment)),
+            Rule::IgnoreNull(path) => nulls.push((toml_string(&path.text), comment)),
             Rule::From(path, tools) => {
                 let names = Vec::from_iter(tools.iter().map(|tool| toml_string(tool.text()))).join(", ");
                 let names = if tools.len() == 1 { names } else { format!("[{names}]") };
@@ -47,17 +50,23 @@ fn body(lessons: &[&Lesson]) -> String {
             }
         }
     }
-    match ignored.as_slice() {
-        [] => {}
-        [(path, comment)] => text += &format!("ignore = [{path}]  {comment}"),
-        several => {
-            let lines = String::from_iter(several.iter().map(|(path, comment)| format!("  {path},  {comment}")));
-            text += &format!("ignore = [\n{lines}]\n");
-        }
-    }
+    text += &list_of_paths("ignore", &ignored);
+    text += &list_of_paths("ignore_null", &nulls);
     match sources.as_slice() {
         [(source, comment)] => text += &format!("from = {{ {source} }}  {comment}"),
         several => text.extend(several.iter().map(|(source, comment)| format!("from.{source}  {comment}"))),
     }
     text
+}
+
+/// A key whose value is some paths, each with its comment.
+fn list_of_paths(key: &str, paths: &[(String, String)]) -> String {
+    match paths {
+        [] => String::new(),
+        [(path, comment)] => format!("{key} = [{path}]  {comment}"),
+        several => {
+            let lines = String::from_iter(several.iter().map(|(path, comment)| format!("  {path},  {comment}")));
+            format!("{key} = [\n{lines}]\n")
+        }
+    }
 }
