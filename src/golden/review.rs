@@ -112,8 +112,9 @@ pub fn refusal(request: &Request, book: &Rulebook, all: &[Reduced], selected: &[
         Some(_) => calls > 0 && compared == 0 && !book.has_expectations() && !request.folder.has_calls(),
     };
     let cause = if checks_nothing {
+        let by_name = if compared == 0 || all.iter().any(|it| has_any_args(&it.runs)) { "" } else { ", by name alone" };
         format!(
-            "the rules would leave next to nothing to compare ({compared} of {calls} calls), so any run would pass. \
+            "the rules would leave next to nothing to compare ({compared} of {calls} calls{by_name}), so any run would pass. \
              For an agent whose runs all differ, use tg-drift"
         )
     } else if let Some(cases) = those(selected, |it| it.has_args(&Args::Gone)) {

@@ -61,7 +61,8 @@ pub struct Applier<'b> {
     book: &'b Rulebook,
     usage: Option<&'b Usage>,
     hashes_credentials: bool,
-    /// The places of the tables that name one case, and of those with a glob of cases.
+    /// The places of the tables for every case, for one case, and for a glob of cases.
+    general: Vec<usize>,
     by_case: HashMap<&'b str, Vec<usize>>,
     with_glob: Vec<usize>,
     /// By the places of the case tables that hold.
@@ -76,17 +77,19 @@ impl<'b> Applier<'b> {
         // This form leaves numbers as they are, whichever form they were put in.
         let rehasher = Rehasher::in_form(Canon::Python);
         let mut by_case: HashMap<&str, Vec<usize>> = HashMap::default();
+        let mut general = Vec::new();
         let mut with_glob = Vec::new();
         for (at, table) in book.tables().iter().enumerate() {
             match &table.case {
                 Some(case) if case.is_name() => by_case.entry(case.text()).or_default().push(at),
                 Some(_) => with_glob.push(at),
-                None => {}
+                None => general.push(at),
             }
         }
         Self {
             book,
             rehasher,
+            general,
             by_case,
             with_glob,
             usage: None,
@@ -110,9 +113,10 @@ impl<'b> Applier<'b> {
         let tables = self.book.tables();
         let mut holds = self.by_case.get(case).cloned().unwrap_or_default();
         holds.extend(self.with_glob.iter().filter(|&&at| tables[at].is_for_case(case)));
-        let scope = self.scopes.entry(holds).or_insert_with(|| Scope {
-            tables: tables.iter().enumerate().filter(|(_, table)| table.is_for_case(case)).collect(),
-            tools: HashMap::default(),
+        let scope = self.scopes.entry(holds).or_insert_with_key(|holds| {
+            let mut places = [self.general.as_slice(), holds].concat();
+            places.sort_unstable();
+            Scope { tables: places.into_iter().map(|at| (at, &tables[at])).collect(), tools: HashMap::default() }
         });
         calls.iter().map(|call| scope.treatment(call.name, self.usage)).collect()
     }

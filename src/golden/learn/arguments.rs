@@ -28,7 +28,7 @@ impl Surveyed<'_> {
     fn volatility(&self) -> Option<&Evidence> {
         // Wordings recur too, and a fingerprint may be of one.
         let may_be_reworded = self.argument.is_prose || self.argument.is_hashed;
-        if self.argument.has_parts || !may_be_reworded && self.fresh_share < FRESH_SHARE {
+        if !may_be_reworded && (self.argument.has_parts || self.fresh_share < FRESH_SHARE) {
             return None;
         }
         let is_reworded = self.argument.is_prose && self.disjoint.varying().len() > 1;
@@ -44,7 +44,10 @@ impl Surveyed<'_> {
 
     /// `from` hides less than `ignore`, so it is tried for any argument whose values are often replaced.
     fn calls_for_a_rule(&self) -> bool {
+        // A list that always keeps some item, such as the verb of a URL, gets rules for single items.
+        let keeps_an_item = self.argument.role == Role::Items && self.disjoint.share() == 0.0;
         self.argument.runs > 1
+            && !keeps_an_item
             && !self.argument.is_switch
             && (self.volatility().is_some() || self.replaced.share() >= VOLATILE_SHARE)
     }

@@ -40,13 +40,20 @@ pub struct Argument<'r> {
     pub parent: usize,
     pub role: Role,
     pub runs: usize,
-    /// Whether each of its values is a text with parts, which are surveyed too.
+    /// Whether some value is a text with parts, which are surveyed too.
     pub has_parts: bool,
     pub is_prose: bool,
     /// Whether it is true or false. Variants cover that, and `force` must not be ignored.
     pub is_switch: bool,
     /// Whether only a fingerprint of it was seen.
     pub is_hashed: bool,
+}
+
+impl Argument<'_> {
+    fn note_text(&mut self, text: &[u8], has_parts: bool) {
+        self.has_parts |= has_parts;
+        self.is_prose |= !has_parts && text.contains(&b' ');
+    }
 }
 
 /// The arguments of one run, as hashes.
@@ -87,7 +94,6 @@ impl<'r> Survey<'r> {
                     let place = Place { tool: call.name, ..Place::default() };
                     let argument = self.leaf(place, xxh3_64(fingerprint.to_string().as_bytes()), &mut values);
                     argument.is_hashed = true;
-                    argument.has_parts = false;
                 }
             }
         }
@@ -104,7 +110,9 @@ impl<'r> Survey<'r> {
         match value {
             Value::Object(_) => self.walk_members(place, value, arena, values),
             Value::Array(items) => self.walk_items(place, items, arena, values),
-            Value::LongArray(_) => self.leaf(place, hash_whole(value), values).has_parts = false,
+            Value::LongArray(_) => {
+                self.leaf(place, hash_whole(value), values);
+            }
             Value::Null if place.role == Role::Member => {
                 self.leaf(Place { role: Role::Null, ..place }, 0, values);
             }
@@ -113,9 +121,8 @@ impl<'r> Survey<'r> {
                 let parts = parts_of(value, arena).filter(|_| self.path.len() < LONGEST_PATH_INTO_TEXT);
                 let text = value.spelling().unwrap_or(if value.is_truthy() { b"true" } else { b"false" });
                 let argument = self.leaf(place, xxh3_64_with_seed(text, place.seed), values);
-                argument.is_prose |= text.contains(&b' ');
+                argument.note_text(text, parts.is_some());
                 argument.is_switch |= matches!(value, Value::True | Value::False);
-                argument.has_parts &= parts.is_some();
                 if let Some(parts) = parts {
                     self.walk(place, parts, arena, values);
                 }
@@ -135,7 +142,7 @@ impl<'r> Survey<'r> {
             if is_field(key) {
                 push_member(&mut self.path, key);
                 if is_credential(key) && !child.members().is_empty() {
-                    self.leaf(beneath, hash_whole(child), values).has_parts = false;
+                    self.leaf(beneath, hash_whole(child), values);
                 } else {
                     self.walk(beneath, child, arena, values);
                 }
@@ -158,8 +165,7 @@ impl<'r> Survey<'r> {
                 push_index(&mut self.path, &index.to_string());
                 let by_index = Place { parent: own, role: Role::Item, ..place };
                 let argument = self.leaf(by_index, xxh3_64_with_seed(text, place.seed), values);
-                argument.is_prose |= text.contains(&b' ');
-                argument.has_parts &= has_parts;
+                argument.note_text(text, has_parts);
                 self.path.truncate(own);
             }
         }
@@ -176,7 +182,7 @@ impl<'r> Survey<'r> {
             parent,
             role,
             runs: 0,
-            has_parts: true,
+            has_parts: false,
             is_prose: false,
             is_switch: false,
             is_hashed: false,

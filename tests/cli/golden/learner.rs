@@ -35,6 +35,13 @@ fn the_steady_parts_of_a_text_are_compared() {
         let url = |n: usize, verb: &str| json!([{"args": {"url": format!("{origin}/t/T{n}/{verb}?at={n}")}}]);
         holds(1, |_, trial| url(trial, "close"), &[url(9, "delete")]);
     }
+    let mixed = |case: usize, n: usize, verb: &str| json!([{"args": {"url": if case == 0 { format!("https://x.example/{n}/{verb}") } else { "home".into() }}}]);
+    holds(2, |case, trial| mixed(case, trial, "close"), &[mixed(0, 9, "delete")]);
+    let offered = |n: usize, verb: &str| {
+        let open = json!({"name": "open", "result": {"id": format!("T-{n}"), "actions": ["close", "delete"]}});
+        json!([open, {"args": {"url": format!("https://x.example/T-{n}/{verb}")}}])
+    };
+    holds(1, |_, trial| offered(trial, "close"), &[offered(9, "delete")]);
     let post = |n: usize, amount: usize| json!([{"args": {"body": json!({"amount": amount, "ts": n}).to_string()}}]);
     holds(1, |_, trial| post(trial, 5), &[post(9, 999)]);
 }
