@@ -98,9 +98,11 @@ fn short_of_spanless_calls(base: &Side, candidate: &Side) -> Option<Which> {
 
 /// Whether the candidate is certainly what the mode asks for.
 pub fn is_unchanged(base: &Side, candidate: &Side, settings: &Settings) -> bool {
-    !status_differs(base, candidate)
-        && short_of_spanless_calls(base, candidate).is_none()
-        && settings.mode.holds(&Pair::new(base, candidate, settings.args, Unknowns::Differ))
+    let holds = |base: &Side, candidate: &Side| {
+        settings.mode.holds(&Pair::new(base, candidate, settings.args, Unknowns::Differ))
+    };
+    let holds_untangled = || Some(holds(&base.untangled(settings)?, &candidate.untangled(settings)?));
+    !status_differs(base, candidate) && (holds(base, candidate) || holds_untangled() == Some(true))
 }
 
 /// Compares two runs that have passed the structure check.
@@ -108,6 +110,22 @@ pub fn decide(base: &Side, candidate: &Side, settings: &Settings) -> Decision {
     if is_unchanged(base, candidate, settings) {
         return Decision::Same;
     }
+    let decision = decide_unequal(base, candidate, settings);
+    let is_sequence = base.outline.sequence().or(candidate.outline.sequence()).is_some();
+    if decision != Decision::CallsDiffer || is_sequence {
+        return decision;
+    }
+    // The interleaving of sub-agents must not make a change of what is only a loss.
+    match (base.untangled(settings), candidate.untangled(settings)) {
+        (None, None) => decision,
+        (new_base, new_candidate) => {
+            decide_unequal(new_base.as_ref().unwrap_or(base), new_candidate.as_ref().unwrap_or(candidate), settings)
+        }
+    }
+}
+
+/// Decides on two runs that are not certainly the same.
+fn decide_unequal(base: &Side, candidate: &Side, settings: &Settings) -> Decision {
     let pair = Pair::new(base, candidate, settings.args, Unknowns::Match);
     let short_side = short_of_spanless_calls(base, candidate);
     let may_hold = base.has_unknown || candidate.has_unknown || short_side.is_some() || status_differs(base, candidate);

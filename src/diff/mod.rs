@@ -6,6 +6,7 @@
 mod align;
 mod checks;
 mod compare;
+mod fan_out;
 mod judge;
 mod lines;
 mod matching;

@@ -1,5 +1,6 @@
 //! One run as the comparison sees it: a key for each call, and which calls may swap places.
 
+use super::fan_out::untangle;
 use super::{ArgsMatch, Outline, Settings};
 use crate::json::{self, write_value};
 use crate::rules::{Args, Entry, Group, retain_entries};
@@ -186,6 +187,13 @@ impl<'r> Side<'r> {
             reach,
             outline,
         }
+    }
+
+    /// The same side with its parallel sub-agents in a standard order, if it has any.
+    pub fn untangled(&self, settings: &Settings) -> Option<Self> {
+        const DELEGATOR_AND_TWO_MORE: usize = 3;
+        let calls = (self.agents.len() >= DELEGATOR_AND_TWO_MORE).then(|| untangle(&self.outline.calls))??;
+        Some(Self::new(self.outline.with_calls(calls), settings, false))
     }
 
     /// Whether agents can be compared. If no name is the same, they were renamed, or another framework names them.

@@ -54,6 +54,28 @@ fn only_calls_of_one_turn_may_swap() {
     assert_eq!(judged(&together("a", "b"), &run(&["a", "c", "b"], true)), json!(["changed", null, "reordered"]));
 }
 
+/// Calls of `main` at the times given, and then one call after another, each by the agent of its first letter.
+fn delegating(delegations: &[(u64, u64)], inner: &[&str]) -> Vec<Value> {
+    let delegation = |(&(start, end), at): (&(u64, u64), u64)| {
+        with(call(at, &format!("ask_{at}")), json!({"agent": "main", "start_ns": start, "end_ns": end}))
+    };
+    let inner = inner.iter().zip(10..).map(|(name, at)| with(call(at, name), json!({"agent": name[..1]})));
+    delegations.iter().zip(1..).map(delegation).chain(inner).chain([root()]).collect()
+}
+
+#[test]
+fn parallel_sub_agents_may_interleave_but_each_keeps_its_order() {
+    let side_by_side = |inner: &[&str]| delegating(&[(1, 900), (2, 900)], inner);
+    let base = side_by_side(&["a1", "b1", "a2", "b2"]);
+    assert_eq!(judged(&base, &side_by_side(&["b1", "b2", "a1", "a2"]))[0], "unchanged");
+    assert_eq!(judged(&base, &side_by_side(&["b1", "a2", "a1", "b2"]))[0], "changed");
+    assert_eq!(judged(&base, &side_by_side(&["b1", "b2", "a1"]))[0], "unverified");
+    let in_one_call = |inner: &[&str]| delegating(&[(1, 900)], inner);
+    assert_eq!(judged(&in_one_call(&["a1", "b1"]), &in_one_call(&["b1", "a1"]))[0], "changed");
+    let one_after_another = |inner: &[&str]| delegating(&[(1, 106), (107, 900)], inner);
+    assert_eq!(judged(&one_after_another(&["a1", "b1"]), &one_after_another(&["b1", "a1"]))[0], "changed");
+}
+
 #[test]
 fn a_failed_run_differs_although_calls_may_be_lost() {
     let crashed = [call(1, "a"), with(root(), json!({"status": "error"}))];
