@@ -37,7 +37,7 @@ def sides(bench: Bench, cases: int, trials: int, tools: int) -> str:
 def drift(bench: Bench) -> None:
     seconds = bench.time(f"tg-drift {sides(bench, 50, 4, 12)}", status=1)[0]
     report("`tg-drift`, 50 cases of 4 trials", f"{seconds * 1000:.0f} ms")
-    for cases, tools in [(LARGE // 4, 12), (LARGE, 12), (1, 12), (LARGE // 4, 5000)]:
+    for cases, tools in [(LARGE // 4, 12), (1, 12)]:
         command = f"tg-drift -q {sides(bench, cases, LARGE // cases, tools)} || [ $? = 1 ]"
         seconds, megabytes = bench.time(command)[0], bench.peak_megabytes(command)
         path = f"`tg-drift`, {LARGE:,} runs a side; cases: {cases:,}, tools: {tools:,}"

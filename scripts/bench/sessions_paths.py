@@ -65,7 +65,7 @@ def calls_in(output: Path) -> str:
 def sessions(bench: Bench) -> None:
     for fixture, program in JQ.items():
         # jq would take minutes on a dump of the full size.
-        dump = bench.write("sessions.jsonl", many_sessions(fixture, bench.megabytes * 1_000_000 // 4))
+        dump = bench.write("sessions.jsonl", many_sessions(fixture, bench.megabytes * 1_000_000 // 10))
         commands = [f"tg-reduce {dump}", f"jq -c -f {bench.write('sessions.jq', [program.encode()])} {dump}"]
         outputs = []
         for command in commands:
