@@ -90,7 +90,10 @@ impl Tool for Golden {
             (hasher, _) = folder.hash_under(policy.under(carried.clone()))?;
         }
         let refuse = |Refusal(cause)| {
-            console.warn(&format!("nothing was written: {cause}"));
+            // A cause may end with lines of a rules file.
+            for line in format!("nothing was written: {cause}").lines().filter(|line| !line.is_empty()) {
+                console.warn(line);
+            }
             Ok(Outcome::Hold.exit_status())
         };
         if let Some(shortfall) = Shortfall::of(&all, all.real().count(), self.judging.min_runs, &waivers) {

@@ -115,7 +115,7 @@ fn flags_that_the_rules_file_lacks_are_refused() {
     let night = |n: usize| one(json!([{"args": {"n": n, "to": 1}}, "log"]));
     let shell = Shell::new();
     shell.feed("tg-golden g && touch g/rules.toml && cp -r g before", night(1)).exits(0);
-    shell.feed("tg-golden g --ignore t:.n", night(2)).exits(2).says("ignore = [\".n\"]");
+    shell.feed("tg-golden g --ignore t:.n", night(2)).exits(2).says("[tool.t]\ntg-golden: ignore = [\".n\"]");
     shell.feed("tg-golden g --ignore-tool log", night(2)).exits(2).says("optional = true");
     shell.run("diff -r before g").exits(0);
     shell.save("g/rules.toml", "[tool.t]\nignore = [\".n\"]").feed("tg-golden g --ignore t:.n", night(2)).exits(0);
