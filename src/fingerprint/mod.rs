@@ -6,7 +6,7 @@ mod rules;
 mod span_name;
 
 pub use hashed::Hashed;
-pub use rules::{Hasher, Rules, without};
+pub use rules::{Hasher, Rules, shifts_items, without};
 pub use span_name::bare_span_name;
 
 use crate::error::Result;

@@ -96,6 +96,11 @@ fn parse_ignore(rule: &str) -> Result<(Option<String>, Vec<Step>)> {
     Ok((tool, steps.ok_or_else(|| Error::at(format!("--ignore {rule}"), advice))?))
 }
 
+/// Whether dropping `path` moves later items of a list up. No rule of a rules file does that, so none can stand in.
+pub fn shifts_items(path: &[Step]) -> bool {
+    matches!(path.last(), Some(Step::Index(_)))
+}
+
 /// `value` without what `path` leads to. A path that leads nowhere changes nothing, and `.` leaves `{}`.
 pub fn without<'a>(value: Value<'a>, path: &[Step], arena: &'a Bump) -> Value<'a> {
     let Some((step, rest)) = path.split_first() else {

@@ -6,7 +6,7 @@ use super::files::Listing;
 use super::snapshot::{Snapshot, StoredCall, Variant};
 use crate::diff::Outline;
 use crate::error::{Error, Result};
-use crate::fingerprint::{Hasher, Policy, Rules};
+use crate::fingerprint::{Hasher, Policy, Rules, shifts_items};
 use crate::json;
 use crate::rules::{Rehasher, Rulebook};
 use crate::run::Runs;
@@ -148,8 +148,9 @@ fn hash_further(call: &mut StoredCall, hasher: &Arc<Hasher>) -> Result<(), Strin
 pub fn check_hashing(runs: &Runs, folder: &Hasher, book: &Rulebook) -> Result<()> {
     for own in &runs.hashers {
         let is_alike = (own.rules.canon, &own.rules.normalize) == (folder.rules.canon, &folder.rules.normalize);
-        let is_a_rule =
-            |(tool, steps)| folder.ignored().any(|other| other == (tool, steps)) || book.ignores(tool, steps);
+        let is_a_rule = |(tool, steps)| {
+            folder.ignored().any(|other| other == (tool, steps)) || !shifts_items(steps) && book.ignores(tool, steps)
+        };
         if !is_alike || !own.ignored().all(is_a_rule) {
             return Err(Error::new(format!(
                 "the runs were hashed under {}, which the golden folder's rules do not have; give the dump, or the same flags",

@@ -7,7 +7,7 @@ use super::review::Refusal;
 use crate::diff::Outline;
 use crate::error::{Error, Result};
 use crate::evidence::Assessment;
-use crate::fingerprint::Hasher;
+use crate::fingerprint::{Hasher, shifts_items};
 use crate::rules::{ArgPath, Pattern, Rulebook, Table};
 use crate::run::title;
 use std::collections::BTreeMap;
@@ -100,7 +100,7 @@ impl<'r> Request<'r> {
             }
         }
         for (flag, (tool, steps)) in self.hasher.rules.ignore.iter().zip(self.hasher.ignored()) {
-            if !self.book.ignores(tool, steps) {
+            if !shifts_items(steps) && !self.book.ignores(tool, steps) {
                 let text = flag[tool.map_or(0, |tool| tool.len() + 1)..].to_owned();
                 let tool = tool.map_or_else(Pattern::every, Pattern::of_tool_name);
                 lessons.push(Lesson::new(

@@ -4,7 +4,7 @@
 use super::arrange::arrange_like;
 use super::snapshot::{self, Snapshot, Variant};
 use crate::diff::{Accepted, Outline};
-use crate::fingerprint::{Hasher, Rules};
+use crate::fingerprint::{Hasher, Rules, shifts_items};
 use crate::json;
 use crate::rules::{Applier, Entry, Lookup, hash_credentials};
 use bumpalo::Bump;
@@ -115,7 +115,8 @@ impl Updater<'_> {
         let has_bare_fingerprint = run.calls.iter().any(|call| call.args.is_bare_fingerprint());
         let mut rules = self.hasher.rules.clone();
         if !has_bare_fingerprint && rules.normalize.is_none() {
-            rules.ignore.clear();
+            let flags = self.hasher.rules.ignore.iter().zip(self.hasher.ignored());
+            rules.ignore = flags.filter(|(_, (_, steps))| shifts_items(steps)).map(|(flag, _)| flag.clone()).collect();
         }
         rules
     }

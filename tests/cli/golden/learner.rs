@@ -134,3 +134,14 @@ fn an_update_drops_the_hash_of_an_ignored_credential() {
     assert_eq!(shell.feed("tg-golden g", night(1)).only()["outcome"], "unchanged");
     shell.feed("tg-diff g", night(2)).exits(1);
 }
+
+#[test]
+fn a_flag_that_drops_a_list_item_stays_with_the_snapshots() {
+    let git = |n: usize, last: &str| runs(1, n..n + 1, |_, _| json!([{"args": {"argv": ["git", n, last, "-q"]}}]));
+    let shell = Shell::new();
+    shell.feed("tg-golden g --ignore '.argv[1]'", git(0, "commit")).exits(0);
+    shell.feed("tg-diff g", git(1, "commit")).exits(0);
+    shell.feed("tg-diff g", git(1, "push")).exits(1);
+    shell.feed("tg-golden g --add --ignore '.argv[1]'", git(2, "commit")).exits(0);
+    shell.feed("tg-diff g", git(3, "commit")).exits(0);
+}
