@@ -5,6 +5,7 @@ use crate::filter::{Definitions, Input, Run};
 use crate::json::Value;
 use crate::row::RequestKind;
 use bumpalo::Bump;
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 /// A name, or the start of one followed by `*`, and what a request for it is.
@@ -64,6 +65,13 @@ pub(super) fn kind_by_call_id(id: &[u8]) -> Option<RequestKind> {
 pub fn handoff_target(name: &[u8]) -> Option<&[u8]> {
     let mut handoffs = PSEUDO_TOOLS.iter().filter(|(_, kind)| *kind == RequestKind::Handoff);
     handoffs.find_map(|(pattern, _)| name.strip_prefix(pattern.strip_suffix(b"*")?))
+}
+
+/// The name that the model used for a call. OpenInference names a hand-off's span after the agent instead.
+pub fn requested_name(name: &str) -> Cow<'_, str> {
+    let Some(agent) = name.strip_prefix("handoff to ") else { return name.into() };
+    let agent = agent.replace(|letter: char| !letter.is_alphanumeric(), "_").to_ascii_lowercase();
+    format!("transfer_to_{agent}").into()
 }
 
 #[cfg(test)]

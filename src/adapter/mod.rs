@@ -18,7 +18,7 @@ pub use builtins::{builtin, builtins};
 pub use container::describe_unknown;
 pub use definition::Definition;
 pub use exchange::{Asked, PromptReader};
-pub use kinds::{handoff_target, kind_by_name};
+pub use kinds::{handoff_target, kind_by_name, requested_name};
 pub use reading::Reading;
 
 use crate::error::{Error, Result};

@@ -2,6 +2,7 @@
 
 use super::fan_out::untangle;
 use super::{ArgsMatch, Outline, Settings};
+use crate::adapter::requested_name;
 use crate::json::{self, write_value};
 use crate::rules::{Args, Entry, Group, retain_entries};
 use crate::run::{Call, Fingerprint, Tally};
@@ -128,7 +129,8 @@ fn key_of(call: &Entry, recorded: Option<&Call>, settings: &Settings) -> Key {
     let is_result_due =
         result.is_some() || is_unhashed || !(call.has_failed || call.is_paused || call.args == Args::ByName);
     Key {
-        name: xxh3_64(call.name.as_bytes()),
+        // A call whose span was lost goes by the name in its request.
+        name: xxh3_64(requested_name(call.name).as_bytes()),
         args: match call.args {
             _ if settings.args == ArgsMatch::Ignore => Part::NotCompared,
             Args::ByName => Part::ByName,

@@ -39,6 +39,24 @@ fn no_prompt_vouches_for_the_tool_that_gives_the_answer() {
 }
 
 #[test]
+fn a_hand_off_that_lost_its_span_is_no_change() {
+    let request = || asks(1, &["transfer_to_billing_agent"]);
+    let whole = [request(), call(2, "handoff to Billing Agent"), root()];
+    assert_eq!(judged(&whole, &[request(), root()])[0], "unverified");
+    for other in ["transfer_to_sales", "transfer_back_to_billing_agent"] {
+        assert_eq!(judged(&whole, &[asks(1, &[other]), root()])[0], "changed");
+    }
+}
+
+#[test]
+fn a_hand_off_that_lost_its_request_is_not_credited_to_the_agent_that_took_over() {
+    let by = |agent: &str, row| with(row, json!({"agent": agent}));
+    let lost = [by("billing", closes(9, &["transfer_to_billing"])), root()];
+    let whole = [&[by("triage", asks(1, &["transfer_to_billing"]))], &lost[..]].concat();
+    assert_eq!(judged(&whole, &lost)[0], "unchanged");
+}
+
+#[test]
 fn first_is_what_loss_cannot_explain() {
     let other_args = with(call(9, "c"), json!({"args": {"n": 1}}));
     let base = [call(1, "a"), call(2, "b"), call(9, "c"), root()];

@@ -41,8 +41,10 @@ impl Spanless {
             None => (Origin::Untraced, Status::Unset),
         };
         let model = &run.models[self.model];
+        // The prompt that lists a hand-off is of the agent that took over.
+        let is_of_this_agent = self.is_requested || self.kind != Some(RequestKind::Handoff);
         Some(Call {
-            agent: model.agent,
+            agent: model.agent.filter(|_| is_of_this_agent),
             root: model.root,
             time: Interval::of(self.at_ns, None),
             call_key: self.label.id,
