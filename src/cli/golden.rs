@@ -139,7 +139,7 @@ fn complete_runs<'r>(all: &'r [Assessment<'r>], cases: &[Pattern]) -> Result<Vec
     let is_selected = |it: &&'r Assessment| Request::selects(cases, name(it));
     let (complete, mut incomplete): (Vec<_>, Vec<_>) = all.iter().partition(|it| it.findings.is_empty());
     // A run that lost its name may be part of any case.
-    incomplete.retain(|it| is_selected(it) || it.run.case.is_empty() && !it.run.has_own_id);
+    incomplete.retain(|it| is_selected(it) || it.run.is_unnamed());
     if !incomplete.is_empty() {
         let names = BTreeSet::from_iter(incomplete.iter().map(|it| name(it)));
         let reasons =

@@ -20,19 +20,17 @@ pub fn check_ignored_tools(sides: &[&Runs], settings: &Settings) -> Result<()> {
 
 pub fn check_usable(all: &Runs, settings: &Settings) -> Result<(), String> {
     all.check_one_set_of_rules()?;
-    if all.groups().any(|run| !run.receipts.is_empty()) && (settings.args != ArgsMatch::Exact || settings.with_results)
-    {
+    let has_receipts = all.groups().any(|run| !run.receipts.is_empty());
+    if has_receipts && (settings.args != ArgsMatch::Exact || settings.with_results) {
         return Err("a receipt has only fingerprints of calls, so --match-args and --results need rows".into());
     }
-    if all.groups().any(|run| !run.receipts.is_empty()) && settings.rules.has_files() {
+    if has_receipts && settings.rules.has_files() {
         return Err("a receipt has only fingerprints of calls, so a rules file needs rows".into());
     }
-    if all.groups().any(|run| !run.receipts.is_empty() && !run.calls.is_empty()) {
+    if has_receipts && all.groups().any(|run| !run.receipts.is_empty() && !run.calls.is_empty()) {
         return Err("a run has both rows and a receipt; give one or the other".into());
     }
-    if settings.args.needs_bodies()
-        && all.groups().flat_map(|run| &run.calls).any(|call| call.fingerprint.is_some() && call.args().is_none())
-    {
+    if settings.args.needs_bodies() && all.groups().flat_map(|run| &run.calls).any(|call| call.is_bare_fingerprint()) {
         return Err(
             "--match-args subset and superset need the arguments, which are gone; use tg-fp --keep-bodies".into()
         );
@@ -42,10 +40,9 @@ pub fn check_usable(all: &Runs, settings: &Settings) -> Result<(), String> {
 
 /// A snapshot has no results, may have no arguments, and has names where a receipt has none.
 pub fn check_snapshots(outlines: &[Outline], candidates: &Runs, settings: &Settings) -> Result<(), &'static str> {
-    let mut calls = outlines.iter().flat_map(|outline| &outline.calls);
     if settings.with_results {
         Err("a golden folder holds no results, so --results needs a baseline of rows or a dump")
-    } else if settings.args.needs_bodies() && calls.any(|call| call.args.is_bare_fingerprint()) {
+    } else if settings.args.needs_bodies() && outlines.iter().any(Outline::has_bare_fingerprint) {
         Err("--match-args subset and superset need the arguments, and the golden folder holds fingerprints")
     } else if candidates.groups().any(|run| !run.receipts.is_empty()) {
         Err("a receipt has only fingerprints of calls, so a golden folder needs rows or a dump")

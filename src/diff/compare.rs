@@ -153,8 +153,8 @@ fn decide_unequal(base: &Side, candidate: &Side, settings: &Settings) -> Decisio
 /// What keeps two runs from being the same, if nothing that is known differs.
 fn unknown(pair: &Pair) -> Decision {
     let sides = [pair.base, pair.candidate];
-    let count = |side: &Side, test: fn(&Key) -> bool| side.keys.iter().filter(|key| test(key)).count();
-    let pauses = |side| count(side, |key| key.ending == Ending::Paused);
+    let any = |test: fn(&Key) -> bool| sides.iter().flat_map(|side| &side.keys).any(test);
+    let pauses = |side: &Side| side.keys.iter().filter(|key| key.ending == Ending::Paused).count();
     if sides.iter().flat_map(|side| &side.outline.calls).any(|call| call.args == Args::Gone) {
         Decision::Unknown(Doubt::ArgsGone)
     } else if pauses(pair.base) != pauses(pair.candidate) {
@@ -163,9 +163,7 @@ fn unknown(pair: &Pair) -> Decision {
         } else {
             Which::Candidate
         })
-    } else if sides.iter().any(|side| count(side, |key| key.args == Part::Unknown) > 0) {
-        Decision::Unknown(Doubt::UnknownArgs)
-    } else if sides.iter().any(|side| count(side, |key| key.result == Part::Unknown) > 0) {
+    } else if any(|key| key.result == Part::Unknown) && !any(|key| key.args == Part::Unknown) {
         Decision::Unknown(Doubt::UnknownResults)
     } else {
         Decision::Unknown(Doubt::UnknownArgs)

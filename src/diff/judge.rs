@@ -213,7 +213,7 @@ impl Judge<'_> {
             Decision::MayHaveLost(which) => verdict.may_have_lost(which),
             Decision::Same | Decision::CallsDiffer | Decision::StatusDiffers => verdict,
         };
-        verdict.base_failed_oracle = sides[at].outline.run.is_some_and(|run| run.passed() == Some(false));
+        verdict.base_failed_oracle = sides[at].outline.failed_own_oracle();
         if let Some(explanation) = explanation {
             Lines { base: &sides[at], candidate, settings }.add_to(&mut verdict, decision, &explanation);
         }

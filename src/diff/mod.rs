@@ -78,7 +78,7 @@ impl<'m> Outlines<'m> {
 
     /// Whether a run has lost whatever named it.
     fn is_orphan(&self, at: usize) -> bool {
-        matches!(self, Self::Runs(runs) if runs[at].run.case.is_empty() && !runs[at].run.has_own_id)
+        matches!(self, Self::Runs(runs) if runs[at].run.is_unnamed())
     }
 
     fn checked(&self, at: usize) -> Checked<'m> {

@@ -63,7 +63,17 @@ impl<'r> Outline<'r> {
 
     /// Whether the run failed, or failed the test of its own source.
     pub fn went_wrong(&self) -> bool {
-        self.has_failed || self.run.is_some_and(|run| run.passed() == Some(false))
+        self.has_failed || self.failed_own_oracle()
+    }
+
+    /// Whether its own source says that it did not pass.
+    pub fn failed_own_oracle(&self) -> bool {
+        self.run.is_some_and(|run| run.passed() == Some(false))
+    }
+
+    /// Whether a fingerprint is all that is left of some call's arguments.
+    pub fn has_bare_fingerprint(&self) -> bool {
+        self.calls.iter().any(|call| call.args.is_bare_fingerprint())
     }
 
     /// The record of one of its calls, unless it is a snapshot.

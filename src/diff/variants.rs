@@ -61,7 +61,7 @@ pub struct Variants<'r> {
 
 impl<'r> Variants<'r> {
     /// Indexes `sides`, and leaves out those that say nothing new.
-    pub fn new(mut sides: Vec<Side<'r>>) -> Self {
+    pub fn new(sides: Vec<Side<'r>>) -> Self {
         if sides.len() == 1 {
             return Self { sides, ..Self::default() };
         }
@@ -70,7 +70,7 @@ impl<'r> Variants<'r> {
             seen.insert((&side.keys, &side.reach, side.outline.has_failed, side.tally, side.outline.completeness))
         }));
         let mut variants = Self::default();
-        for (side, _) in sides.drain(..).zip(is_new).filter(|(_, is_new)| *is_new) {
+        for (side, _) in sides.into_iter().zip(is_new).filter(|(_, is_new)| *is_new) {
             variants.push(side);
         }
         variants

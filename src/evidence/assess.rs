@@ -52,12 +52,11 @@ fn assess_run(run: &Run, index: &InputIndex, waivers: &Waivers, assumes_complete
     let sifted = waivers.sift(examination.findings, run);
     let proof = examination.proof;
     let mut testimony = examination.testimony;
-    let may_go_on = run.conversation().is_some() && !run.has_own_id;
     // What was waived is still a sign of loss, unless it only concerns which rows belong together.
     let shows_loss = !sifted.findings.is_empty() || sifted.allowed.iter().any(|reason| *reason != Reason::DuplicateRun);
     let extent = match proof {
         _ if assumes_complete || run.is_written() => Extent::Run,
-        Proof::Producer(WholeBy::Seal) if may_go_on => Extent::Traces,
+        Proof::Producer(WholeBy::Seal) if run.is_bounded_by_conversation() => Extent::Traces,
         _ if proof.is_whole() => Extent::Run,
         _ if shows_loss => Extent::Unknown,
         _ if testimony.lacks_requests => Extent::CallsOfTurns,

@@ -107,7 +107,7 @@ impl Folder {
         let mut calls = runs.real().flat_map(|run| &run.calls);
         self.calls().any(|call| call.holds_hashes)
             && !self.calls().any(|call| call.args.is_bare_fingerprint())
-            && !calls.any(|call| call.fingerprint.is_some() && call.args().is_none())
+            && !calls.any(|call| call.is_bare_fingerprint())
     }
 
     /// Every variant, as it is compared.

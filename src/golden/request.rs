@@ -44,7 +44,7 @@ pub struct Subject<'r> {
 }
 
 impl<'r> Subject<'r> {
-    /// A run that failed among others that did not is an accident. CaseUpdate, it would let an outage pass,
+    /// A run that failed among others that did not is an accident. Stored, it would let an outage pass,
     /// and what it left undone would be learned as noise.
     fn new(case: &'r str, run_id: &'r str, mut runs: Vec<Outline<'r>>) -> Self {
         let omits_failed = runs.iter().any(Outline::went_wrong) && !runs.iter().all(Outline::went_wrong);
@@ -73,7 +73,7 @@ impl<'r> Request<'r> {
         for assessed in &self.runs {
             let run = assessed.run;
             let mut outline = Outline::of(assessed);
-            if run.case.is_empty() && !run.has_own_id {
+            if run.is_unnamed() {
                 if !self.cases.is_empty() {
                     continue;
                 }

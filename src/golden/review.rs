@@ -32,8 +32,12 @@ fn count_calls(runs: &[Outline]) -> usize {
     runs.iter().map(|run| run.calls.len()).sum()
 }
 
+fn has_args(call: &Entry) -> bool {
+    call.args.body() != Some(b"{}")
+}
+
 fn has_any_args(runs: &[Outline]) -> bool {
-    runs.iter().flat_map(|run| &run.calls).any(|call| call.args.body() != Some(b"{}"))
+    runs.iter().flat_map(|run| &run.calls).any(has_args)
 }
 
 /// Whether all that is left is one and the same call in every run, such as a final `submit`.
@@ -44,7 +48,6 @@ fn is_one_constant_call(all: &[Reduced]) -> bool {
 }
 
 fn is_telling(all: &[Entry], kept: &[Entry]) -> bool {
-    let has_args = |call: &Entry| call.args.body() != Some(b"{}");
     let is_untouched = !all.is_empty() && kept.len() == all.len() && !all.iter().any(has_args);
     // Calls that lost all their arguments to rules, such as a search and an answer, could have been about anything.
     let is_whole =

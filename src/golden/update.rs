@@ -80,8 +80,7 @@ impl Updater<'_> {
             match accepted.find_or_push(compared) {
                 Some(at) if at < old.len() => {
                     stays[at] = true;
-                    let has_all_args = !run.calls.iter().any(|call| call.args.is_bare_fingerprint());
-                    if is_exposed[at] && has_all_args {
+                    if is_exposed[at] && !run.has_bare_fingerprint() {
                         rewritten[at].get_or_insert_with(|| self.text_of(run, &first_old));
                     }
                 }
@@ -112,9 +111,8 @@ impl Updater<'_> {
 
     /// `ignore` belongs in the rules file, where it can be seen and undone, unless hashes depend on it.
     fn hashing_of(&self, run: &Outline) -> Rules {
-        let has_bare_fingerprint = run.calls.iter().any(|call| call.args.is_bare_fingerprint());
         let mut rules = self.hasher.rules.clone();
-        if !has_bare_fingerprint && rules.normalize.is_none() {
+        if !run.has_bare_fingerprint() && rules.normalize.is_none() {
             let flags = self.hasher.rules.ignore.iter().zip(self.hasher.ignored());
             rules.ignore = flags.filter(|(_, (_, steps))| shifts_items(steps)).map(|(flag, _)| flag.clone()).collect();
         }

@@ -123,6 +123,16 @@ impl Run {
         with_rows.peek().is_some() && with_rows.all(|call| call.origin == Origin::Written)
     }
 
+    /// Whether nothing but its trace names it, as when the root with its case and id was lost.
+    pub fn is_unnamed(&self) -> bool {
+        self.case.is_empty() && !self.has_own_id
+    }
+
+    /// Whether only a conversation id holds its traces together, so that other turns may be missing.
+    pub fn is_bounded_by_conversation(&self) -> bool {
+        self.conversation().is_some() && !self.has_own_id
+    }
+
     /// Whether the structure check has anything to go by.
     pub fn has_structure(&self) -> bool {
         !self.roots.is_empty() || !self.gaps.is_empty()
@@ -153,7 +163,7 @@ impl Run {
     pub fn starts_midway(&self) -> bool {
         let first_trace = self.roots.first().map(|root| root.key.trace);
         let mut closings = self.models.iter().filter(|model| model.is_closing && Some(model.root.trace) == first_trace);
-        self.conversation().is_some() && !self.has_own_id && !closings.any(|model| model.opening.is_some())
+        self.is_bounded_by_conversation() && !closings.any(|model| model.opening.is_some())
     }
 
     /// The input and the output tokens of its model requests, where any request has them.

@@ -245,6 +245,11 @@ impl Call {
         self.detail.as_ref()?.args.as_deref()
     }
 
+    /// Whether only the fingerprint of its arguments is left.
+    pub fn is_bare_fingerprint(&self) -> bool {
+        self.fingerprint.is_some() && self.args().is_none()
+    }
+
     /// The result as JSON, if there was one and it was kept.
     pub fn result_body(&self) -> Option<&[u8]> {
         self.rare()?.result_body.as_deref()
