@@ -1,7 +1,8 @@
 //! An ordered, bounded map on rayon.
 //!
 //! Every worker takes its own turn at the source and at the sink, so no thread is set aside
-//! for I/O, and a chunk is parsed by the core whose cache it was just read into.
+//! for I/O, and a chunk is parsed by the core whose cache it was just read into. The sink has
+//! state, which is slow to move between cores, so it stays with one worker while that one is at hand.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -14,8 +15,18 @@ struct Turns<R> {
     finished: BTreeMap<u64, R>,
     issued: u64,
     consumed: u64,
-    is_draining: bool,
+    /// The worker that consumed last, and what it is doing.
+    consumer: (usize, Activity),
     is_stopped: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Activity {
+    /// It may block for any time.
+    Fetching,
+    /// It will soon look for results.
+    Working,
+    Consuming,
 }
 
 /// Locks a mutex. A panic elsewhere ends the process anyway, so poison is ignored.
@@ -34,8 +45,8 @@ pub fn map_in_order<S: Default, J, R: Send>(
 ) {
     let backlog = BACKLOG_PER_WORKER * rayon::current_num_threads() as u64;
     let (next, consume, progress) = (Mutex::new(next), Mutex::new(consume), Condvar::new());
-    let turns =
-        Mutex::new(Turns { finished: BTreeMap::new(), issued: 0, consumed: 0, is_draining: false, is_stopped: false });
+    let consumer = (0, Activity::Fetching);
+    let turns = Mutex::new(Turns { finished: BTreeMap::new(), issued: 0, consumed: 0, consumer, is_stopped: false });
     let take_job = |state: &mut S| {
         let mut next = lock(&next);
         let is_full = |turns: &mut Turns<R>| !turns.is_stopped && turns.issued - turns.consumed > backlog;
@@ -48,11 +59,13 @@ pub fn map_in_order<S: Default, J, R: Send>(
         drop(turns);
         Some((number, next(state)?))
     };
-    let deliver = |number: u64, result: R| {
+    let deliver = |worker: usize, number: u64, result: R| {
         let mut guard = lock(&turns);
         guard.finished.insert(number, result);
-        if std::mem::replace(&mut guard.is_draining, true) {
-            return;
+        match guard.consumer {
+            (_, Activity::Consuming) => return,
+            (other, Activity::Working) if other != worker && guard.finished.len() as u64 <= backlog / 2 => return,
+            _ => guard.consumer = (worker, Activity::Consuming),
         }
         while let due = guard.consumed
             && !guard.is_stopped
@@ -65,15 +78,21 @@ pub fn map_in_order<S: Default, J, R: Send>(
             guard.is_stopped = flow.is_break();
             progress.notify_all();
         }
-        guard.is_draining = false;
+        guard.consumer = (worker, Activity::Fetching);
     };
-    let worker = || {
+    let run = |worker: usize| {
         let mut state = S::default();
         while let Some((number, job)) = take_job(&mut state) {
-            deliver(number, work(&mut state, job));
+            if let (consumer, activity) = &mut lock(&turns).consumer
+                && *consumer == worker
+            {
+                *activity = Activity::Working;
+            }
+            deliver(worker, number, work(&mut state, job));
         }
     };
-    rayon::scope(|scope| (0..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| worker())));
+    let run = &run;
+    rayon::scope(|scope| (0..rayon::current_num_threads()).for_each(|worker| scope.spawn(move |_| run(worker))));
 }
 
 /// The stack of a thread that parses: room for deeply nested values and for recursive filters.

@@ -6,9 +6,8 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-/// A span with more children than this is likely to have dozens, so their memory grows in one step.
-const FEW: usize = 4;
-const USUAL_FACT_BYTES: usize = 512;
+/// A span with a few children is likely to have dozens, so below this size their memory grows eightfold.
+const FAST_GROWTH_BYTES: usize = 4 << 10;
 
 /// The children of one span, packed, in input order.
 #[derive(Default)]
@@ -39,13 +38,17 @@ impl Store {
     /// Adds a packed fact.
     #[inline]
     pub fn push(&mut self, siblings: &mut Siblings, fact: &[u8]) {
-        self.in_memory -= siblings.memory.capacity();
-        siblings.count += 1;
-        if siblings.count == FEW + 1 {
-            siblings.memory.reserve(siblings.memory.len().min(USUAL_FACT_BYTES * FEW) * 7);
+        let memory = &mut siblings.memory;
+        if memory.capacity() - memory.len() < fact.len() {
+            self.in_memory -= memory.capacity();
+            let growth = if memory.len() < FAST_GROWTH_BYTES { 8 } else { 2 };
+            let mut larger = Vec::with_capacity((memory.len() * growth).max(memory.len() + fact.len()));
+            larger.extend_from_slice(memory);
+            *memory = larger;
+            self.in_memory += memory.capacity();
         }
-        siblings.memory.extend_from_slice(fact);
-        self.in_memory += siblings.memory.capacity();
+        memory.extend_from_slice(fact);
+        siblings.count += 1;
     }
 
     pub fn is_over_budget(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{Definition, Filtered, Reading, repr};
 use crate::filter::{Embedded, Fault, decode_body};
-use crate::json::{self, Value};
+use crate::json::{self, Canon, Value};
 use crate::row::ArgsState;
 use bumpalo::Bump;
 
@@ -10,9 +10,13 @@ use bumpalo::Bump;
 pub type Arguments = Result<(), ArgsState>;
 
 impl<'a> Reading<'_, 'a> {
-    /// Appends the arguments to `out` as JSON and returns them, if they are known.
-    pub fn write_args(&self, out: &mut Vec<u8>) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
-        self.write_decoded_args(out, self.label(Definition::ArgsState)?, || self.value(Definition::Args))
+    /// Appends the arguments to `out` as JSON and returns them, if they are known. With `canon`, they get that form.
+    pub fn write_args(
+        &self,
+        out: &mut Vec<u8>,
+        canon: Option<Canon>,
+    ) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
+        self.write_decoded_args(out, canon, self.label(Definition::ArgsState)?, || self.value(Definition::Args))
     }
 
     /// The same for arguments that are not the span's. A `state` overrules them.
@@ -23,13 +27,14 @@ impl<'a> Reading<'_, 'a> {
         state: &[u8],
         args: impl FnOnce() -> Filtered<'static, Value<'a>>,
     ) -> Filtered<'static, Arguments> {
-        Ok(self.write_decoded_args(out, state, args)?.map(drop))
+        Ok(self.write_decoded_args(out, None, state, args)?.map(drop))
     }
 
     #[inline]
     fn write_decoded_args(
         &self,
         out: &mut Vec<u8>,
+        canon: Option<Canon>,
         state: &[u8],
         args: impl FnOnce() -> Filtered<'static, Value<'a>>,
     ) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
@@ -41,7 +46,7 @@ impl<'a> Reading<'_, 'a> {
         Ok(match self.unwrapped(captured, Definition::UnwrapArgs, decode_args)? {
             Embedded::Value(Value::Null) => Err(ArgsState::Absent),
             Embedded::Value(Value::String(text)) if text.raw().is_empty() => Err(ArgsState::Absent),
-            Embedded::Value(args) => self.write_body(out, args).map(|()| args),
+            Embedded::Value(args) => self.write_in_form(out, args, canon).map(|()| args),
             Embedded::Broken if self.is_placeholder(captured) => Err(ArgsState::Redacted),
             Embedded::Broken => Err(ArgsState::Unparsed),
         })
@@ -61,8 +66,16 @@ impl<'a> Reading<'_, 'a> {
 
     /// Appends a body that JSON holds exactly and that has no placeholder in it.
     pub fn write_body(&self, out: &mut Vec<u8>, body: Value) -> Arguments {
+        self.write_in_form(out, body, None)
+    }
+
+    fn write_in_form(&self, out: &mut Vec<u8>, body: Value, canon: Option<Canon>) -> Arguments {
         let start = out.len();
-        let outcome = match json::write_value(out, body) {
+        let written = match canon {
+            Some(canon) => json::write_canonical(out, body, canon, self.run.arena),
+            None => json::write_value(out, body),
+        };
+        let outcome = match written {
             Err(_) => Err(ArgsState::Unparsed),
             Ok(()) if self.adapter.placeholders.is_match(&out[start..]) => Err(ArgsState::Redacted),
             Ok(()) => Ok(()),

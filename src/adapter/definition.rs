@@ -1,5 +1,6 @@
 //! The definitions that an adapter may give.
 
+use super::Role;
 use crate::filter::Input;
 
 /// What a definition takes and gives.
@@ -108,6 +109,10 @@ definitions! {
 }
 
 impl Definition {
+    /// The predicate of each role. The first that holds decides.
+    pub(super) const ROLES: [(Role, Self); 3] =
+        [(Role::Tool, Self::IsTool), (Role::Model, Self::IsModel), (Role::Agent, Self::IsAgent)];
+
     /// If the user gives the first of a pair, the built-in second goes too: it would be wrong about it.
     pub(super) const DESCRIBED: [(Self, Self); 6] = [
         (Self::IsTool, Self::IsUnnamedCall),

@@ -39,6 +39,8 @@ pub(super) fn read_kind(word: &[u8]) -> Option<RequestKind> {
 
 fn matches(pattern: &[u8], name: &[u8]) -> bool {
     match pattern {
+        // This saves most calls of `memcmp`.
+        [first, _, ..] if name.first() != Some(first) => false,
         [start @ .., b'*'] => name.starts_with(start),
         _ => name == pattern,
     }

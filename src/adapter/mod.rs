@@ -9,6 +9,7 @@ mod events;
 mod exchange;
 mod kinds;
 mod messages;
+mod outlook;
 mod reading;
 mod repr;
 mod screen;
@@ -126,14 +127,7 @@ impl Adapter {
         }
         let take = |definition: Definition| filters[definition as usize][USER].take().map(|filter| *filter);
         let containers = Containers::new(&helpers, take);
-        let mut screen = Screen::new();
-        for (&definition, by_place) in Definition::ALL.iter().zip(&filters) {
-            for (place, filter) in
-                by_place.iter().enumerate().filter_map(|(place, filter)| Some((place, filter.as_ref()?)))
-            {
-                screen.add(definition, place, filter);
-            }
-        }
+        let screen = Screen::new(&filters);
         let field = |(key, code): &(String, String)| {
             Ok((key.clone(), adapters[USER].compile(&format!("--field {key}"), code, Input::Span)?))
         };

@@ -4,7 +4,7 @@
 //! the first convention that claims the span and has a value for it, and a built-in filter that
 //! fails gives null: one odd attribute must not cost a dump.
 
-use super::screen::Candidates;
+use super::outlook::Outlook;
 use super::{Adapter, COMMON, Definition, Filtered, Role, USER, each_item};
 use crate::filter::{Fault, Filter, Run};
 use crate::json::Value;
@@ -20,7 +20,7 @@ pub struct Reading<'r, 'a> {
     pub is_users: bool,
     /// One bit for each adapter that speaks for the span.
     claims: u32,
-    candidates: Candidates,
+    outlook: &'r Outlook,
 }
 
 /// The places of the bits that are set, lowest first.
@@ -38,18 +38,19 @@ impl<'r, 'a> Reading<'r, 'a> {
     #[inline]
     pub fn new(adapter: &'r Adapter, span: &'r Span<'a>, arena: &'a Bump) -> Self {
         let run = Run::on_span(span, arena);
-        let candidates = adapter.screen.candidates(span);
-        Self { adapter, run, role: Role::Other, is_users: false, claims: 1 << COMMON | 1 << USER, candidates }
+        let outlook = adapter.screen.outlook(&adapter.filters, span, arena);
+        Self { adapter, run, role: Role::Other, is_users: false, claims: 1 << COMMON | 1 << USER, outlook }
     }
 
     /// Finds out what the span is, and which conventions speak for it.
     #[inline]
     pub fn find_role(&mut self) -> Filtered<'static, ()> {
-        for (role, predicate) in
-            [(Role::Tool, Definition::IsTool), (Role::Model, Definition::IsModel), (Role::Agent, Definition::IsAgent)]
-        {
+        for (role, predicate) in Definition::ROLES {
+            if self.outlook.candidates(predicate) == 0 {
+                continue;
+            }
             let is_users = self.is_users_own(predicate);
-            if self.candidates.of(predicate) == 0 || is_users && !self.holds(predicate)? {
+            if is_users && !self.holds(predicate)? {
                 continue;
             }
             let claims = self.claimants(predicate);
@@ -76,19 +77,22 @@ impl<'r, 'a> Reading<'r, 'a> {
         let holds = |place: &usize| {
             self.adapter.filter(predicate, *place).is_some_and(|filter| filter.holds(&self.run) == Ok(true))
         };
-        places(self.candidates.of(predicate) & !(1 << USER)).filter(holds).map(|place| 1 << place).sum()
+        let confirmed = self.outlook.confirmed(predicate) & !(1 << USER);
+        let undecided = self.outlook.candidates(predicate) & !(1 << USER | confirmed);
+        places(undecided).filter(holds).fold(confirmed, |all, place| all | 1 << place)
     }
 
     /// Whether any filter may have a value for the span.
     #[inline]
     pub(super) fn may_have(&self, definition: Definition) -> bool {
-        self.candidates.of(definition) & self.claims != 0
+        self.outlook.candidates(definition) & self.claims != 0
     }
 
     #[inline]
     fn builtin(&self, definition: Definition) -> impl Iterator<Item = &'r Filter> {
         let adapter = self.adapter;
-        places(self.candidates.of(definition) & self.claims).filter_map(move |place| adapter.filter(definition, place))
+        places(self.outlook.candidates(definition) & self.claims)
+            .filter_map(move |place| adapter.filter(definition, place))
     }
 
     /// Whether the user gave this definition.
@@ -100,12 +104,12 @@ impl<'r, 'a> Reading<'r, 'a> {
     /// Whether a predicate holds by the user's definition, or else by any convention's.
     #[inline(always)]
     pub fn holds(&self, predicate: Definition) -> Filtered<'static, bool> {
-        if self.candidates.of(predicate) == 0 { Ok(false) } else { self.run_predicate(predicate) }
+        if self.outlook.candidates(predicate) == 0 { Ok(false) } else { self.run_predicate(predicate) }
     }
 
     fn run_predicate(&self, predicate: Definition) -> Filtered<'static, bool> {
         match self.adapter.filter(predicate, USER) {
-            Some(_) if self.candidates.of(predicate) & 1 << USER == 0 => Ok(false),
+            Some(_) if self.outlook.candidates(predicate) & 1 << USER == 0 => Ok(false),
             Some(filter) => filter.holds(&self.run).map_err(|fault| predicate.failed(fault)),
             None => Ok(self.claimants(predicate) != 0),
         }
@@ -114,10 +118,23 @@ impl<'r, 'a> Reading<'r, 'a> {
     /// The value of a definition.
     #[inline(always)]
     pub fn value(&self, definition: Definition) -> Filtered<'static, Value<'a>> {
-        if self.may_have(definition) { self.value_in(definition, &self.run) } else { Ok(Value::Null) }
+        if !self.may_have(definition) {
+            return Ok(Value::Null);
+        }
+        match self.attribute(definition) {
+            Some(value) => Ok(*value),
+            None => self.value_in(definition, &self.run),
+        }
+    }
+
+    /// The value of a definition, if no filter need be run for it.
+    #[inline(always)]
+    fn attribute(&self, definition: Definition) -> Option<&'a Value<'a>> {
+        self.outlook.attribute(definition, self.claims, self.run.span.attributes)
     }
 
     /// Whether a call's result reports a failure.
+    #[inline]
     pub fn has_failed_result(&self) -> Filtered<'static, bool> {
         match self.value(Definition::Result)? {
             Value::Null => Ok(false),
@@ -147,11 +164,15 @@ impl<'r, 'a> Reading<'r, 'a> {
     }
 
     /// The first thing that `read` makes of a definition's values, of which each convention has one.
+    #[inline]
     pub(super) fn find_map<T>(
         &self,
         definition: Definition,
         read: impl Fn(Value<'a>) -> Option<T>,
     ) -> Filtered<'static, Option<T>> {
+        if !self.may_have(definition) {
+            return Ok(None);
+        }
         if self.is_users_own(definition) {
             return self.value(definition).map(read);
         }
@@ -162,7 +183,13 @@ impl<'r, 'a> Reading<'r, 'a> {
     /// The text of a definition that names something. It is empty for null.
     #[inline(always)]
     pub fn label(&self, definition: Definition) -> Filtered<'static, &'a [u8]> {
-        if self.may_have(definition) { self.run_label(definition) } else { Ok(&[]) }
+        if !self.may_have(definition) {
+            return Ok(&[]);
+        }
+        match self.attribute(definition) {
+            Some(Value::String(text)) => Ok(text.bytes(self.run.arena)),
+            _ => self.run_label(definition),
+        }
     }
 
     fn run_label(&self, definition: Definition) -> Filtered<'static, &'a [u8]> {
@@ -176,6 +203,9 @@ impl<'r, 'a> Reading<'r, 'a> {
 
     /// Calls `out` with each call that a model span asked for.
     pub(super) fn each_requested(&self, mut out: impl FnMut(Value<'a>)) -> Filtered<'static, ()> {
+        if !self.may_have(Definition::Requested) {
+            return Ok(());
+        }
         if let Some(filter) = self.adapter.filter(Definition::Requested, USER) {
             return each_item(filter, &self.run, out).map_err(|fault| Definition::Requested.failed(fault));
         }

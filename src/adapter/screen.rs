@@ -1,162 +1,207 @@
-//! Screening: one pass over a span's keys tells which filters are worth running on it.
+//! Screening: one pass over a span's keys gives its layout, which is all that filters can be foreseen by.
 //!
-//! A filter that is screened out would have given null or false. One that is let through may too.
+//! A layout is which of the keys that filters name a span has, and which of the strings that they compare
+//! those with. Spans have few layouts, so each gets its [`Outlook`] once.
 
-use super::Definition;
-use crate::filter::{Filter, Nothing, Trigger};
-use crate::json::Value;
+use super::FiltersByPlace;
+use super::outlook::Outlook;
+use crate::filter::{Foreseen, Reads, Subject};
+use crate::json::{Member, Value, is_same_key};
 use crate::span::Span;
+use bumpalo::Bump;
+use foldhash::HashMap;
+use std::sync::OnceLock;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const SLOT_BITS: u32 = 12;
+const MOST_LAYOUTS: usize = 2048;
+/// The places that are tried for a layout.
+const MOST_PROBES: usize = 16;
 
-/// The filters to run on a span: for each definition, one bit for each adapter.
-#[derive(Clone, Copy)]
-pub struct Candidates([u32; Definition::ALL.len()]);
+/// A hash that stands for something that a span may have. A layout is known by the sum of its codes.
+type Code = u64;
 
-/// The filters that one trigger lets through: a definition, and a bit for each adapter.
-type Triggered = Vec<(Definition, u32)>;
+// What a sought text may lie within, other than a key's value. The code of any event is one of these too.
+const ATTRIBUTES: Code = 1;
+const RESOURCE: Code = 2;
+const NAME: Code = 3;
+const SCOPE: Code = 4;
+const ANY_EVENT: Code = 5;
 
-impl Candidates {
-    #[inline]
-    pub fn of(&self, definition: Definition) -> u32 {
-        self.0[definition as usize]
-    }
-
-    #[inline]
-    fn add(&mut self, triggered: &Triggered) {
-        for &(definition, adapters) in triggered {
-            self.0[definition as usize] |= adapters;
-        }
-    }
+/// A key that a filter names, or a string that it compares something with.
+struct Sought {
+    within: Code,
+    text: &'static [u8],
+    code: Code,
+    /// For a key: whether its value is compared with any string.
+    is_compared: bool,
+    /// The next of those that share its slot.
+    next: Option<Box<Sought>>,
 }
 
-/// What each of some strings triggers.
-#[derive(Default)]
-struct ByText {
-    texts: Vec<(&'static [u8], Triggered)>,
-    /// One bit for the [`sign_of`] each text, so that most others need no search.
-    signs: u128,
-}
-
-#[inline]
-fn sign_of(text: &[u8]) -> u128 {
-    1 << ((text.len() * 11 + usize::from(text.first().copied().unwrap_or(0))) % u128::BITS as usize)
-}
-
-impl ByText {
-    fn entry(&mut self, text: &'static [u8]) -> &mut Triggered {
-        let at = self.texts.iter().position(|(known, _)| *known == text).unwrap_or(self.texts.len());
-        if at == self.texts.len() {
-            self.texts.push((text, Triggered::new()));
-            self.signs |= sign_of(text);
-        }
-        &mut self.texts[at].1
-    }
-
-    #[inline]
-    fn trigger(&self, text: &[u8], candidates: &mut Candidates) {
-        if self.signs & sign_of(text) != 0
-            && let Some((_, triggered)) = self.texts.iter().find(|(known, _)| *known == text)
-        {
-            candidates.add(triggered);
-        }
-    }
-}
-
-/// What an attribute's key triggers.
-#[derive(Default)]
-struct ByKey {
-    with_any_value: Triggered,
-    by_value: ByText,
-}
-
-/// What triggers each filter.
+/// What filters look for, and the outlook of each layout so far.
 pub struct Screen {
-    always: Candidates,
-    /// A key's place in `keys`, from 1. Two keys may share a slot, which costs only time.
-    slots: Box<[u16; 1 << SLOT_BITS]>,
-    keys: Vec<ByKey>,
-    names: ByText,
-    scopes: ByText,
-    by_any_event: Triggered,
+    /// By [`slot_of`] their text.
+    sought: Box<[Option<Box<Sought>>; 1 << SLOT_BITS]>,
+    /// The strings that each subject is compared with.
+    compared: HashMap<Subject, Vec<&'static [u8]>>,
+    outlooks: Box<[OnceLock<(Code, Box<Outlook>)>; MOST_LAYOUTS]>,
+    /// For the layouts that find no room: every filter is run.
+    blind: OnceLock<Outlook>,
 }
 
-#[inline]
-fn slot_of(key: &[u8]) -> usize {
-    let ends = match (key.first_chunk(), key.last_chunk()) {
-        (Some(first), Some(last)) => u64::from_le_bytes(*first).rotate_left(29) ^ u64::from_le_bytes(*last),
-        _ => key.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+/// Most keys are sought by no filter, and this much of them shows it.
+#[inline(always)]
+fn slot_of(within: Code, text: &[u8]) -> usize {
+    let end = match text.last_chunk() {
+        Some(end) => u64::from_le_bytes(*end),
+        None => text.last().map_or(0, |&byte| u64::from(byte) << 8),
     };
-    (ends.wrapping_add(key.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize
+    ((end ^ within).wrapping_add(text.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize
 }
 
 impl Screen {
-    pub fn new() -> Self {
-        Self {
-            always: Candidates([0; Definition::ALL.len()]),
-            slots: Box::new([0; 1 << SLOT_BITS]),
-            keys: Vec::new(),
-            names: ByText::default(),
-            scopes: ByText::default(),
-            by_any_event: Triggered::new(),
+    pub fn new(filters: &[FiltersByPlace]) -> Self {
+        let mut compared: HashMap<Subject, Vec<&'static [u8]>> = HashMap::default();
+        for Reads { subjects, comparisons, .. } in filters.iter().flatten().flatten().map(|filter| filter.reads()) {
+            subjects.into_iter().for_each(|subject| _ = compared.entry(subject).or_default());
+            comparisons.into_iter().for_each(|(subject, text)| compared.entry(subject).or_default().push(text));
         }
-    }
-
-    /// Registers the filter of an adapter's definition. Without triggers it is always run.
-    pub fn add(&mut self, definition: Definition, adapter: usize, filter: &Filter) {
-        let nothing = match definition {
-            Definition::Prompt | Definition::Reply => Nothing::EmptyList,
-            _ if definition.is_predicate() => Nothing::False,
-            _ => Nothing::Null,
+        let mut sought = Box::new([const { None }; 1 << SLOT_BITS]);
+        let mut add = |within, text: &'static [u8], is_compared| {
+            let slot = &mut sought[slot_of(within, text)];
+            let code = xxh3_64_with_seed(text, within);
+            *slot = Some(Box::new(Sought { within, text, code, is_compared, next: slot.take() }));
+            code
         };
-        let Some(triggers) = filter.triggers(nothing) else {
-            self.always.0[definition as usize] |= 1 << adapter;
-            return;
-        };
-        for trigger in triggers {
-            let triggered = match trigger {
-                Trigger::Key(key) => &mut self.key(key).with_any_value,
-                Trigger::Attribute(key, value) => self.key(key).by_value.entry(value),
-                Trigger::Name(name) => self.names.entry(name),
-                Trigger::Scope(scope) => self.scopes.entry(scope),
-                Trigger::Event => &mut self.by_any_event,
+        for (subject, texts) in &mut compared {
+            texts.sort_unstable();
+            texts.dedup();
+            let within = match *subject {
+                Subject::Attribute(key) => add(ATTRIBUTES, key, !texts.is_empty()),
+                Subject::Resource(key) => add(RESOURCE, key, !texts.is_empty()),
+                Subject::Name => NAME,
+                Subject::Scope => SCOPE,
+                Subject::Events => continue,
             };
-            match triggered.iter_mut().find(|(known, _)| *known == definition) {
-                Some((_, adapters)) => *adapters |= 1 << adapter,
-                None => triggered.push((definition, 1 << adapter)),
+            texts.iter().for_each(|text| _ = add(within, text, false));
+        }
+        Self { sought, compared, outlooks: Box::new([const { OnceLock::new() }; MOST_LAYOUTS]), blind: OnceLock::new() }
+    }
+
+    #[inline(always)]
+    fn find(&self, within: Code, text: &[u8]) -> Option<&Sought> {
+        let mut sought = self.sought[slot_of(within, text)].as_deref()?;
+        while sought.within != within || !is_same_key(sought.text, text) {
+            sought = sought.next.as_deref()?;
+        }
+        Some(sought)
+    }
+
+    #[inline(always)]
+    fn code_of(&self, within: Code, text: &[u8]) -> Code {
+        self.find(within, text).map_or(0, |sought| sought.code)
+    }
+
+    /// The sum of the codes of an object's members.
+    #[inline(always)]
+    fn sum(&self, within: Code, members: &[Member], arena: &Bump) -> Code {
+        let mut sum: Code = 0;
+        for (key, value) in members {
+            let Some(key) = self.find(within, key) else { continue };
+            sum = sum.wrapping_add(match value {
+                Value::Null | Value::False => key.code.swap_bytes(),
+                _ if !key.is_compared => key.code,
+                Value::String(text) => self.find(key.code, text.bytes(arena)).unwrap_or(key).code,
+                _ => key.code,
+            });
+        }
+        sum
+    }
+
+    /// What `filters`, which this screen was made of, will give for a span.
+    #[inline(never)]
+    pub fn outlook(&self, filters: &[FiltersByPlace], span: &Span, arena: &Bump) -> &Outlook {
+        let layout = (if span.events.is_empty() { 0 } else { ANY_EVENT })
+            .wrapping_add(self.code_of(NAME, span.name))
+            .wrapping_add(self.code_of(SCOPE, span.scope))
+            .wrapping_add(self.sum(ATTRIBUTES, span.attributes, arena))
+            .wrapping_add(self.sum(RESOURCE, span.resource, arena));
+        for probe in 0..MOST_PROBES {
+            let place = &self.outlooks[(layout as usize).wrapping_add(probe) % MOST_LAYOUTS];
+            let (found, outlook) = place.get_or_init(|| (layout, Box::new(self.foresee(filters, span, arena))));
+            if *found == layout {
+                return outlook;
             }
         }
+        self.blind.get_or_init(|| Outlook::new(filters, &|_| None, &[]))
     }
 
-    fn key(&mut self, key: &[u8]) -> &mut ByKey {
-        let slot = &mut self.slots[slot_of(key)];
-        if *slot == 0 {
-            self.keys.push(ByKey::default());
-            *slot = self.keys.len() as u16;
-        }
-        &mut self.keys[usize::from(*slot) - 1]
-    }
-
-    /// The filters to run on a span.
-    #[inline]
-    pub fn candidates(&self, span: &Span) -> Candidates {
-        let mut candidates = self.always;
-        self.names.trigger(span.name, &mut candidates);
-        self.scopes.trigger(span.scope, &mut candidates);
+    /// The outlook of a span's layout. It must go by nothing that the codes do not tell.
+    #[cold]
+    fn foresee(&self, filters: &[FiltersByPlace], span: &Span, arena: &Bump) -> Outlook {
+        let foreseen = |subject, value: Value| {
+            let unlike = self.compared.get(&subject).map_or(&[][..], Vec::as_slice);
+            let is_value = |text: &&&[u8]| matches!(value, Value::String(own) if own.bytes(arena) == **text);
+            let known = unlike.iter().find(is_value).map(|text| Foreseen::Is(Value::text(text)));
+            value.is_truthy().then(|| known.unwrap_or(Foreseen::Present { subject, unlike }))
+        };
+        let mut known = HashMap::default();
+        let mut note = |subject, value| {
+            // The codes do not tell which of a repeated key's values is the last.
+            known.entry(subject).and_modify(|known| *known = None).or_insert_with(|| foreseen(subject, value));
+        };
+        note(Subject::Name, Value::text(span.name));
+        note(Subject::Scope, Value::text(span.scope));
         if !span.events.is_empty() {
-            candidates.add(&self.by_any_event);
+            note(Subject::Events, Value::Array(span.events));
         }
-        for members in [span.attributes, span.resource] {
-            for (key, value) in members {
-                let Some(by_key) = self.keys.get(usize::from(self.slots[slot_of(key)]).wrapping_sub(1)) else {
-                    continue;
-                };
-                candidates.add(&by_key.with_any_value);
-                if let (Value::String(text), [_, ..]) = (value, &by_key.by_value.texts[..]) {
-                    by_key.by_value.trigger(&text.to_bytes(), &mut candidates);
-                }
+        for &(key, value) in span.attributes {
+            self.find(ATTRIBUTES, key).inspect(|key| note(Subject::Attribute(key.text), value));
+        }
+        for &(key, value) in span.resource {
+            self.find(RESOURCE, key).inspect(|key| note(Subject::Resource(key.text), value));
+        }
+        let absent = |subject| Foreseen::Is(if subject == Subject::Events { Value::Array(&[]) } else { Value::Null });
+        Outlook::new(filters, &|subject| known.get(&subject).copied().unwrap_or(Some(absent(subject))), span.attributes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::adapter::{Adapter, Choices, Definition, Reading, Role};
+    use crate::json::{Value, to_vec};
+    use crate::span::Span;
+    use bumpalo::Bump;
+    use fastrand::Rng;
+
+    /// Keys repeat and change places, and there are more layouts than find room.
+    #[test]
+    fn a_span_reads_the_same_whichever_spans_came_before_it() {
+        let keys = ["gen_ai.operation.name", "gen_ai.tool.name", "gen_ai.tool.call.id", "run.id", "run_id", "other"];
+        let more_keys = ["session.id", "agent.name", "tool.seq", "case.id"];
+        let values = [Value::text(b"execute_tool"), Value::text(b"chat"), Value::text(b"x"), Value::Null, Value::False];
+        let adapter = Adapter::new(&Choices::default()).unwrap();
+        let mut rng = Rng::with_seed(1);
+        for round in 0..2 * super::MOST_LAYOUTS {
+            let keys = if round < 1000 { keys.to_vec() } else { [&keys[..], &more_keys].concat() };
+            let attribute = |_| (keys[rng.usize(..keys.len())].as_bytes(), rng.choice(values).unwrap());
+            let attributes = Vec::from_iter((0..2 + round / 1000 * 2).map(attribute));
+            let (span, arena) = (Span { attributes: &attributes, ..Span::EMPTY }, Bump::new());
+            let mut reading = Reading::new(&adapter, &span, &arena);
+            reading.find_role().unwrap();
+
+            let get = |key: &str| Value::Object(&attributes).get(key);
+            let either = |first, second| if get(first).is_truthy() { get(first) } else { get(second) };
+            let run_id = reading.value(Definition::RunId).unwrap();
+            assert_eq!(to_vec(run_id), to_vec(either("run.id", "run_id")), "{attributes:?}");
+            let operation = get("gen_ai.operation.name").label(&arena);
+            assert_eq!(reading.role == Role::Model, operation == b"chat", "{attributes:?}");
+            if operation == b"execute_tool" {
+                let is_named = !either("gen_ai.tool.name", "").is_null() || get("gen_ai.tool.call.id").is_truthy();
+                assert_eq!(reading.role == Role::Tool, is_named, "{attributes:?}");
             }
         }
-        candidates
+        assert!(adapter.screen.blind.get().is_some());
     }
 }

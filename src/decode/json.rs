@@ -1,8 +1,9 @@
 //! OTLP/JSON and its near relatives, read in one pass without building the request.
 
+mod attributes;
 mod fields;
 
-pub(super) use fields::read_attribute;
+pub(super) use attributes::read_attributes;
 
 use super::Receiver;
 use crate::input::{HEADERLESS, envelope};
@@ -11,6 +12,7 @@ use crate::span::Span;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 use fields::read_span;
+use std::ops::Range;
 
 /// One of the two levels that give spans a shared header.
 pub(super) struct Level {
@@ -43,15 +45,36 @@ struct Opening<'h> {
     list_key: Text<'h>,
 }
 
-/// The last opening of each level. An exporter that writes a span a line repeats them.
+/// A request of one span, but for that span.
+#[derive(Clone, Copy)]
+struct Wrapping<'h> {
+    before: &'h [u8],
+    after: &'h [u8],
+    resource: Header<'h>,
+    scope: Header<'h>,
+}
+
+/// The spans of a request so far, and the offsets and headers of the last.
+#[derive(Default)]
+struct SpansSeen<'h> {
+    count: usize,
+    last: Range<usize>,
+    resource: Header<'h>,
+    scope: Header<'h>,
+}
+
+/// What requests repeat, and so need not be read again.
 pub(super) struct Headers<'h> {
     arena: &'h Bump,
+    /// The last opening of each level.
     last: [Opening<'h>; 2],
+    /// That of the last document, if it has one. A simple span processor writes the same on every line.
+    wrapping: Option<Wrapping<'h>>,
 }
 
 impl<'h> Headers<'h> {
     pub fn new(arena: &'h Bump) -> Self {
-        Self { arena, last: Default::default() }
+        Self { arena, last: Default::default(), wrapping: None }
     }
 
     fn read(&mut self, cursor: &mut Cursor<'h>) -> Parsed<Header<'h>> {
@@ -81,22 +104,49 @@ pub(super) struct Reader<'r, 'c, R> {
 }
 
 impl<'c, R: Receiver> Reader<'_, 'c, R> {
+    #[inline]
     pub fn document(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
+        if let Some(wrapping) = &self.headers.wrapping
+            && cursor.rest().starts_with(wrapping.before)
+        {
+            let mut ahead = cursor.clone();
+            ahead.advance(wrapping.before.len());
+            let place = ahead.offset();
+            self.span.reset();
+            let mut span = Span { resource: wrapping.resource.attributes, scope: wrapping.scope.name, ..Span::EMPTY };
+            if read_span(&mut ahead, &mut span, self.span).is_ok() && ahead.rest().starts_with(wrapping.after) {
+                cursor.seek(ahead.offset() + wrapping.after.len());
+                self.receiver.request();
+                self.receiver.span(&span, self.span, place);
+                return Ok(());
+            }
+        }
+        self.new_document(cursor)
+    }
+
+    #[inline(never)]
+    fn new_document(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
+        self.headers.wrapping = None;
         let (is_object, place) = (cursor.peek() == b'{', cursor.offset());
         if !is_object || self.receiver.wants_whole_documents() {
             let document = cursor.value(self.record)?;
             self.receiver.document(document, self.record, place);
             return Ok(());
         }
-        let (mut others, mut is_otlp) = (ArenaVec::new_in(self.record), false);
+        let text = cursor.rest();
+        let mut others = ArenaVec::new_in(self.record);
+        let mut is_otlp = false;
+        let mut member_count = 0;
+        let mut spans = SpansSeen::default();
         cursor.object_from(usual_opening(cursor, br#"{"resourceSpans":"#), |cursor, key| {
+            member_count += 1;
             match key.raw() {
                 key if envelope::is_request(key) => {
                     self.receiver.request();
-                    list(cursor, |cursor| self.resource_group(cursor))?;
+                    list(cursor, |cursor| self.resource_group(cursor, &mut spans))?;
                 }
                 key if envelope::is_wrapper(key) && cursor.first_key().is_some_and(envelope::is_request) => {
-                    self.document(cursor)?
+                    self.new_document(cursor)?
                 }
                 key if envelope::is_log_request(key) => {
                     self.receiver.log_request();
@@ -111,6 +161,11 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
             is_otlp = true;
             Ok(())
         })?;
+        if let (1, SpansSeen { count: 1, last, resource, scope }) = (member_count, spans) {
+            let before = &text[..last.start - place];
+            let after = &text[last.end - place..cursor.offset() - place];
+            self.headers.wrapping = Some(Wrapping { before, after, resource, scope });
+        }
         match Value::Object(others.into_bump_slice()) {
             Value::Object([]) => {}
             members if is_otlp => self.receiver.beside_request(members, self.record, place),
@@ -119,7 +174,7 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
         Ok(())
     }
 
-    fn resource_group(&mut self, cursor: &mut Cursor<'c>) -> Parsed<()> {
+    fn resource_group(&mut self, cursor: &mut Cursor<'c>, spans: &mut SpansSeen<'c>) -> Parsed<()> {
         self.group(cursor, &RESOURCE, |reader, cursor, resource| {
             reader.group(cursor, &SCOPE, |reader, cursor, scope| {
                 reader.span.reset();
@@ -127,6 +182,12 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
                 let mut span = Span { resource: resource.attributes, scope: scope.name, ..Span::EMPTY };
                 read_span(cursor, &mut span, reader.span)?;
                 reader.receiver.span(&span, reader.span, place);
+                *spans = SpansSeen {
+                    count: spans.count + 1,
+                    last: place..cursor.offset(),
+                    resource: *resource,
+                    scope: *scope,
+                };
                 Ok(())
             })
         })

@@ -3,7 +3,7 @@
 //! A record looks like a span that took no time, so that one set of filters serves both.
 
 use super::Receiver;
-use super::json::{Level, RESOURCE, Reader, SCOPE, read_attribute};
+use super::json::{Level, RESOURCE, Reader, SCOPE, read_attributes};
 use crate::input::envelope;
 use crate::json::{Cursor, Parsed, Value};
 use crate::span::{self, Span};
@@ -77,9 +77,7 @@ fn read_record<'a, 'c: 'a>(cursor: &mut Cursor<'c>, header: Span<'a>, arena: &'a
     let mut observed_ns = 0;
     cursor.object(|cursor, key| {
         if key.raw() == b"attributes" && cursor.peek() == b'[' {
-            let mut attributes = ArenaVec::with_capacity_in(24, arena);
-            cursor.array(|cursor| read_attribute(cursor, &mut attributes, arena))?;
-            record.span.attributes = attributes.into_bump_slice();
+            record.span.attributes = read_attributes(cursor, arena)?;
             return Ok(());
         }
         let value = cursor.value(arena)?;

@@ -330,3 +330,57 @@ fn a_log_record_takes_its_name_and_severity_from_other_spellings() {
     let view = &Seen::of(request.to_string().as_bytes(), Encoding::Json).views[0];
     assert_eq!((&view["name"], &view["severity"]), (&json!("tool_result"), &json!(14)));
 }
+
+/// A span in the order of fields that exporters use, with values of every length around a vector's.
+fn usual_span(rng: &mut Rng) -> String {
+    let string = |rng: &mut Rng| if rng.u8(..4) == 0 { text(rng) } else { "k".repeat(rng.usize(..140)) };
+    let attribute = |rng: &mut Rng| {
+        let value = match rng.u8(..5) {
+            0 => json!({"intValue": (rng.i64(-9..) >> rng.u8(..64)).to_string()}),
+            1 => json!({"intValue": rng.u16(..)}),
+            2 => json!({"boolValue": true}),
+            _ => json!({"stringValue": string(rng)}),
+        };
+        format!(r#"{{"key":{},"value":{value}}}"#, json!(string(rng)))
+    };
+    let fields = [
+        format!(r#""traceId":"{:032x}""#, rng.u128(..) >> rng.u8(..128)),
+        format!(r#""spanId":"{:016X}""#, rng.u64(..2) * rng.u64(..)),
+        format!(r#""parentSpanId":"{:016x}""#, rng.u64(..)),
+        format!(r#""flags":{}"#, rng.u16(..1200)),
+        format!(r#""name":{}"#, json!(string(rng))),
+        format!(r#""kind":{}"#, rng.u8(..8)),
+        format!(r#""startTimeUnixNano":"{}""#, rng.u64(..) >> rng.u8(..6)),
+        format!(r#""endTimeUnixNano":"{}""#, rng.u64(1 << 60..1 << 61)),
+        format!(r#""attributes":[{}]"#, some(rng, 0..9, attribute).join(",")),
+        r#""status":{}"#.into(),
+    ];
+    format!("{{{}}}", Vec::from_iter(fields.into_iter().filter(|_| rng.u8(..8) > 0)).join(","))
+}
+
+#[test]
+fn what_exporters_usually_write_reads_as_any_other_spelling() {
+    for seed in 0..5 * SEEDS {
+        let rng = &mut Rng::with_seed(seed);
+        let line = |rng: &mut Rng| {
+            let spans = some(rng, if seed % 2 == 0 { 1..2 } else { 0..3 }, usual_span).join(",");
+            let [service, scope] = [(); 2].map(|()| u8::from(rng.u8(..5) == 0));
+            // The resource comes last, so that only the end of a line shows whose it is.
+            let resource = format!(r#"{{"attributes":[{{"key":"service","value":{{"intValue":"{service}"}}}}]}}"#);
+            let scopes = format!(r#"[{{"scope":{{"name":"{scope}"}},"spans":[{spans}]}}]"#);
+            format!(r#"{{"resourceSpans":[{{"scopeSpans":{scopes},"resource":{resource}}}]}}"#)
+        };
+        let lines = some(rng, 6..7, line);
+        let mut expected = Vec::new();
+        for line in &lines {
+            let indented = serde_json::to_vec_pretty(&serde_json::from_str::<Json>(line).unwrap()).unwrap();
+            expected.extend(Seen::of(&indented, Encoding::Json).exact);
+        }
+        let compact = lines.join("\n");
+        // No string here has a colon or a comma.
+        for text in [compact.replace(':', ": ").replace(',', ", "), compact] {
+            let seen = Seen::of(text.as_bytes(), Encoding::Json);
+            assert_eq!((seen.faults, &seen.exact), (0, &expected), "seed {seed}");
+        }
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! Manifests and requests give a call the same id on every attempt, so that a resend answers its manifest.
 
+mod blocks;
 mod manifest;
 mod otlp;
 mod rows;

@@ -1,5 +1,6 @@
 //! The stream of `tg-fp`: dumps or rows in, rows with fingerprints out, in flat memory.
 
+use super::blocks::WholeBlocks;
 use super::stray::stray_bodies;
 use crate::fingerprint::{Digest, Hashed, bare_span_name};
 use crate::json::ObjectWriter;
@@ -28,6 +29,14 @@ struct Fingerprinter {
 /// Writes the rows of `source` with their fingerprints, and tells whether all could be written.
 pub fn fingerprint_rows(source: Source, out: &mut (dyn Write + Send)) -> (Ending, io::Result<()>) {
     let (keeps_bodies, notify) = (source.wanted.bodies, source.notify);
+    let is_live = source.inputs.total_bytes().is_none();
+    let mut blocks;
+    let out: &mut (dyn Write + Send) = if is_live {
+        out
+    } else {
+        blocks = WholeBlocks::new(out);
+        &mut blocks
+    };
     let mut warned = 0;
     let mut written = Ok(());
     let ending = source.read(
@@ -35,11 +44,11 @@ pub fn fingerprint_rows(source: Source, out: &mut (dyn Write + Send)) -> (Ending
         |lines| {
             lines.warnings.iter().take(MOST_WARNINGS.saturating_sub(warned)).for_each(|warning| notify(warning));
             warned += lines.warnings.len();
-            written = out.write_all(&lines.rows).and_then(|()| out.flush());
+            written = out.write_all(&lines.rows).and_then(|()| if is_live { out.flush() } else { Ok(()) });
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         },
     );
-    (ending, written)
+    (ending, written.and_then(|()| out.flush()))
 }
 
 impl Gatherer for Fingerprinter {
@@ -74,7 +83,7 @@ impl Gatherer for Fingerprinter {
             _ => !stray.contains(&key),
         });
         copy.text("name", new_name.unwrap_or_default());
-        write_fingerprints(&mut copy, &hashed);
+        write_fingerprints(&mut copy, hashed);
         copy.close_line();
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use super::eval::{Many, One};
 use super::jaq::Piece;
+use super::word::Word;
 use super::{Filter, Input, functions};
 use crate::json::{self, Value};
 use crate::span::VIEW;
@@ -275,7 +276,7 @@ impl Compiler {
             _ => {
                 let function = functions::find(name, arguments.len())?;
                 let arguments = arguments.iter().map(|argument| self.term(argument, site.piped())).collect();
-                pipe(dot, self.combine(arguments, |arguments| One::Call(function, arguments))?)
+                pipe(dot, self.combine(arguments, |arguments| call_of(function, arguments))?)
             }
         })
     }
@@ -323,6 +324,13 @@ fn variable(name: &str, site: Site) -> Option<Variable> {
 
 fn constant(value: Value<'static>) -> Many {
     Many::One(One::Const(value))
+}
+
+fn call_of(function: &'static functions::Function, arguments: Vec<One>) -> One {
+    match (function.name, &arguments[..]) {
+        ("mentions", [One::Const(Value::String(word))]) => One::Mentions(Box::new(Word::new(word.raw()))),
+        _ => One::Call(function, arguments),
+    }
 }
 
 fn member_of(base: One, key: &'static [u8]) -> One {

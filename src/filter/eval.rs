@@ -3,6 +3,7 @@
 
 use super::functions::Function;
 use super::jaq::{self, Piece};
+use super::word::Word;
 use super::{Fault, Run, reshape};
 use crate::json::Value;
 use crate::span::Getter;
@@ -35,6 +36,8 @@ pub(super) enum One {
     /// Keys and values in turn.
     Object(Vec<One>),
     Call(&'static Function, Vec<One>),
+    /// `mentions` of a constant.
+    Mentions(Box<Word<'static>>),
 }
 
 /// An expression with any number of outputs.
@@ -107,6 +110,7 @@ impl One {
             Self::Or(left, right) => left.test(input, context)? || right.test(input, context)?,
             Self::Not(inner) => !inner.test(input, context)?,
             Self::Equal(left, right) => are_equal(left.value(input, context)?, right.value(input, context)?),
+            Self::Mentions(word) => word.is_in(input, context.run.arena),
             Self::Pipe(left, right) => right.test(left.value(input, context)?, context)?,
             _ => self.value(input, context)?.is_truthy(),
         })
@@ -142,7 +146,9 @@ impl One {
                 value if value.is_truthy() => value,
                 _ => of!(right),
             },
-            Self::And(..) | Self::Or(..) | Self::Not(_) | Self::Equal(..) => Value::boolean(self.test(input, context)?),
+            Self::And(..) | Self::Or(..) | Self::Not(_) | Self::Equal(..) | Self::Mentions(_) => {
+                Value::boolean(self.test(input, context)?)
+            }
             Self::Compare(left, op, right) => Value::boolean(jaq::compare(of!(left), *op, of!(right))),
             Self::Math(left, op, right) => match (of!(left), op, of!(right)) {
                 (only, Math::Add, Value::Null) | (Value::Null, Math::Add, only) => only,
@@ -169,7 +175,7 @@ impl One {
 }
 
 #[inline(always)]
-fn are_equal(left: Value, right: Value) -> bool {
+pub(super) fn are_equal(left: Value, right: Value) -> bool {
     match (left, right) {
         (Value::String(left), Value::String(right)) => left == right,
         (Value::Null, Value::Null) | (Value::True, Value::True) | (Value::False, Value::False) => true,

@@ -1,6 +1,6 @@
 //! Functions in Rust: hot decoding for adapters, and the few of jq's own that adapters lean on.
 
-use super::{Fault, jaq, reshape};
+use super::{Fault, jaq, mentions, reshape};
 use crate::json::{self, Member, Value};
 use crate::span;
 use bumpalo::Bump;
@@ -78,27 +78,6 @@ pub(super) static OWN: [Function; 12] = [
         run: |input, word, arena| Ok(Value::boolean(mentions(input, word.label(arena), arena))),
     },
 ];
-
-/// Whether a string or a key anywhere in `value` has `word` in it.
-pub fn mentions(value: Value, word: &[u8], arena: &Bump) -> bool {
-    // No writer escapes these characters, so megabytes of prompts need not be unescaped to find them.
-    let is_never_escaped = word.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _-.:".contains(byte));
-    matches!(value, Value::String(_) | Value::Array([_, ..]) | Value::LongArray(_) | Value::Object(_))
-        && is_found_in(value, &memchr::memmem::Finder::new(word), is_never_escaped, arena)
-}
-
-fn is_found_in(value: Value, word: &memchr::memmem::Finder, is_never_escaped: bool, arena: &Bump) -> bool {
-    let is_in = |text: &[u8]| word.find(text).is_some();
-    let is_inside = |inner: Value| is_found_in(inner, word, is_never_escaped, arena);
-    match value {
-        Value::String(text) if is_never_escaped => is_in(text.raw()),
-        Value::String(text) => is_in(text.bytes(arena)),
-        Value::LongArray(_) => is_inside(value.opened(arena)),
-        Value::Array(items) => items.iter().any(|item| is_inside(*item)),
-        Value::Object(members) => members.iter().any(|(key, inner)| is_in(key) || is_inside(*inner)),
-        _ => false,
-    }
-}
 
 pub(super) static TYPE: Function =
     Function { name: "type", arity: 0, run: |input, _, _| Ok(Value::text(input.type_name().as_bytes())) };

@@ -8,25 +8,30 @@
 
 mod compile;
 mod eval;
+mod foresight;
 mod functions;
 mod jaq;
 mod path;
+mod reads;
 mod recursion;
 mod reshape;
 mod source;
 #[cfg(test)]
 mod tests;
-mod trigger;
+mod word;
 
-pub use functions::{Embedded, decode_body, decode_embedded, mentions};
+pub use foresight::{Foreseen, Knowledge};
+pub use functions::{Embedded, decode_body, decode_embedded};
 pub use path::{Step, parse_path};
+pub use reads::{Reads, Subject};
 pub use source::{Definitions, Input};
-pub use trigger::{Nothing, Trigger};
+pub use word::mentions;
 
 use crate::json::Value;
 use crate::span::Span;
 use bumpalo::Bump;
 use eval::{Context, Many, Out, Stop};
+use foresight::Seer;
 
 /// Why a filter failed. It never holds any part of the input, unlike jaq's own messages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,9 +75,15 @@ impl<'r, 'a> Run<'r, 'a> {
 }
 
 impl Filter {
-    /// What a span must have one of for the filter to give more than `nothing`.
-    pub fn triggers(&self, nothing: Nothing) -> Option<Vec<Trigger>> {
-        if self.input == Input::Span { trigger::triggers(&self.body, nothing, self.slot_count) } else { None }
+    /// What it reads of a span.
+    pub fn reads(&self) -> Reads {
+        if self.input == Input::Span { Reads::of_many(&self.body) } else { Reads::default() }
+    }
+
+    /// What it gives for any span of which this much is `known`, if that can be told.
+    pub fn foresee<'k>(&self, known: Knowledge<'k>) -> Option<Foreseen<'k>> {
+        let seer = Seer { known, slot_count: self.slot_count };
+        if self.input == Input::Span { seer.many(&self.body, Foreseen::Is(Value::Null)) } else { None }
     }
 
     /// Calls `out` with each output.

@@ -1,7 +1,6 @@
 //! The native path against jaq, on hand-picked filters and on seeded random ones.
 
-use super::Nothing;
-use super::{Definitions, Filter, Input, Run, Trigger};
+use super::{Definitions, Filter, Foreseen, Input, Run, Subject};
 use crate::adapter;
 use crate::decode::{self, Arenas, Receiver};
 use crate::error::Damage;
@@ -17,24 +16,44 @@ const VIEW: &str = r#"{"trace_id":"7a11c0de00000000000000000000a001","span_id":"
     "attributes":{"a":"x","b":{"a":[1,{"b":null},"\u0078"],"c":false},"c":1.0,"d":[],"e":"{\"a\":1}","f":"é\n","g":10000000000000000000000},
     "events":[{"name":"x","attributes":{"a":1}},{"name":"y"}]}"#;
 
+fn canonical(value: Value, arena: &Bump) -> String {
+    let mut text = Vec::new();
+    let _non_finite = json::write_canonical(&mut text, value, Canon::Python, arena);
+    String::from_utf8(text).unwrap()
+}
+
 /// The outputs up to the first failure, and whether there was one.
 fn outputs(filter: &Filter, run: &Run) -> (Vec<String>, bool) {
     let mut all = Vec::new();
-    let outcome = filter.each(run, |value| {
-        let mut text = Vec::new();
-        let _non_finite = json::write_canonical(&mut text, value, Canon::Python, run.arena);
-        all.push(String::from_utf8(text).unwrap());
-    });
+    let outcome = filter.each(run, |value| all.push(canonical(value, run.arena)));
     (all, outcome.is_err())
 }
 
-fn is_triggered(triggers: &[Trigger], span: &Span, arena: &Bump) -> bool {
-    triggers.iter().any(|trigger| match *trigger {
-        Trigger::Key(key) => span.attributes.iter().chain(span.resource).any(|(name, _)| *name == key),
-        Trigger::Attribute(key, text) => Value::Object(span.attributes).get(key).label(arena) == text,
-        Trigger::Name(name) => span.name == name,
-        Trigger::Scope(scope) => span.scope == scope,
-        Trigger::Event => !span.events.is_empty(),
+fn value_of<'a>(subject: Subject, span: &Span<'a>) -> Value<'a> {
+    match subject {
+        Subject::Attribute(key) => Value::Object(span.attributes).get(key),
+        Subject::Resource(key) => Value::Object(span.resource).get(key),
+        Subject::Name => Value::text(span.name),
+        Subject::Scope => Value::text(span.scope),
+        Subject::Events => Value::Array(span.events),
+    }
+}
+
+/// The one output that is foreseen for a filter, from no more than a screen would tell it.
+fn foreseen<'a>(filter: &Filter, run: &Run<'_, 'a>) -> Option<Value<'a>> {
+    let strings = Vec::from_iter(filter.reads().comparisons.into_iter().map(|(_, text)| text));
+    let known = |subject| match value_of(subject, run.span) {
+        Value::False => None,
+        Value::Null => Some(Foreseen::Is(Value::Null)),
+        Value::Array([]) if subject == Subject::Events => Some(Foreseen::Is(Value::Array(&[]))),
+        Value::String(own) if let Some(text) = strings.iter().find(|text| **text == own.bytes(run.arena)) => {
+            Some(Foreseen::Is(Value::text(text)))
+        }
+        _ => Some(Foreseen::Present { subject, unlike: &strings }),
+    };
+    filter.foresee(&known).map(|foreseen| match foreseen {
+        Foreseen::Is(value) => value,
+        Foreseen::Present { subject, .. } => value_of(subject, run.span),
     })
 }
 
@@ -53,13 +72,9 @@ impl Both {
     fn check(&self, run: &Run) {
         let (expected, code) = (outputs(&self.reference, run), &self.code);
         assert_eq!(outputs(&self.native, run), expected, "{code}");
-        for (nothing, quiet) in [(Nothing::Null, "null"), (Nothing::False, "false"), (Nothing::EmptyList, "[]")] {
-            if self.native.triggers(nothing).is_some_and(|triggers| !is_triggered(&triggers, run.span, run.arena)) {
-                assert!(
-                    !expected.1 && expected.0.iter().all(|output| output == "null" || output == quiet),
-                    "{code} is screened out, but gives {expected:?}"
-                );
-            }
+        if let Some(value) = foreseen(&self.native, run) {
+            let outputs = if expected.0.is_empty() { vec!["null".into()] } else { expected.0 };
+            assert_eq!((outputs, expected.1), (vec![canonical(value, run.arena)], false), "{code} is misforeseen");
         }
     }
 }
@@ -104,7 +119,7 @@ fn chosen_filters_agree_with_jaq() {
 
 fn random_filter(rng: &mut Rng, depth: usize) -> String {
     const LEAVES: &str = r#". .a .b .b? .[]? .[] .[0] .[1]? .name .scope .attributes .attributes.a .attributes["b"] .attributes.c .attributes.z
-        .resource.a .status.code .events[] null true false 1 1.0 "x" "lib" [] {} empty not type tostring strings length decode unquote startswith("x")"#;
+        .resource.a .status.code .events[] null true false 1 1.0 "x" "lib" [] {} empty not type tostring strings length decode unquote mentions("x") startswith("x")"#;
     if depth == 0 || rng.u8(..5) == 0 {
         return (*rng.choice(&LEAVES.split_whitespace().collect::<Vec<_>>()).unwrap()).into();
     }

@@ -23,8 +23,7 @@ impl<'s> Hashed<'s> {
     const HAS_RESULT: u8 = 2;
     const HAS_RESULT_DIGEST: u8 = 4;
 
-    /// Appends the digests and the canonical arguments, for [`Hashed::unpack`]. The rules are left
-    /// out, and [`Policy::with_rules`](super::Policy::with_rules) puts them back.
+    /// Appends the digests and the canonical arguments, for [`Hashed::unpack`]. The rules are left out.
     #[inline]
     pub fn pack(&self, out: &mut Vec<u8>) {
         let tool = self.tool.and_then(Result::ok);
@@ -34,19 +33,20 @@ impl<'s> Hashed<'s> {
                 | bit(Self::HAS_RESULT, self.has_result)
                 | bit(Self::HAS_RESULT_DIGEST, self.result.is_some()),
         );
-        [tool, self.result].iter().flatten().for_each(|digest| out.extend_from_slice(digest));
+        tool.inspect(|digest| out.extend_from_slice(digest));
+        self.result.inspect(|digest| out.extend_from_slice(digest));
         out.extend_from_slice(self.args);
     }
 
-    /// What was packed, or `None` for no bytes.
-    #[inline]
-    pub fn unpack(mut packed: &'s [u8]) -> Option<Self> {
-        let bits = *packed.split_off_first()?;
+    /// What was packed, and made under the rules of `hasher`.
+    #[inline(always)]
+    pub fn unpack(mut packed: &'s [u8], hasher: &'s Arc<Hasher>) -> Self {
+        let bits = packed.split_off_first().copied().unwrap_or(0);
         let mut digest_if = |bit: u8| -> Option<Digest> {
             if bits & bit == 0 { None } else { packed.split_off(..size_of::<Digest>())?.try_into().ok() }
         };
         let tool = digest_if(Self::HAS_TOOL).map(Ok);
         let result = digest_if(Self::HAS_RESULT_DIGEST);
-        Some(Self { tool, args: packed, has_result: bits & Self::HAS_RESULT != 0, result, hasher: None })
+        Self { tool, args: packed, has_result: bits & Self::HAS_RESULT != 0, result, hasher: Some(hasher) }
     }
 }

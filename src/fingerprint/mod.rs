@@ -50,6 +50,14 @@ pub struct Scratch {
     hasher: Option<Arc<Hasher>>,
 }
 
+/// A call's arguments, as far on their way to a fingerprint as they are.
+#[derive(Clone, Copy)]
+pub enum ArgsAtHand<'a> {
+    Parsed(Value<'a>),
+    /// In the policy's [`Policy::plain_form`].
+    Canonical(&'a [u8]),
+}
+
 const CALL_OPENING: &[u8] = b"{\"args\":";
 
 impl Scratch {
@@ -69,15 +77,26 @@ impl Hasher {
         scratch: &mut Scratch,
     ) -> Result<Result<Digest, Inexact>, String> {
         let args = self.prepare(name, args, arena).map_err(|fault| format!("--normalize: {fault}"))?;
+        Ok(self.digest_around(name, arena, scratch, |out| write_canonical(out, args, self.rules.canon, arena)))
+    }
+
+    #[inline]
+    fn digest_around(
+        &self,
+        name: &[u8],
+        arena: &Bump,
+        scratch: &mut Scratch,
+        write_args: impl FnOnce(&mut Vec<u8>) -> Result<(), Inexact>,
+    ) -> Result<Digest, Inexact> {
         let out = &mut scratch.call;
         out.clear();
         out.extend_from_slice(CALL_OPENING);
-        let exact = write_canonical(out, args, self.rules.canon, arena);
+        let exact = write_args(out);
         scratch.args_end = out.len();
         out.extend_from_slice(b",\"name\":");
         let exact = exact.and(write_canonical(out, Value::text(name), self.rules.canon, arena));
         out.push(b'}');
-        Ok(exact.map(|()| digest(out)))
+        exact.map(|()| digest(out))
     }
 }
 
@@ -108,33 +127,50 @@ impl Policy {
         own.or(self.given.as_ref()).unwrap_or(&self.default)
     }
 
-    /// Hashes a call before its row is made, if that is all that [`Policy::hash`] would do.
-    /// Anything unusual is left for then, when it can be told. `parsed_args` is null, or saves parsing them.
+    /// The canonical form of calls that carry no rules, unless something is dropped or rewritten first.
+    #[inline]
+    pub fn plain_form(&self) -> Option<Canon> {
+        let rules = &self.usual_hasher().rules;
+        (rules.ignore.is_empty() && rules.normalize.is_none()).then_some(rules.canon)
+    }
+
+    /// The rules of calls that carry none.
+    #[inline]
+    pub fn usual_hasher(&self) -> &Arc<Hasher> {
+        self.given.as_ref().unwrap_or(&self.default)
+    }
+
+    /// Hashes a call under the usual rules before its row is made, if that is all that [`Policy::hash`] would do.
+    /// Anything unusual is left for then, when it can be told.
     #[inline]
     pub fn hash_early<'a, 's>(
         &self,
         call: &CallRow<'a>,
-        parsed_args: Value<'a>,
+        at_hand: Option<ArgsAtHand<'a>>,
         arena: &'a Bump,
         scratch: &'s mut Scratch,
     ) -> Option<Hashed<'s>> {
-        if call.args.is_absent() || !call.tool_fingerprint.is_empty() || !call.rules.is_absent() {
+        let has_args = !call.args.is_absent() && call.args_state.is_none();
+        if !has_args || call.name.is_empty() || !call.tool_fingerprint.is_empty() || !call.rules.is_absent() {
             return None;
         }
-        let args = if parsed_args.is_null() { call.args } else { parsed_args.into() };
-        self.hash_call(call, args, arena, scratch).ok().filter(|hashed| matches!(hashed.tool, Some(Ok(_))))
-    }
-
-    /// Gives what [`Policy::hash_early`] made its rules again.
-    #[inline]
-    pub fn with_rules<'s>(&'s self, hashed: Hashed<'s>) -> Hashed<'s> {
-        Hashed { hasher: Some(self.given.as_ref().unwrap_or(&self.default)), ..hashed }
+        let hasher = self.usual_hasher();
+        let tool = match at_hand.unwrap_or_else(|| ArgsAtHand::Parsed(call.args.body(arena))) {
+            ArgsAtHand::Parsed(args) => hasher.call_digest(call.name, args, arena, scratch).ok()?,
+            ArgsAtHand::Canonical(args) => hasher.digest_around(call.name, arena, scratch, |out| {
+                out.extend_from_slice(args);
+                Ok(())
+            }),
+        };
+        let result = self.result_digest(&call.result, hasher, arena, &mut scratch.result);
+        let has_result = !call.result.is_absent();
+        Some(Hashed { tool: Some(Ok(tool.ok()?)), args: scratch.args(), has_result, result, hasher: None })
     }
 
     /// Hashes the bodies that a row has. Only calls and receipts have anything to do with fingerprints.
     pub fn hash<'a, 's>(&self, row: &Row<'a>, arena: &'a Bump, scratch: &'s mut Scratch) -> Result<Hashed<'s>, String> {
         match &row.kind {
-            Kind::Call(call) => self.hash_call(call, call.args, arena, scratch),
+            Kind::Call(call) => self.hash_call(call, arena, scratch),
             Kind::Receipt(receipt) if receipt.has_fingerprint(arena) => {
                 self.choose_rules(receipt.rules.value(arena), false, false, scratch)?;
                 Ok(Hashed { hasher: scratch.hasher.as_ref(), ..Hashed::default() })
@@ -147,7 +183,6 @@ impl Policy {
     fn hash_call<'a, 's>(
         &self,
         call: &CallRow<'a>,
-        args: Json<'a>,
         arena: &'a Bump,
         scratch: &'s mut Scratch,
     ) -> Result<Hashed<'s>, String> {
@@ -165,11 +200,9 @@ impl Policy {
         let Some(hasher) = scratch.hasher.take() else {
             return Ok(Hashed::default());
         };
-        let tool = has_args.then(|| hasher.call_digest(call.name, args.body(arena), arena, scratch)).transpose()?;
-        let result = match call.result {
-            Json::Absent => None,
-            result => self.result_digest(result.body(arena), &hasher, arena, &mut scratch.result),
-        };
+        let tool =
+            has_args.then(|| hasher.call_digest(call.name, call.args.body(arena), arena, scratch)).transpose()?;
+        let result = self.result_digest(&call.result, &hasher, arena, &mut scratch.result);
         scratch.hasher = Some(hasher);
         let args = if matches!(tool, Some(Ok(_))) { scratch.args() } else { &[] };
         let is_fingerprinted = tool.map_or(has_fingerprint, |digest| digest.is_ok());
@@ -225,11 +258,21 @@ impl Policy {
         Ok(())
     }
 
-    fn result_digest(&self, result: Value, hasher: &Hasher, arena: &Bump, out: &mut Vec<u8>) -> Option<Digest> {
+    #[inline]
+    fn result_digest<'a>(
+        &self,
+        result: &Json<'a>,
+        hasher: &Hasher,
+        arena: &'a Bump,
+        out: &mut Vec<u8>,
+    ) -> Option<Digest> {
         const OPENING: &[u8] = b"{\"result\":";
+        if result.is_absent() {
+            return None;
+        }
         out.clear();
         out.extend_from_slice(OPENING);
-        write_canonical(out, result, hasher.rules.canon, arena)
+        write_canonical(out, result.body(arena), hasher.rules.canon, arena)
             .ok()
             .filter(|()| out.len() - OPENING.len() <= self.max_result_bytes)?;
         out.push(b'}');

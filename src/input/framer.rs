@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 /// Read at a time: small enough to be parsed from the cache that it was read into.
 const READ_BYTES: usize = 512 << 10;
-/// Read at a time where lines are long, so that little of the next line is read, and then copied twice.
+/// Read at a time near the end of a long line, so that little of the next line is read, and then copied twice.
 const SMALL_READ_BYTES: usize = 32 << 10;
 /// A document is read in parts once it is larger than this.
 const WHOLE_DOCUMENT_BYTES: usize = 2 << 20;
@@ -101,12 +101,15 @@ pub struct Framer {
     scanner: Scanner,
     /// How much of `rest` is known to hold no line that starts a document.
     searched: usize,
+    /// The line breaks in that much of it.
+    line_breaks: u64,
     /// How many bytes of `rest` reopen a document, if it is the later part of one.
     reopened: usize,
     /// An input that was opened to see whether it goes on with a torn record, and does not.
     upcoming: Option<(Position, io::Result<Source>)>,
     failure: Option<Damage>,
-    read_bytes: usize,
+    /// If lines are long, a length that the next is likely to pass.
+    long_line: Option<usize>,
 }
 
 impl Framer {
@@ -119,10 +122,11 @@ impl Framer {
             rest: Vec::new(),
             scanner: Scanner::default(),
             searched: 0,
+            line_breaks: 0,
             reopened: 0,
             upcoming: None,
             failure: None,
-            read_bytes: READ_BYTES,
+            long_line: None,
         }
     }
 
@@ -171,7 +175,9 @@ impl Framer {
     }
 
     fn read(&mut self, buffer: &mut Vec<u8>, filled: usize) -> Result<usize, Damage> {
-        let (limit, wanted) = (self.inputs.record_limit, filled + self.read_bytes);
+        let limit = self.inputs.record_limit;
+        let to_line_end = self.long_line.map_or(READ_BYTES, |length| length.saturating_sub(filled));
+        let wanted = filled + to_line_end.clamp(SMALL_READ_BYTES, READ_BYTES);
         if filled > limit {
             return Err(self.damage(format!("a record is larger than the limit of {} MiB", limit >> 20), Harm::Refused));
         }
@@ -190,7 +196,12 @@ impl Framer {
         if encoding != Encoding::Json {
             return Some(Messages::whole_length(bytes, encoding)).filter(|&end| end > 0).map(between_records);
         }
-        if let Some(end) = last_document_start(bytes, std::mem::replace(&mut self.searched, bytes.len())) {
+        let searched = std::mem::replace(&mut self.searched, bytes.len());
+        let new_breaks = count_lines(Level::new(), &bytes[searched..]);
+        self.line_breaks += new_breaks;
+        if (new_breaks > 0 || bytes[..searched].ends_with(b"\n"))
+            && let Some(end) = last_document_start(bytes, searched)
+        {
             // Taking a whole last line too saves a chunk for each write of a pipe.
             let more = if bytes.ends_with(b"\n") { Scanner::default().last_document_end(&bytes[end..]) } else { 0 };
             return Some(between_records(end + more));
@@ -209,16 +220,18 @@ impl Framer {
     fn hand_on(&mut self, buffer: &mut Vec<u8>, filled: usize, cut: Cut, encoding: Encoding) -> Frame {
         let start = self.position.clone();
         let lines = match encoding {
-            Encoding::Json => count_lines(Level::new(), &buffer[..cut.resume]),
+            Encoding::Json => self.line_breaks - count_lines(Level::new(), &buffer[cut.resume..filled]),
             _ => Messages::new(&buffer[..cut.end], encoding).count() as u64,
         };
         self.position.line += lines;
-        let has_long_lines = cut.closers.is_empty() && cut.end / lines.max(1) as usize > READ_BYTES / 4;
-        self.read_bytes = if has_long_lines { SMALL_READ_BYTES } else { READ_BYTES };
+        let line = cut.end / lines.max(1) as usize;
+        self.long_line = (cut.closers.is_empty() && line > READ_BYTES / 4).then_some(line - line / 8);
         let reopened = std::mem::replace(&mut self.reopened, cut.openers.len());
         self.rest.extend_from_slice(&cut.openers);
         self.rest.extend_from_slice(&buffer[cut.resume..filled]);
-        (self.scanner, self.searched) = (Scanner::default(), 0);
+        self.scanner = Scanner::default();
+        self.searched = 0;
+        self.line_breaks = 0;
         Frame { length: put(buffer, cut.end, &cut.closers), encoding, start, reopened, is_cut: !cut.closers.is_empty() }
     }
 

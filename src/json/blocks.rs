@@ -37,6 +37,37 @@ impl<S: Simd> Block<S> {
     pub fn within(self, first: u8, last: u8) -> u64 {
         (self.0 - first).simd_le(last - first).to_bitmask()
     }
+
+    #[inline(always)]
+    fn quotes_and_controls(self) -> u64 {
+        // Flipping one bit puts the quote right after the control characters.
+        (self.0 ^ 2).simd_le(b'"' ^ 2).to_bitmask()
+    }
+
+    /// The bytes that end a string without escapes: quotes, backslashes and control characters.
+    #[inline(always)]
+    pub fn plain_stops(self) -> u64 {
+        self.quotes_and_controls() | self.equal(b'\\')
+    }
+
+    /// The first quote or control character that is not escaped. The backslashes before it are added to `seen`.
+    #[inline(always)]
+    fn string_stop(self, carry: &mut u64, seen: &mut u64) -> Option<usize> {
+        let backslashes = self.equal(b'\\');
+        let stops = self.quotes_and_controls() & !escaped(backslashes, carry);
+        if stops == 0 {
+            *seen |= backslashes;
+            return None;
+        }
+        *seen |= backslashes & (stops ^ (stops - 1));
+        Some(stops.trailing_zeros() as usize)
+    }
+
+    /// How many digits it starts with.
+    #[inline(always)]
+    pub fn digits_length(self) -> usize {
+        self.within(b'0', b'9').trailing_ones() as usize
+    }
 }
 
 /// The bytes that follow an odd run of backslashes. `carry` passes a run on to the next block.
@@ -65,23 +96,18 @@ pub fn count_lines(level: Level, bytes: &[u8]) -> u64 {
 
 /// For text that follows an opening quote: the offset of the first quote or control character that
 /// is not escaped, or else the length, and whether there is an escape before it.
-#[inline]
-pub(super) fn string_stop(level: Level, text: &[u8]) -> (usize, bool) {
-    dispatch!(level, simd => {
-        let (mut offset, mut carry, mut earlier_backslashes) = (0, 0, 0);
-        while offset < text.len() {
-            let block = Block::at(simd, text, offset);
-            let backslashes = block.equal(b'\\');
-            let stops = (block.equal(b'"') | block.within(0, 0x1F)) & !escaped(backslashes, &mut carry);
-            if stops != 0 {
-                let backslashes_before = backslashes & (stops ^ (stops - 1));
-                return (offset + stops.trailing_zeros() as usize, earlier_backslashes | backslashes_before != 0);
-            }
-            earlier_backslashes |= backslashes;
-            offset += BLOCK;
+#[inline(always)]
+pub fn string_stop(simd: impl Simd, text: &[u8]) -> (usize, bool) {
+    let mut carry = 0;
+    let mut earlier_backslashes = 0;
+    let (blocks, last) = text.as_chunks::<BLOCK>();
+    for (index, block) in blocks.iter().enumerate() {
+        if let Some(stop) = Block::at(simd, block, 0).string_stop(&mut carry, &mut earlier_backslashes) {
+            return (index * BLOCK + stop, earlier_backslashes != 0);
         }
-        (text.len(), earlier_backslashes != 0)
-    })
+    }
+    let stop = Block::at(simd, last, 0).string_stop(&mut carry, &mut earlier_backslashes);
+    (stop.map_or(text.len(), |stop| blocks.len() * BLOCK + stop), earlier_backslashes != 0)
 }
 
 /// Unescapes the blocks at the start of `raw` that have no escape but `\"`, `\\` and `\n`, which is

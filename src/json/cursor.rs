@@ -12,11 +12,14 @@ pub use build::{parse, parse_body};
 use super::blocks::string_stop;
 use super::masks::{self, SHORT_STRING};
 use super::{Text, Value};
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 use std::fmt;
 
 /// The deepest nesting that is read. One level of an OTLP key-value list takes four.
 pub const MAX_DEPTH: usize = 1024;
+
+/// Room for a key that is read byte by byte, with its quotes and its colon.
+const SHORT_KEY: usize = 16;
 
 /// Why JSON could not be read. The cursor stays at the place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +57,7 @@ pub fn is_number(text: &[u8]) -> bool {
 
 #[inline(never)]
 fn long_string_stop(text: &[u8]) -> (usize, bool) {
-    string_stop(Level::new(), text)
+    dispatch!(Level::new(), simd => string_stop(simd, text))
 }
 
 /// `text` from its first byte that is not white space.
@@ -99,6 +102,22 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn seek(&mut self, offset: usize) {
         self.rest = &self.bytes[offset..];
+    }
+
+    /// Steps over bytes that were read some other way.
+    #[inline(always)]
+    pub fn advance(&mut self, count: usize) {
+        self.rest = &self.rest[count..];
+    }
+
+    /// Reads with a copy, and then moves to where that stopped. A cursor that is lent to a function must lie
+    /// in memory, so this keeps the original in registers, or the copy if `read` is inlined.
+    #[inline(always)]
+    pub fn on_copy<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = self.clone();
+        let outcome = read(&mut copy);
+        self.rest = copy.rest;
+        outcome
     }
 
     /// What was read since the unread bytes were `earlier`.
@@ -196,14 +215,25 @@ impl<'a> Cursor<'a> {
                     cursor.seek(offset);
                     key
                 }
-                None => {
-                    let key = cursor.string()?;
-                    cursor.expect(b':')?;
-                    key
-                }
+                None => cursor.key()?,
             };
             member(cursor, key)
         })
+    }
+
+    /// Reads a key and its colon.
+    #[inline(always)]
+    fn key(&mut self) -> Parsed<Text<'a>> {
+        // Keys recur, so the processor guesses where this loop ends, and need not wait as it does for a vector.
+        if let Some([b'"', head @ ..]) = self.rest.first_chunk::<SHORT_KEY>()
+            && let Some(length) = head.iter().position(|byte| !matches!(byte, b'_'..=b'z'))
+            && let [b'"', b':', ..] = head[length..]
+        {
+            self.advance(length + 3);
+            return Ok(Text::plain(&head[..length]));
+        }
+        let key = self.string()?;
+        self.expect(b':').map(|()| key)
     }
 
     /// The first key of the object ahead, without moving.
@@ -285,11 +315,8 @@ impl<'a> Cursor<'a> {
         {
             return Ok(self.since(start));
         }
-        // A copy goes to the call, so that this cursor can stay in registers.
-        let mut ahead = Self { rest: start, ..*self };
-        let number = ahead.any_number();
-        self.rest = ahead.rest;
-        number
+        self.rest = start;
+        self.on_copy(Self::any_number)
     }
 
     fn any_number(&mut self) -> Parsed<&'a [u8]> {

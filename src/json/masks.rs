@@ -44,7 +44,8 @@ pub fn within(lane: Lane, first: u8, last: u8) -> Selected {
 /// One bit for each quote, backslash and control character: the bytes that end a plain string.
 #[inline(always)]
 pub fn string_stops(text: &[u8; SHORT_STRING]) -> u32 {
-    let stops = |lane| (equal(lane, b'"') | equal(lane, b'\\') | within(lane, 0, 0x1F)).to_bitmask() as u32;
+    // Flipping one bit puts the quote right after the control characters.
+    let stops = |lane: Lane| (within(lane ^ 2, 0, b'"' ^ 2) | equal(lane, b'\\')).to_bitmask() as u32;
     stops(lane(&text[..16])) | stops(lane(&text[16..])) << 16
 }
 

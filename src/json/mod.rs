@@ -21,5 +21,5 @@ pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse, parse_body
 pub use digits::nineteen_digits;
 pub use escape::{as_written, write_str};
 pub use text::Text;
-pub use value::{Member, Value};
+pub use value::{Member, Value, is_same_key};
 pub use write::{Inexact, ObjectWriter, to_vec, write_list, write_value};

@@ -1,13 +1,13 @@
 //! The reader and the writers against serde_json, on seeded text that is valid and text that is not,
 //! and each vector width against a reading byte by byte.
 
-use super::blocks::{BLOCK, count_lines, string_stop};
+use super::blocks::{BLOCK, Block, count_lines, string_stop};
 use super::escape::write_any_text;
 use super::text::{unescape, unescape_one};
 use super::{Canon, Text, Value, parse, parse_body, write_canonical, write_value};
 use bumpalo::Bump;
 use fastrand::Rng;
-use fearless_simd::{Level, Simd};
+use fearless_simd::{Level, Simd, dispatch};
 use serde_json::Value as Reference;
 
 const NUMBERS: [&str; 9] = ["0", "-0", "7", "-12", "1.5", "2e3", "1E-2", "0.1e+1", "18446744073709551615"];
@@ -194,7 +194,15 @@ fn every_vector_width_agrees_with_a_plain_reading() {
         let unescaped = plain_unescape(string);
         for level in levels() {
             assert_eq!(count_lines(level, &text), text.iter().filter(|&&byte| byte == b'\n').count() as u64);
-            assert_eq!(string_stop(level, &text), plain_string_stop(&text), "seed {seed}, {level:?}");
+            let stop = dispatch!(level, simd => string_stop(simd, &text));
+            assert_eq!(stop, plain_string_stop(&text), "seed {seed}, {level:?}");
+            let (stops, digits) = dispatch!(level, simd => {
+                let block = Block::at(simd, &text, 0);
+                (block.plain_stops(), block.digits_length())
+            });
+            let is_stop = |at: usize| text.get(at).is_some_and(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
+            assert_eq!(stops, (0..BLOCK).map(|at| u64::from(is_stop(at)) << at).sum::<u64>(), "seed {seed}, {level:?}");
+            assert_eq!(digits, text.iter().take(BLOCK).take_while(|byte| byte.is_ascii_digit()).count());
             let mut out = vec![0; string.len() + BLOCK];
             let length = unescape(level, string, &mut out);
             assert_eq!(out[..length], unescaped, "seed {seed}, {level:?}");

@@ -26,15 +26,16 @@ pub enum Value<'a> {
 
 /// Keys are short, so their two ends are compared in place of a call of `memcmp`.
 #[inline(always)]
-fn is_same_key(left: &[u8], right: &[u8]) -> bool {
-    fn ends<const N: usize>(key: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
-        (key.last_chunk(), key.first_chunk())
+pub fn is_same_key(left: &[u8], right: &[u8]) -> bool {
+    #[inline(always)]
+    fn have_same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left[..N] == right[..N] && left[right.len() - N..] == right[right.len() - N..]
     }
     left.len() == right.len()
         && match right.len() {
-            4..8 => ends::<4>(left) == ends(right),
-            8..16 => ends::<8>(left) == ends(right),
-            16..=32 => ends::<16>(left) == ends(right),
+            16..=32 => have_same_ends::<16>(left, right),
+            8..16 => have_same_ends::<8>(left, right),
+            4..8 => have_same_ends::<4>(left, right),
             _ => left == right,
         }
 }

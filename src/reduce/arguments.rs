@@ -1,6 +1,7 @@
 //! Telling a call that is seen again from another call of the same name, without keeping arguments.
 
 use crate::json::Value;
+use bumpalo::Bump;
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -15,8 +16,13 @@ pub struct ArgsDigest {
 
 impl ArgsDigest {
     #[inline]
-    pub fn of(args: Value, scope: &[u8]) -> Self {
-        Self { args: digest(args, 0) as u32, scope: xxh3_64(scope) as u32 | 1 }
+    pub fn of<'a>(args: Value<'a>, scope: &[u8], arena: &'a Bump) -> Self {
+        Self { args: digest(&args, 0, arena) as u32, scope: xxh3_64(scope) as u32 | 1 }
+    }
+
+    /// The digest of the arguments alone, if they are known.
+    pub fn of_args(self) -> Option<u32> {
+        (self != Self::default()).then_some(self.args)
     }
 
     /// Whether the arguments are known to differ. Two instrumentations may spell the same ones differently.
@@ -39,14 +45,14 @@ impl ArgsDigest {
 }
 
 /// The members of an object are summed, so the order of keys does not count.
-fn digest(value: Value, seed: u64) -> u64 {
-    match value {
+fn digest<'a>(value: &Value<'a>, seed: u64, arena: &'a Bump) -> u64 {
+    match *value {
         Value::Object(members) => members
             .iter()
-            .map(|(key, value)| digest(*value, xxh3_64_with_seed(key, seed)))
+            .map(|(key, value)| digest(value, xxh3_64_with_seed(key, seed), arena))
             .fold(!seed, u64::wrapping_add),
-        Value::Array(items) => items.iter().fold(seed.wrapping_add(1), |seed, item| digest(*item, seed)),
-        Value::String(text) => xxh3_64_with_seed(&text.to_bytes(), seed),
+        Value::Array(items) => items.iter().fold(seed.wrapping_add(1), |seed, item| digest(item, seed, arena)),
+        Value::String(text) => xxh3_64_with_seed(text.bytes(arena), seed),
         Value::Number(text) | Value::LongArray(text) => xxh3_64_with_seed(text, !seed),
         Value::Null | Value::True | Value::False => {
             xxh3_64_with_seed(&[value.is_null().into(), value.is_truthy().into()], seed)

@@ -1,6 +1,7 @@
 //! The rows of placed spans, put in call order and handed to a sink.
 
-use super::fact::{self, Fact, Part, traits};
+use super::fact::{Fact, Part, traits};
+use super::keys;
 use super::prompts::Kept;
 use super::trace::{Placed, ScopeId, SplitArgs};
 use super::turns::Step;
@@ -107,7 +108,7 @@ impl<'o> Emitter<'o> {
         let mut steps = ArenaVec::with_capacity_in(due.len(), arena);
         for Due { offset, scope, prompt, .. } in due.iter() {
             let Some(fact) = Fact::first(&self.facts[*offset..]) else { continue };
-            let mut row = fact.row(arena);
+            let row = fact.row(arena);
             match &mut row.kind {
                 Kind::Call(call) => {
                     self.incomplete_args += u64::from(!join_args(call, &fact, split_args, arena));
@@ -138,9 +139,9 @@ impl<'o> Emitter<'o> {
             placed.uncount_call(pause.scope);
         }
         for step in steps.iter_mut().filter(|step| !step.is_dropped) {
-            placed.locate(&mut step.row, step.scope);
+            placed.locate(step.row, step.scope);
             self.arena.reset();
-            self.sink.row(&step.row, step.fact.hashed(), &self.arena);
+            self.sink.row(step.row, step.fact.digests(), &self.arena);
         }
         drop(steps);
         self.due.truncate(mark);
@@ -154,9 +155,9 @@ impl<'o> Emitter<'o> {
             return;
         };
         self.arena.reset();
-        let mut row = Row::unpack(&mut &packed[..], &self.arena);
-        placed.complete_run_row(&mut row, scope);
-        self.sink.row(&row, None, &self.arena);
+        let row = Row::unpack(&mut &packed[..], &self.arena);
+        placed.complete_run_row(row, scope);
+        self.sink.row(row, &[], &self.arena);
         if !matches!(row.kind, Kind::Run(RunRow { status: Some(Status::Error), .. })) {
             placed.mark_as_sound(scope);
         }
@@ -170,7 +171,7 @@ impl<'o> Emitter<'o> {
 
     /// Writes a row that is complete.
     pub fn write(&mut self, row: &Row) {
-        self.sink.row(row, None, &self.arena);
+        self.sink.row(row, &[], &self.arena);
     }
 
     /// Writes rows that were packed back to back.
@@ -178,7 +179,7 @@ impl<'o> Emitter<'o> {
         while !packed.is_empty() {
             self.arena.reset();
             let mut rest = packed;
-            self.sink.row(&Row::unpack(&mut rest, &self.arena), None, &self.arena);
+            self.sink.row(Row::unpack(&mut rest, &self.arena), &[], &self.arena);
             packed = &packed[packed.len() - rest.len()..];
         }
     }
@@ -192,7 +193,7 @@ fn join_args<'a>(call: &mut CallRow<'a>, fact: &Fact, split_args: Option<&SplitA
     if partial.is_empty() {
         return true;
     }
-    let Some(omitted) = split_args.and_then(|split| split.omitted.get(&fact::key(call.call_id))) else {
+    let Some(omitted) = split_args.and_then(|split| split.omitted.get(&keys::key(call.call_id))) else {
         call.args_state = Some(ArgsState::Absent);
         return false;
     };

@@ -4,10 +4,10 @@ use super::arguments::ArgsDigest;
 use super::fact::{Draft, Head, Part, traits};
 use super::prompts::Prompt;
 use super::turns::ends_turn;
-use super::{Output, Settings};
+use super::{Hashing, Output, Settings};
 use crate::adapter::{Adapter, Arguments, Asked, Definition, Failure, Filtered, Reading, Role};
 use crate::filter::{Fault, decode_embedded};
-use crate::fingerprint::bare_span_name;
+use crate::fingerprint::{ArgsAtHand, bare_span_name};
 use crate::json::{self, ObjectWriter, Value, write_str};
 use crate::row::{CallRow, GapReason, Ids, Json, Kind, ModelRow, Row, SpanLink, Status};
 use crate::span::{REMOTE_PARENT, Span};
@@ -71,7 +71,7 @@ pub fn extract<'r, 'f, 'a: 'f>(
     let Buffers { columns, args, result } = buffers;
     let mut arguments = Ok(());
     match reading.role {
-        Role::Tool => arguments = call(reading, args, Some(result).filter(|_| settings.with_results), draft)?,
+        Role::Tool => arguments = call(settings, reading, args, result, draft)?,
         Role::Model => request(settings, reading, args, draft)?,
         Role::Agent if let history @ [_, ..] = reading.transcript()? => {
             draft.row = Some(Row::new(Ids::default(), Kind::Model(ModelRow { history, ..ModelRow::default() })));
@@ -142,9 +142,10 @@ fn one_a_line<'a>(ids: impl Iterator<Item = &'a [u8]>, arena: &'a Bump) -> &'a [
 }
 
 fn call<'f, 'a: 'f>(
+    settings: &Settings,
     reading: &Reading<'_, 'a>,
     args: &'f mut Vec<u8>,
-    result: Option<&'f mut Vec<u8>>,
+    result: &'f mut Vec<u8>,
     draft: &mut Draft<'f>,
 ) -> Filtered<'static, Arguments> {
     let (span, arena) = (reading.run.span, reading.run.arena);
@@ -179,22 +180,23 @@ fn call<'f, 'a: 'f>(
     }
     let has_fingerprint = !call.tool_fingerprint.is_empty();
     args.clear();
-    let arguments = reading.write_args(args)?;
+    let is_partial = reading.value(Definition::ArgsInRequest)?.is_truthy();
+    // These are hashed later, and a producer's fingerprint under rules of its own.
+    let canon = settings.hashing.filter(|_| !has_fingerprint && !is_partial).and_then(Hashing::only_form);
+    let arguments = reading.write_args(args, canon)?;
     if let Ok(parsed) = arguments {
-        draft.head.args_digest = ArgsDigest::of(parsed, span.scope);
+        draft.head.args_digest = ArgsDigest::of(parsed, span.scope, arena);
     }
     match arguments {
-        Ok(_) if args.starts_with(b"{") && reading.value(Definition::ArgsInRequest)?.is_truthy() => {
-            draft[Part::PartialArgs] = args;
-        }
+        Ok(_) if is_partial && args.starts_with(b"{") => draft[Part::PartialArgs] = args,
         Ok(parsed) => {
             call.args = Json::Written(args);
-            draft.parsed_args = parsed;
+            draft.args = Some(if canon.is_some() { ArgsAtHand::Canonical(args) } else { ArgsAtHand::Parsed(parsed) });
         }
         Err(state) if !has_fingerprint => call.args_state = Some(state),
         Err(_) => {}
     }
-    if let Some(result) = result {
+    if settings.with_results {
         result.clear();
         if reading.write_result(result)? {
             call.result = Json::Written(result);

@@ -6,16 +6,18 @@
 //! [`Part`], and a yes or no is one more bit of [`traits`]. Staged records follow from each.
 
 use super::arguments::ArgsDigest;
+use super::keys::{key, trace_key};
 use super::prompts::Prompt;
 use crate::adapter::Role;
-use crate::fingerprint::Hashed;
-use crate::json::Value;
+use crate::fingerprint::{ArgsAtHand, Hashed};
 use crate::row::{Json, Kind, ModelRow, Row, Status};
+use crate::span::{SPAN_ID_BYTES, TRACE_ID_BYTES};
 use bumpalo::Bump;
 use bytemuck::{Pod, Zeroable};
+use foldhash::quality::FixedState;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::{Index, IndexMut};
 use strum::{IntoStaticStr, VariantArray};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 /// The texts of a fact, named as staged records name them. Absent text is empty.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
@@ -118,18 +120,6 @@ pub struct Head {
 
 const HEAD_BYTES: usize = size_of::<Head>();
 
-/// The key of a trace. Ids are hashed so that any text can serve as one.
-#[inline]
-pub fn trace_key(id: &[u8]) -> u128 {
-    xxh3_128(id)
-}
-
-/// The key of a span, a call or a name. No id gives zero.
-#[inline]
-pub fn key(id: &[u8]) -> u64 {
-    if id.is_empty() { 0 } else { xxh3_64(id).max(1) }
-}
-
 /// A fact before it is packed. Index it by [`Part`].
 #[derive(Default)]
 pub struct Draft<'a> {
@@ -139,8 +129,8 @@ pub struct Draft<'a> {
     touched: u32,
     /// The row of a call or a request, without what placement adds. An agent's only carries its transcript.
     pub row: Option<Row<'a>>,
-    /// The arguments of a call, if the row has them as text that was written from this.
-    pub parsed_args: Value<'a>,
+    /// The arguments of a call, in a form that saves work when they are hashed.
+    pub args: Option<ArgsAtHand<'a>>,
     /// The prompt of a request, which travels beside the fact.
     pub prompt: Option<Prompt<'a>>,
 }
@@ -166,57 +156,101 @@ impl Draft<'_> {
     /// unless `keeps_bodies` is set.
     #[inline]
     pub fn pack(&mut self, out: &mut Vec<u8>, hashed: Option<&Hashed>, keeps_bodies: bool) {
-        let start = out.len() + HEAD_BYTES;
-        out.resize(start, 0);
-        let end_of = |out: &Vec<u8>| (out.len() - start) as u32;
-        for place in 0..USUAL_PARTS {
-            if !self.parts[place].is_empty() {
-                out.extend_from_slice(self.parts[place]);
-            }
-            self.head.ends[place] = end_of(out);
-        }
+        self.head.trace_key = bytemuck::cast(trace_key(self[Part::TraceId]));
+        self.head.span_key = key(self[Part::SpanId]);
+        self.head.parent_key = key(self[Part::ParentId]);
+        out.extend_from_slice(&[0; HEAD_BYTES]);
+        let start = out.len();
+        self.pack_part::<{ 2 * TRACE_ID_BYTES }>(Part::TraceId, out, start);
+        self.pack_part::<{ 2 * SPAN_ID_BYTES }>(Part::SpanId, out, start);
+        self.pack_part::<{ 2 * SPAN_ID_BYTES }>(Part::ParentId, out, start);
+        self.pack_part::<0>(Part::Name, out, start);
+        self.pack_part::<0>(Part::CallId, out, start);
         if self.touched >> USUAL_PARTS != 0 {
             self.pack_other_parts(out);
         }
-        self.head.ends[OTHER_PARTS] = end_of(out);
-        let bodies = self.take_bodies();
-        self.drop_repeats();
-        let row_start = out.len();
-        let without_prompt = self.row_without_prompt();
-        if let Some(row) = without_prompt.as_deref().or(self.row.as_ref()) {
-            row.pack(out);
-        }
+        (OTHER_PARTS..=HASHED).for_each(|place| self.head.ends[place] = (out.len() - start) as u32);
         // Flags are left out: some containers drop them.
-        let numbers =
-            [self.head.start_ns, self.head.end_ns, u64::from(self.head.other_parts) << 8 | u64::from(self.head.status)];
-        let said = &out[start + self.head.ends[Part::SpanId as usize] as usize..];
-        let mut digest = xxh3_64(said) ^ xxh3_64(bytemuck::bytes_of(&numbers));
-        if let (Some(_), Some(row)) = (without_prompt, &self.row) {
-            out.truncate(row_start);
-            row.pack(out);
+        let mut content = FixedState::default().build_hasher();
+        content.write_u64(self.head.start_ns);
+        content.write_u64(self.head.end_ns);
+        content.write_u64(self.head.parent_key);
+        content.write_u32(self.head.other_parts);
+        content.write_u8(self.head.status);
+        content.write(self[Part::Name]);
+        if self.row.is_some() {
+            self.pack_row(out, start, &mut content, hashed, keeps_bodies);
         }
-        self.head.ends[ROW] = end_of(out);
-        for (place, body) in [ARGS, RESULT].into_iter().zip(bodies) {
-            if !body.is_absent() {
-                let body_start = out.len();
-                body.write(out);
-                digest = xxh3_64_with_seed(&out[body_start..], digest);
-                if hashed.is_some() && !keeps_bodies {
-                    out.truncate(body_start);
-                }
+        if let said @ [_, ..] =
+            &out[start..][self.head.ends[Part::Name as usize] as usize..self.head.ends[OTHER_PARTS] as usize]
+        {
+            content.write(said);
+        }
+        self.head.content = (content.finish() as u32) << 1 | u32::from(self.head.traits & traits::IS_RESEND != 0);
+        out[start - HEAD_BYTES..start].copy_from_slice(bytemuck::bytes_of(&self.head));
+    }
+
+    /// Appends a part that has a section. One of its `USUAL` length takes no call of `memcpy`.
+    #[inline(always)]
+    fn pack_part<const USUAL: usize>(&mut self, part: Part, out: &mut Vec<u8>, start: usize) {
+        match self[part].as_array::<USUAL>() {
+            Some(usual) => out.extend_from_slice(usual),
+            None => out.extend_from_slice(self[part]),
+        }
+        self.head.ends[part as usize] = (out.len() - start) as u32;
+    }
+
+    /// Appends the sections from the row on. The first section starts at `start`.
+    fn pack_row(
+        &mut self,
+        out: &mut Vec<u8>,
+        start: usize,
+        content: &mut impl Hasher,
+        hashed: Option<&Hashed>,
+        keeps_bodies: bool,
+    ) {
+        let [args, result] = self.take_bodies();
+        self.drop_repeats();
+        let Some(row) = &self.row else { return };
+        let row_start = out.len();
+        row.pack(out);
+        match row_without_prompt(row) {
+            Some(unread) => content.write(&unread),
+            None => content.write(&out[row_start..]),
+        }
+        self.head.ends[ROW] = (out.len() - start) as u32;
+        for (place, body) in [(ARGS, &args), (RESULT, &result)] {
+            let body_start = out.len();
+            body.write(out);
+            match self.head.args_digest.of_args() {
+                _ if body.is_absent() => {}
+                // Their text depends on whether it is kept.
+                Some(digest) if place == ARGS => content.write_u32(digest),
+                _ => content.write(&out[body_start..]),
             }
-            self.head.ends[place] = end_of(out);
+            if hashed.is_some() && !keeps_bodies {
+                out.truncate(body_start);
+            }
+            self.head.ends[place] = (out.len() - start) as u32;
         }
         if let Some(hashed) = hashed {
             hashed.pack(out);
         }
-        self.head.ends[HASHED] = end_of(out);
-        self.head.content = (digest as u32) << 1 | u32::from(self.head.traits & traits::IS_RESEND != 0);
-        self.head.trace_key = bytemuck::cast(trace_key(self[Part::TraceId]));
-        self.head.span_key = key(self[Part::SpanId]);
-        self.head.parent_key = key(self[Part::ParentId]);
-        out[start - HEAD_BYTES..start].copy_from_slice(bytemuck::bytes_of(&self.head));
+        self.head.ends[HASHED] = (out.len() - start) as u32;
     }
+}
+
+/// The packed row as it is when its prompt is left unread, if that differs. A span must have one digest either way.
+#[inline]
+fn row_without_prompt(row: &Row) -> Option<Vec<u8>> {
+    let Kind::Model(model) = &row.kind else { return None };
+    let has_read_prompt = !model.history.is_empty() || model.closing || model.opening.is_some();
+    has_read_prompt.then(|| {
+        let mut packed = Vec::new();
+        Row { kind: Kind::Model(ModelRow { history: &[], closing: false, opening: None, ..*model }), ..*row }
+            .pack(&mut packed);
+        packed
+    })
 }
 
 impl<'a> Draft<'a> {
@@ -232,16 +266,6 @@ impl<'a> Draft<'a> {
             out.extend_from_slice(&(part.len() as u32).to_le_bytes());
             out.extend_from_slice(part);
         }
-    }
-
-    /// The row as it is when its prompt is left unread, if that differs. A span must have one digest either way.
-    #[inline]
-    fn row_without_prompt(&self) -> Option<Box<Row<'a>>> {
-        let row = self.row.as_ref()?;
-        let Kind::Model(model) = &row.kind else { return None };
-        let has_read_prompt = !model.history.is_empty() || model.closing || model.opening.is_some();
-        let unread = || Kind::Model(ModelRow { history: &[], closing: false, opening: None, ..*model });
-        has_read_prompt.then(|| Box::new(Row { kind: unread(), ..*row }))
     }
 
     /// Leaves out of the row what the parts say too. [`Fact::row`] puts it back.
@@ -322,6 +346,13 @@ impl<'a> Fact<'a> {
         self.part(part).split(|byte| *byte == b'\n').filter(|id| !id.is_empty())
     }
 
+    /// Whether the span says nothing that other spans inherit, or that tells of their calls. Most do not.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        let telling = traits::HAS_REMOTE_PARENT | traits::GIVES_OUTPUT | traits::RESUMES;
+        self.head.other_parts == 0 && !self.has(telling) && self.head.status != Status::Error as u8
+    }
+
     #[inline]
     pub fn has_row(&self) -> bool {
         !self.section(ROW).is_empty()
@@ -329,8 +360,8 @@ impl<'a> Fact<'a> {
 
     /// The row of a call or a request, without what placement adds.
     #[inline]
-    pub fn row(&self, arena: &'a Bump) -> Row<'a> {
-        let mut row = Row::unpack(&mut self.section(ROW), arena);
+    pub fn row(&self, arena: &'a Bump) -> &'a mut Row<'a> {
+        let row = Row::unpack(&mut self.section(ROW), arena);
         let restore = |text: &mut &'a [u8], part: Part| {
             if text.is_empty() {
                 *text = self.part(part);
@@ -347,10 +378,10 @@ impl<'a> Fact<'a> {
         row
     }
 
-    /// The digests of a call's bodies, if a worker made them.
+    /// The packed digests of a call's bodies, if a worker made them.
     #[inline]
-    pub fn hashed(&self) -> Option<Hashed<'a>> {
-        Hashed::unpack(self.section(HASHED))
+    pub fn digests(&self) -> &'a [u8] {
+        self.section(HASHED)
     }
 
     #[inline]

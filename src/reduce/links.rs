@@ -1,6 +1,7 @@
 //! Links whose target has not arrived. A link is the join across hosts; no parent is invented for it.
 
-use super::fact::{self, Fact, traits};
+use super::fact::{Fact, traits};
+use super::keys;
 use super::trace::{Placed, ScopeId};
 use crate::row::{GapReason, GapRow, Kind, SpanLink};
 use bumpalo::Bump;
@@ -33,7 +34,7 @@ impl Links {
                 continue;
             }
             let target =
-                (if trace_id.is_empty() { call.trace_key() } else { fact::trace_key(trace_id) }, fact::key(span_id));
+                (if trace_id.is_empty() { call.trace_key() } else { keys::trace_key(trace_id) }, keys::key(span_id));
             let rows = self.dangling.entry(target).or_default();
             self.bytes -= rows.capacity();
             let gap = GapRow {

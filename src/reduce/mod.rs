@@ -7,6 +7,7 @@ mod census;
 mod emit;
 mod extract;
 mod fact;
+mod keys;
 mod links;
 mod placer;
 mod prompts;
@@ -26,6 +27,7 @@ pub use worker::{Facts, Scratch, is_known_document, reduce_chunk};
 
 use crate::adapter::{Adapter, Role};
 use crate::fingerprint::Policy;
+use crate::json::Canon;
 use crate::row::Row;
 use crate::session::Sessions;
 use crate::sink::Sink;
@@ -62,6 +64,13 @@ pub struct Hashing<'s> {
     pub policy: &'s Policy,
     pub keeps_bodies: bool,
     pub keeps_canonical_args: bool,
+}
+
+impl Hashing<'_> {
+    /// The canonical form, if arguments are wanted in no other.
+    fn only_form(self) -> Option<Canon> {
+        self.policy.plain_form().filter(|_| !self.keeps_bodies)
+    }
 }
 
 /// The serial stage: takes each chunk's facts in input order, and hands rows to a sink.

@@ -4,7 +4,8 @@
 //! have memory caps, and what is forgotten may cause a hold, never a pass.
 
 use super::emit::Emitter;
-use super::fact::{self, Fact, Part, traits};
+use super::fact::{Fact, Part, traits};
+use super::keys::{self, ByKey};
 use super::links::Links;
 use super::prompts::Prompt;
 use super::roots::HeldRoots;
@@ -16,8 +17,7 @@ use crate::session::Sessions;
 use crate::sink::Sink;
 use crate::waiting::Store;
 use bumpalo::Bump;
-use foldhash::HashMap;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::io;
 
 /// Caps on memory, in bytes.
@@ -58,7 +58,7 @@ impl Forgotten {
 
 /// Takes facts in input order, and writes rows.
 pub struct Placer<'o> {
-    traces: HashMap<u128, Trace>,
+    traces: HashMap<u128, Trace, ByKey>,
     next_rank: u64,
     /// Traces with placed spans, oldest first.
     remembered: VecDeque<u128>,
@@ -126,11 +126,7 @@ impl<'o> Placer<'o> {
         let parent =
             trace.placed.as_ref().and_then(|placed| placed.seen.get(&fact.parent_key())).map(|seen| seen.scope);
         if parent.is_none() && fact.parent_key() != 0 && !stands_alone(fact, trace, &self.store)? {
-            // Most traces wait for one parent, and many may wait at once.
-            if trace.waiting.capacity() == 0 {
-                trace.waiting.reserve_exact(1);
-            }
-            self.store.push(trace.waiting.entry(fact.parent_key()).or_default(), fact.packed);
+            self.store.push(trace.children_of(fact.parent_key()), fact.packed);
             if self.store.is_over_budget() {
                 let spilled = self.store.spill(self.traces.values_mut().flat_map(|trace| trace.waiting.values_mut()));
                 spilled.map_err(|error| io::Error::other(format!("a temporary file (set TMPDIR): {error}")))?;
@@ -163,8 +159,8 @@ impl<'o> Placer<'o> {
         for (call_id, args) in json::parse(request.part(Part::OmittedArgs), &self.arena).unwrap_or_default().members() {
             let mut text = Vec::new();
             let _exact = json::write_value(&mut text, *args);
-            split.omitted.insert(fact::key(call_id), text.into());
-            released.extend(split.deferred.swap_remove(&fact::key(call_id)).unwrap_or_default());
+            split.omitted.insert(keys::key(call_id), text.into());
+            released.extend(split.deferred.swap_remove(&keys::key(call_id)).unwrap_or_default());
         }
         if released.is_empty() {
             Ok(())
@@ -261,7 +257,7 @@ impl<'o> Placer<'o> {
 }
 
 #[inline]
-fn trace_of<'t>(traces: &'t mut HashMap<u128, Trace>, next_rank: &mut u64, fact: &Fact) -> &'t mut Trace {
+fn trace_of<'t>(traces: &'t mut HashMap<u128, Trace, ByKey>, next_rank: &mut u64, fact: &Fact) -> &'t mut Trace {
     traces.entry(fact.trace_key()).or_insert_with(|| {
         *next_rank += 1;
         Trace { rank: *next_rank, ..Trace::default() }

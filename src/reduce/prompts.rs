@@ -5,12 +5,12 @@
 //! dropped once a later one of its trace extends it, and read only if it is still here when its row is due.
 //! All of that happens in input order, so threads and the ends of chunks change nothing.
 
+use super::keys::ByKey;
 use crate::adapter::PromptReader;
 use crate::input::Chunk;
 use crate::json::{Text, Value};
 use crate::row::{Ids, Kind, ModelRow, Request, Row};
 use bumpalo::Bump;
-use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -119,7 +119,7 @@ impl Kept {
 #[derive(Default)]
 pub struct TracePrompts {
     /// By the key of their span.
-    kept: IndexMap<u64, Kept, FixedState>,
+    kept: IndexMap<u64, Kept, ByKey>,
     first: Option<u64>,
     unread_bytes: usize,
 }

@@ -46,7 +46,7 @@ pub fn draft_call<'f, 'a: 'f>(
     let mut draft = Draft::default();
     draft.head.role = Role::Tool as u8;
     draft.head.traits = traits::CALLS_ARE_REQUESTS;
-    draft.head.args_digest = ArgsDigest::of(decode_embedded(asked.args, arena).or(asked.args), model.scope);
+    draft.head.args_digest = ArgsDigest::of(decode_embedded(asked.args, arena).or(asked.args), model.scope, arena);
     draft.head.start_ns = model.start_ns;
     draft.head.end_ns = model.end_ns;
     draft[Part::TraceId] = model.trace_id;

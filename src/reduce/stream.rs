@@ -3,7 +3,6 @@
 use super::worker::Piece;
 use super::{Budget, Census, Facts, Output, Reducer, Settings, reduce_chunk, staged};
 use crate::error::Outcome;
-use crate::fingerprint::Hashed;
 use crate::input::{Inputs, Losses, Notify, Splitting, read_in_parallel};
 use crate::row::Row;
 use crate::sink::Sink;
@@ -29,7 +28,7 @@ struct Lines<'o> {
 }
 
 impl Sink for Lines<'_> {
-    fn row<'a>(&mut self, row: &Row<'a>, _: Option<Hashed>, _: &'a Bump) {
+    fn row<'a>(&mut self, row: &Row<'a>, _: &[u8], _: &'a Bump) {
         row.write_line(&mut self.pending);
     }
 

@@ -6,17 +6,17 @@ mod runs;
 mod seal;
 
 use super::fact::{Fact, Part, traits};
+use super::keys::ByKey;
 use super::prompts::TracePrompts;
 use super::turns::Turns;
 use crate::adapter::Role;
 use crate::row::{GapRow, Ids, Kind, Row, Status};
 use crate::waiting::Siblings;
 use calls::PlacedCall;
-use foldhash::HashMap;
-use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use runs::{PlacedRun, RunIndex, Sealed};
 use seal::Seal;
+use std::collections::HashMap;
 
 /// An index into a trace's scopes.
 pub type ScopeId = u32;
@@ -79,7 +79,7 @@ pub struct Seen {
 /// The placed part of a trace.
 #[derive(Default)]
 pub struct Placed {
-    pub seen: HashMap<u64, Seen>,
+    pub seen: HashMap<u64, Seen, ByKey>,
     scopes: Vec<Scope>,
     calls: Vec<PlacedCall>,
     runs: Vec<PlacedRun>,
@@ -97,9 +97,9 @@ pub type Deferred = (Box<[u8]>, ScopeId);
 #[derive(Default)]
 pub struct SplitArgs {
     /// By call id.
-    pub omitted: HashMap<u64, Box<[u8]>>,
+    pub omitted: HashMap<u64, Box<[u8]>, ByKey>,
     /// By call id.
-    pub deferred: IndexMap<u64, Vec<Deferred>, FixedState>,
+    pub deferred: IndexMap<u64, Vec<Deferred>, ByKey>,
 }
 
 /// One trace.
@@ -108,10 +108,24 @@ pub struct Trace {
     /// Its rank by first appearance, so that output does not depend on hashing.
     pub rank: u64,
     /// By the key of the missing parent.
-    pub waiting: IndexMap<u64, Siblings, FixedState>,
+    pub waiting: IndexMap<u64, Siblings, ByKey>,
     pub placed: Option<Box<Placed>>,
     pub split_args: Option<Box<SplitArgs>>,
     pub prompts: Option<Box<TracePrompts>>,
+}
+
+impl Trace {
+    /// The spans that wait for a parent.
+    #[inline]
+    pub fn children_of(&mut self, parent: u64) -> &mut Siblings {
+        // Most traces wait for one parent, and many may wait at once.
+        if self.waiting.capacity() == 0 {
+            self.waiting.reserve_exact(1);
+        }
+        let index = self.waiting.get_index_of(&parent);
+        let index = index.unwrap_or_else(|| self.waiting.insert_full(parent, Siblings::default()).0);
+        &mut self.waiting[index]
+    }
 }
 
 impl Placed {
@@ -212,6 +226,14 @@ impl Placed {
     /// The scope of a span once its conversation, agent, failure and seal count.
     #[inline]
     pub fn enter_span(&mut self, outer: ScopeId, fact: &Fact, starts_run: bool) -> ScopeId {
+        if fact.is_plain() && !starts_run && !self.scope(outer).is_under_harness {
+            self.add_to_run(outer, fact);
+            return outer;
+        }
+        self.enter_telling_span(outer, fact, starts_run)
+    }
+
+    fn enter_telling_span(&mut self, outer: ScopeId, fact: &Fact, starts_run: bool) -> ScopeId {
         let above = *self.scope(outer);
         let mut scope = above;
         if let own @ [_, ..] = fact.part(Part::Conversation)
@@ -238,8 +260,9 @@ impl Placed {
             self.runs[scope.run as usize].sealed = Some(Box::new(sealed));
             scope.sealed_by = Some(scope.run);
         }
-        self.add_to_run(&scope, fact);
-        if scope == above { outer } else { self.add_scope(scope) }
+        let inner = if scope == above { outer } else { self.add_scope(scope) };
+        self.add_to_run(inner, fact);
+        inner
     }
 
     /// The scope for spans whose parent is lost, under the run `id`.
@@ -254,22 +277,16 @@ impl Placed {
     }
 
     /// The scope of a span under `parent`, before its own role counts, and whether a run starts at it.
-    #[inline]
+    #[inline(always)]
     pub fn inherit(&mut self, parent: Option<ScopeId>, fact: &Fact) -> (ScopeId, bool) {
-        let (run, case) = (own(fact, Part::RunId, Part::DefaultRunId), own(fact, Part::Case, Part::DefaultCase));
         match parent {
-            Some(parent) if run.1 == Source::Trace && case.1 == Source::Trace => (parent, false),
-            _ => self.inherit_with_ids(parent, fact, run, case),
+            Some(parent) if fact.is_plain() => (parent, false),
+            _ => self.inherit_with_ids(parent, fact),
         }
     }
 
-    fn inherit_with_ids(
-        &mut self,
-        parent: Option<ScopeId>,
-        fact: &Fact,
-        run: (&[u8], Source),
-        case: (&[u8], Source),
-    ) -> (ScopeId, bool) {
+    fn inherit_with_ids(&mut self, parent: Option<ScopeId>, fact: &Fact) -> (ScopeId, bool) {
+        let (run, case) = (own(fact, Part::RunId, Part::DefaultRunId), own(fact, Part::Case, Part::DefaultCase));
         let above = parent.map(|parent| self.scopes[parent as usize]);
         let mut scope = above.unwrap_or_default();
         let mut is_new = above.is_none();

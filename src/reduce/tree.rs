@@ -1,7 +1,8 @@
 //! Placing one span and all that waited beneath it.
 
 use super::emit::Emitter;
-use super::fact::{self, Fact, Part, traits};
+use super::fact::{Fact, Part, traits};
+use super::keys::{self, ByKey};
 use super::links::Links;
 use super::prompts::TracePrompts;
 use super::trace::{Deferred, Placed, ScopeId, Seen, SplitArgs};
@@ -9,14 +10,13 @@ use crate::adapter::Role;
 use crate::row::{GapReason, GapRow};
 use crate::sink::Sink;
 use crate::waiting::{Siblings, Store};
-use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use std::io;
 
 /// One trace, with all that placing writes to.
 pub struct Tree<'t, 'o> {
     pub placed: &'t mut Placed,
-    pub waiting: &'t mut IndexMap<u64, Siblings, FixedState>,
+    pub waiting: &'t mut IndexMap<u64, Siblings, ByKey>,
     pub split_args: &'t mut Option<Box<SplitArgs>>,
     pub prompts: Option<&'t mut TracePrompts>,
     pub store: &'t mut Store,
@@ -185,7 +185,7 @@ impl Tree<'_, '_> {
             return Ok(outer);
         };
         self.links.note_links(self.placed, scope, fact);
-        let call_key = if fact.part(Part::PartialArgs).is_empty() { 0 } else { fact::key(fact.part(Part::CallId)) };
+        let call_key = if fact.part(Part::PartialArgs).is_empty() { 0 } else { keys::key(fact.part(Part::CallId)) };
         if call_key != 0
             && let split = self.split_args.get_or_insert_default()
             && !split.omitted.contains_key(&call_key)

@@ -4,7 +4,8 @@
 //! Rows come in call order, usually a whole run at once. Rows that come late are settled with less
 //! to go by, which leaves more for readers to pair and never claims more than is known.
 
-use super::fact::{self, Fact, Part, traits};
+use super::fact::{Fact, Part, traits};
+use super::keys;
 use super::prompts::Kept;
 use super::trace::ScopeId;
 use crate::adapter::kind_by_name;
@@ -20,7 +21,7 @@ const SEARCHED_STEPS: usize = 64;
 
 /// A row that is due, with what it came from.
 pub struct Step<'a> {
-    pub row: Row<'a>,
+    pub row: &'a mut Row<'a>,
     pub fact: Fact<'a>,
     pub scope: ScopeId,
     pub prompt: Option<&'a Kept>,
@@ -49,7 +50,7 @@ pub struct Turns {
 }
 
 fn key_of(name: &[u8], call_id: &[u8]) -> u64 {
-    fact::key(name).rotate_left(1) ^ fact::key(call_id)
+    keys::key(name).rotate_left(1) ^ keys::key(call_id)
 }
 
 fn is_same_call(left: &Request, right: &Request) -> bool {
@@ -68,7 +69,7 @@ impl Turns {
     /// Notes what a span says of calls other than its own.
     #[inline]
     pub fn note(&mut self, span: &Fact) {
-        self.rejected.extend(span.ids(Part::Rejected).map(fact::key));
+        self.rejected.extend(span.ids(Part::Rejected).map(keys::key));
         if !span.has(traits::RESUMES) {
             return;
         }
@@ -77,7 +78,7 @@ impl Turns {
         }
         if self.resumed_ns.is_none_or(|earliest| span.head.start_ns < earliest) {
             self.resumed_ns = Some(span.head.start_ns);
-            self.given_calls = span.ids(Part::EarlierCalls).map(fact::key).collect();
+            self.given_calls = span.ids(Part::EarlierCalls).map(keys::key).collect();
         }
     }
 
@@ -109,7 +110,7 @@ impl Turns {
 
     /// Tells whether the call got its arguments.
     fn settle_call(&self, call: &mut CallRow) -> bool {
-        if call.paused && self.rejected.contains(&fact::key(call.call_id)) {
+        if call.paused && self.rejected.contains(&keys::key(call.call_id)) {
             call.status = Some(Status::Error);
             call.paused = false;
         }
@@ -168,7 +169,7 @@ impl Turns {
         let mut given = self.given_calls.to_vec();
         let mut earlier = Vec::new();
         for call in history {
-            match given.iter().position(|key| *key == fact::key(call.call_id)) {
+            match given.iter().position(|key| *key == keys::key(call.call_id)) {
                 Some(at) => _ = given.swap_remove(at),
                 None if self.given_calls.is_empty() || call.call_id.is_empty() => {}
                 None => continue,
@@ -202,7 +203,7 @@ impl Turns {
             return calls;
         }
         arena.alloc_slice_fill_iter(calls.iter().map(|call| {
-            let is_rejected = self.rejected.contains(&fact::key(call.call_id));
+            let is_rejected = self.rejected.contains(&keys::key(call.call_id));
             Request { kind: if is_rejected { Some(RequestKind::Refused) } else { call.kind }, ..*call }
         }))
     }

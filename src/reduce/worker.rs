@@ -31,6 +31,8 @@ pub struct Scratch {
     hashing: fingerprint::Scratch,
     /// For a span of a container, whose document holds the other arenas.
     view_arena: Bump,
+    /// The bytes of the last chunk's facts.
+    last_length: usize,
 }
 
 /// Whether a JSON document is of a format that workers read. Tools that take rows too go by this.
@@ -57,7 +59,7 @@ fn add_fact<'a>(
     let start = out.len();
     if let Some(hashing) = settings.hashing
         && let Some(Row { kind: Kind::Call(call), .. }) = &draft.row
-        && let Some(mut hashed) = hashing.policy.hash_early(call, draft.parsed_args, arena, scratch)
+        && let Some(mut hashed) = hashing.policy.hash_early(call, draft.args, arena, scratch)
     {
         if !hashing.keeps_canonical_args {
             hashed.args = &[];
@@ -83,6 +85,7 @@ struct Worker<'w> {
     may_hold_roots: bool,
     /// Whether the current request of logs counts as skipped, which it does until a record is read.
     skips_logs: bool,
+    has_met_request: bool,
     has_met_unknown: bool,
     facts: Facts,
 }
@@ -94,7 +97,9 @@ pub fn reduce_chunk(settings: &Settings, scratch: &mut Scratch, chunk: &Chunk, w
     if !chunk.is_cut {
         worker.end_request();
     }
-    worker.facts
+    let facts = worker.facts;
+    scratch.last_length = facts.bytes.len();
+    facts
 }
 
 impl<'w> Worker<'w> {
@@ -105,9 +110,12 @@ impl<'w> Worker<'w> {
         chunk: &'w Chunk,
         wants_keys: bool,
     ) -> (Self, &'w mut Arenas) {
-        let bytes = Vec::with_capacity(chunk.bytes.len().min(1 << 20) * 3 / 4);
+        // Another core may have read this memory last. Filling it takes it back in one sweep, and not line by line.
+        let mut bytes = Vec::with_capacity(chunk.bytes.len().min(1 << 20) * 3 / 4);
+        bytes.resize(scratch.last_length.min(bytes.capacity()), 0);
+        std::hint::black_box(&mut bytes).clear();
         let facts = Facts::new(chunk.start.file.clone(), bytes);
-        let Scratch { arenas, buffers, hashing, view_arena } = scratch;
+        let Scratch { arenas, buffers, hashing, view_arena, .. } = scratch;
         let (is_in_request, skips_logs) = (false, false);
         (
             Self {
@@ -120,6 +128,7 @@ impl<'w> Worker<'w> {
                 wants_keys,
                 is_in_request,
                 skips_logs,
+                has_met_request: false,
                 has_met_unknown: false,
                 facts,
             },
@@ -240,6 +249,9 @@ impl Receiver for Worker<'_> {
     fn request(&mut self) {
         self.end_request();
         self.is_in_request = true;
+        if std::mem::replace(&mut self.has_met_request, true) {
+            return;
+        }
         self.facts.census.note_format(match self.chunk.encoding {
             Encoding::Json => "OTLP/JSON",
             Encoding::Protobuf => "OTLP protobuf",

@@ -84,15 +84,19 @@ macro_rules! fields {
             #[inline]
             fn pack(&self, out: &mut Vec<u8>) {
                 const { assert!(Self::KEYS.len() <= u32::BITS as usize) };
+                let start = out.len();
+                out.extend_from_slice(&[0; size_of::<u32>()]);
                 let mut present = 0u32;
-                $(present = present << 1 | u32::from(<$codec>::is_present(&self.$key));)*
-                out.extend_from_slice(&present.to_le_bytes());
-                $(if <$codec>::is_present(&self.$key) {
+                let mut bit = Self::KEYS.len();
+                $(bit -= 1;
+                if <$codec>::is_present(&self.$key) {
+                    present |= 1 << bit;
                     <$codec>::pack(&self.$key, out);
                 })*
+                out[start..][..size_of::<u32>()].copy_from_slice(&present.to_le_bytes());
             }
 
-            #[inline]
+            #[inline(always)]
             fn unpack(packed: &mut &$a [u8], arena: &$a Bump) -> Self {
                 let present = u32::from_le_bytes(take(packed));
                 let mut bit = Self::KEYS.len();
@@ -318,7 +322,9 @@ impl<W: Word> Scalar for OneOf<W> {
 
     #[inline]
     fn write(word: W, out: &mut Vec<u8>) {
-        write_str(out, word.into().as_bytes());
+        out.push(b'"');
+        out.extend_from_slice(word.into().as_bytes());
+        out.push(b'"');
     }
 
     #[inline]
@@ -514,8 +520,13 @@ impl<'a, C: Codec<'a, Field: 'a>> Codec<'a> for List<C> {
         items.iter().for_each(|item| C::pack(item, out));
     }
 
+    #[inline(always)]
     fn unpack(packed: &mut &'a [u8], arena: &'a Bump) -> Self::Field {
         let count = u32::from_le_bytes(take(packed));
-        arena.alloc_slice_fill_with(count as usize, |_| C::unpack(packed, arena))
+        // A copy goes to the loop, so that the caller's own can stay in registers.
+        let mut rest = *packed;
+        let items = arena.alloc_slice_fill_with(count as usize, |_| C::unpack(&mut rest, arena));
+        *packed = rest;
+        items
     }
 }

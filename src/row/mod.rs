@@ -166,18 +166,21 @@ impl<'a> Row<'a> {
         Text::pack(&self.columns, out);
     }
 
-    /// Takes a packed row off the front of `packed`.
-    #[inline]
-    pub fn unpack(packed: &mut &'a [u8], arena: &'a Bump) -> Self {
-        let kind = match packed.split_off_first() {
-            Some(b'c') => Kind::Call(Fields::unpack(packed, arena)),
-            Some(b'm') => Kind::Model(Fields::unpack(packed, arena)),
-            Some(b'r') => Kind::Run(Fields::unpack(packed, arena)),
-            Some(b'g') => Kind::Gap(Fields::unpack(packed, arena)),
-            _ => Kind::Unknown,
-        };
-        let ids = Ids::unpack(packed, arena);
-        Self { ids, kind, columns: Text::unpack(packed, arena), original: None, is_handwritten: false, misread: None }
+    /// Takes a packed row off the front of `packed`. A row is large, so it is built where it stays.
+    pub fn unpack(packed: &mut &'a [u8], arena: &'a Bump) -> &'a mut Self {
+        let row = arena.alloc_with(Self::default);
+        let mut rest = *packed;
+        match rest.split_off_first() {
+            Some(b'c') => row.kind = Kind::Call(Fields::unpack(&mut rest, arena)),
+            Some(b'm') => row.kind = Kind::Model(Fields::unpack(&mut rest, arena)),
+            Some(b'r') => row.kind = Kind::Run(Fields::unpack(&mut rest, arena)),
+            Some(b'g') => row.kind = Kind::Gap(Fields::unpack(&mut rest, arena)),
+            _ => {}
+        }
+        row.ids = Ids::unpack(&mut rest, arena);
+        row.columns = Text::unpack(&mut rest, arena);
+        *packed = rest;
+        row
     }
 
     /// Writes the row as one line.
@@ -198,10 +201,10 @@ impl<'a> Row<'a> {
         }
         let mut object = ObjectWriter::open(out);
         match &self.kind {
-            Kind::Call(call) => self.write_members(&mut object, "tool", call, &keeps),
-            Kind::Model(model) => self.write_members(&mut object, "model", model, &keeps),
-            Kind::Run(run) => self.write_members(&mut object, "run", run, &keeps),
-            Kind::Gap(gap) => self.write_members(&mut object, "gap", gap, &keeps),
+            Kind::Call(call) => self.write_members(&mut object, br#""kind":"tool""#, call, &keeps),
+            Kind::Model(model) => self.write_members(&mut object, br#""kind":"model""#, model, &keeps),
+            Kind::Run(run) => self.write_members(&mut object, br#""kind":"run""#, run, &keeps),
+            Kind::Gap(gap) => self.write_members(&mut object, br#""kind":"gap""#, gap, &keeps),
             // Only the gate makes receipts, and they are no rows until they are read back.
             Kind::Receipt(_) | Kind::Unknown => {}
         }
@@ -209,16 +212,16 @@ impl<'a> Row<'a> {
         object
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_members(
         &self,
         object: &mut ObjectWriter,
-        kind: &str,
+        kind: &[u8],
         fields: &impl Fields<'a>,
         keeps: &impl Fn(&[u8]) -> bool,
     ) {
         if !self.is_handwritten {
-            object.text("kind", kind);
+            object.raw_members(kind);
         }
         self.ids.write_members(object, keeps);
         fields.write_members(object, keeps);

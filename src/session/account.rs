@@ -70,7 +70,7 @@ impl<'a> Session<'a> {
                     totals.push(Total { thread: (own.source, first_text(thread, own.id)), counter, count });
                 }
                 Event::SpanRow { mut packed, is_written } => {
-                    session.note_row(Row::unpack(&mut packed, arena), is_written)
+                    session.note_row(*Row::unpack(&mut packed, arena), is_written)
                 }
                 Event::SpanReply => session.has_span_replies = true,
                 _ => threads[current].note(&event),

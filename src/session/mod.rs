@@ -19,7 +19,6 @@ mod thread;
 pub use read::{Record, Recorder};
 pub use rows::Summary;
 
-use crate::fingerprint::Hashed;
 use crate::row::Row;
 use crate::sink::Sink;
 use crate::waiting::{Siblings, Store};
@@ -227,10 +226,10 @@ impl<'o> Sessions<'o> {
 
 impl Sink for Sessions<'_> {
     #[inline]
-    fn row<'a>(&mut self, row: &Row<'a>, hashed: Option<Hashed>, arena: &'a Bump) {
+    fn row<'a>(&mut self, row: &Row<'a>, digests: &[u8], arena: &'a Bump) {
         let keep = |session: usize, event: Event| self.store.push(&mut self.named[session], &event.packed());
         if self.spans.is_empty() || !self.spans.holds_back(row, keep) {
-            self.sink.row(row, hashed, arena);
+            self.sink.row(row, digests, arena);
         }
     }
 

@@ -107,7 +107,7 @@ fn unique_ids<'a>(session: &Session<'a>, arena: &'a Bump) -> Vec<&'a [u8]> {
 impl<'w, 'a> Writer<'w, 'a> {
     fn emit(&mut self, ids: Ids<'a>, kind: Kind<'a>) {
         let columns = if let Kind::Gap(_) = kind { &[] } else { self.session.labels.columns };
-        self.sink.row(&Row { columns, ..Row::new(ids, kind) }, None, self.arena);
+        self.sink.row(&Row { columns, ..Row::new(ids, kind) }, &[], self.arena);
     }
 
     /// The ids of the run row that something at this time lies under.
@@ -130,7 +130,7 @@ impl<'w, 'a> Writer<'w, 'a> {
                     call.result = json(outcome.result);
                 }
             }
-            self.sink.row(&row, None, self.arena);
+            self.sink.row(&row, &[], self.arena);
         }
     }
 
@@ -248,7 +248,7 @@ impl<'w, 'a> Writer<'w, 'a> {
     fn write_runs(&mut self, calls: u64) {
         let session = self.session;
         for waiting in session.span_runs.iter().filter(|run| !run.is_written) {
-            self.sink.row(&waiting.row, None, self.arena);
+            self.sink.row(&waiting.row, &[], self.arena);
         }
         let threads = || session.threads.iter().map(|placed| &placed.thread);
         let has_own_story = threads().any(|thread| !thread.evidence.is_idle());

@@ -2,7 +2,7 @@
 
 use super::{Gatherer, Item, add_gap, place_of_span};
 use crate::fingerprint::{self, Hashed, Policy};
-use crate::row::Row;
+use crate::row::{Kind, Row};
 use crate::sink::Sink;
 use bumpalo::Bump;
 use std::io;
@@ -40,16 +40,19 @@ impl<'d, G: Gatherer> DumpRows<'d, G> {
 }
 
 impl<G: Gatherer> Sink for DumpRows<'_, G> {
-    fn row<'a>(&mut self, row: &Row<'a>, hashed: Option<Hashed>, arena: &'a Bump) {
+    fn row<'a>(&mut self, row: &Row<'a>, digests: &[u8], arena: &'a Bump) {
         if self.refusal.is_some() {
             return;
         }
-        let hashed = match hashed {
-            Some(hashed) => Ok(self.policy.with_rules(hashed)),
-            None => self.policy.hash(row, arena, &mut self.scratch),
+        let mut add = |hashed: &Hashed| self.gatherer.add(&Item { row, hashed, arena, chunk: None });
+        let added = match row.kind {
+            Kind::Call(_) if !digests.is_empty() => add(&Hashed::unpack(digests, self.policy.usual_hasher())),
+            Kind::Call(_) => self.policy.hash(row, arena, &mut self.scratch).and_then(|hashed| add(&hashed)),
+            _ => add(&Hashed::default()),
         };
-        let added = hashed.and_then(|hashed| self.gatherer.add(&Item { row, hashed, arena, chunk: None }));
-        self.refusal = added.err().map(|cause| format!("{}: {cause}", place_of_span(row)));
+        if let Err(cause) = added {
+            self.refusal = Some(format!("{}: {cause}", place_of_span(row)));
+        }
         self.count += 1;
     }
 

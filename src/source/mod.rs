@@ -37,7 +37,7 @@ pub struct Wanted {
 /// One row, with the digests of its bodies.
 pub struct Item<'i, 'a> {
     pub row: &'i Row<'a>,
-    pub hashed: Hashed<'i>,
+    pub hashed: &'i Hashed<'i>,
     pub arena: &'a Bump,
     /// The chunk that the row was read from, unless it was made from a dump.
     chunk: Option<&'i Chunk<'i>>,
@@ -191,7 +191,7 @@ impl Source<'_> {
 fn add_gap(gatherer: &mut impl Gatherer, damage: Option<&Damage>) {
     let row = Row::unreadable(damage);
     let _unusable_anyway =
-        gatherer.add(&Item { row: &row, hashed: Hashed::default(), arena: &Bump::new(), chunk: None });
+        gatherer.add(&Item { row: &row, hashed: &Hashed::default(), arena: &Bump::new(), chunk: None });
 }
 
 fn read_rows<G: Gatherer>(
@@ -207,7 +207,7 @@ fn read_rows<G: Gatherer>(
         let row =
             if G::TAKES_ANY_RECORD { Row { original: Some(record), ..Row::default() } } else { Row::read(record)? };
         let hashed = policy.hash(&row, record.arena, scratch)?;
-        gatherer.add(&Item { row: &row, hashed, arena: record.arena, chunk: Some(chunk) })
+        gatherer.add(&Item { row: &row, hashed: &hashed, arena: record.arena, chunk: Some(chunk) })
     }) {
         add_gap(gatherer, Some(&found));
         damage.push(found);

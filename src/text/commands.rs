@@ -4,7 +4,6 @@
 //! job's log. Its bracket is written as `\u005b`, which in JSON leaves the value as it was. GitHub's
 //! other marker, `::`, counts only at the start of a line, where `escape::plain` sees to it.
 
-use memchr::memmem;
 use std::borrow::Cow;
 use std::io::{self, Write};
 
@@ -16,16 +15,13 @@ const ESCAPED_BRACKET: &str = "\\u005b";
 /// The positions of the brackets that end a marker.
 fn marker_brackets(bytes: &[u8]) -> Vec<usize> {
     let mut brackets = Vec::new();
-    let mut from = 0;
-    while let Some(found) = memmem::find(&bytes[from..], b"##") {
-        let word_start = from + found + 2;
+    for sign in memchr::memchr_iter(b'#', bytes).filter(|sign| bytes.get(sign + 1) == Some(&b'#')) {
+        let word_start = sign + 2;
         let rest = &bytes[word_start..];
         let word = MARKER_WORDS
             .iter()
             .find(|word| rest.get(word.len()) == Some(&b'[') && rest[..word.len()].eq_ignore_ascii_case(word));
         brackets.extend(word.map(|word| word_start + word.len()));
-        // In `###[`, the marker starts at the second sign.
-        from += found + 1;
     }
     brackets
 }

@@ -3,7 +3,8 @@
 use super::{Placed, Scope, ScopeId, Seen};
 use crate::adapter::Role;
 use crate::reduce::arguments::ArgsDigest;
-use crate::reduce::fact::{self, Fact, Part};
+use crate::reduce::fact::{Fact, Part};
+use crate::reduce::keys;
 use crate::row::Status;
 
 /// Calls above a span that are searched for one of its name.
@@ -66,5 +67,5 @@ impl Placed {
 }
 
 fn short_key(fact: &Fact, part: Part) -> u32 {
-    fact::key(fact.part(part)) as u32
+    keys::key(fact.part(part)) as u32
 }

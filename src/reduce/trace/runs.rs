@@ -96,7 +96,9 @@ impl Placed {
     }
 
     /// Counts a span of `scope` towards its run and the seals above it.
-    pub(super) fn add_to_run(&mut self, scope: &Scope, fact: &Fact) {
+    #[inline(always)]
+    pub(super) fn add_to_run(&mut self, scope: ScopeId, fact: &Fact) {
+        let scope = &self.scopes[scope as usize];
         let start_ns = fact.head.start_ns;
         let has_row = fact.is(Role::Tool) || fact.is(Role::Model);
         let run = &mut self.runs[scope.run as usize];
@@ -111,8 +113,14 @@ impl Placed {
         if !scope.is_in_call && !may_be_wrapped && (has_row || fact.is(Role::Agent)) {
             run.last_step = run.last_step.max(Some(LastStep { start_ns, has_crashed }));
         }
+        if run.sealed.is_some() || scope.sealed_by.is_some() {
+            self.add_to_seals(*scope, fact);
+        }
+    }
+
+    fn add_to_seals(&mut self, scope: Scope, fact: &Fact) {
         // A call that another process tells of again adds no row.
-        let adds_row = fact.is(Role::Model) || fact.is(Role::Tool) && !self.is_seen_again(scope, fact);
+        let adds_row = fact.is(Role::Model) || fact.is(Role::Tool) && !self.is_seen_again(&scope, fact);
         if let Some(sealed) = &mut self.runs[scope.run as usize].sealed {
             sealed.has_uncounted_rows |= adds_row && scope.sealed_by != Some(scope.run);
         }
