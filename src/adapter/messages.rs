@@ -173,6 +173,7 @@ impl<'a> Walk<'_, 'a> {
             return;
         };
         listed(value).for_each(|item| self.envelope(item, depth));
+        let Value::Object(_) = value else { return };
         let members = Members::of(value, self.arena);
         let is_envelope = matches!(members.enclosed, Value::Object(_)) && members.content.is_null();
         match members.speaker() {

@@ -176,7 +176,9 @@ impl<'r, 'a> Reading<'r, 'a> {
         if self.is_users_own(definition) {
             return self.value(definition).map(read);
         }
-        let values = self.builtin(definition).filter_map(|filter| filter.value(&self.run).ok());
+        let attribute = self.attribute(definition).copied();
+        let others = self.builtin(definition).skip(usize::from(attribute.is_some()));
+        let values = attribute.into_iter().chain(others.filter_map(|filter| filter.value(&self.run).ok()));
         Ok(values.filter(|value| !matches!(value, Value::Null | Value::Array([]) | Value::Object([]))).find_map(read))
     }
 
