@@ -39,13 +39,15 @@ struct Sought {
     next: Option<Box<Sought>>,
 }
 
+type KnownLayout = (Code, Box<Outlook>);
+
 /// What filters look for, and the outlook of each layout so far.
 pub struct Screen {
     /// By [`slot_of`] their text.
     sought: Box<[Option<Box<Sought>>; 1 << SLOT_BITS]>,
     /// The strings that each subject is compared with.
     compared: HashMap<Subject, Vec<&'static [u8]>>,
-    outlooks: Box<[OnceLock<(Code, Box<Outlook>)>; MOST_LAYOUTS]>,
+    outlooks: Box<[OnceLock<KnownLayout>; MOST_LAYOUTS]>,
     /// For the layouts that find no room: every filter is run.
     blind: OnceLock<Outlook>,
 }

@@ -11,6 +11,7 @@ use crate::report::{DiffReport, Format};
 use crate::rules::{Rulebook, Table};
 use crate::run::{Keep, Runs};
 use clap::Parser;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -118,12 +119,14 @@ impl Tool for Diff {
         if let Some(stored_under) = &settings.stored_under {
             check_hashing(&candidates, stored_under, &settings.rules)?;
         }
+        // Freeing millions of records one by one takes longer than comparing them.
+        let source = ManuallyDrop::new(source);
         let outlines;
-        let baseline = match &source {
+        let baseline = match &*source {
             BaselineSource::Runs(_) => Baseline::Runs(&mut base_runs),
             BaselineSource::Golden(folder) => {
                 settings.hashes_credentials = folder.compares_hashed_credentials(&candidates);
-                outlines = folder.outlines(settings.hashes_credentials);
+                outlines = ManuallyDrop::new(folder.outlines(settings.hashes_credentials));
                 Baseline::Snapshots(&outlines)
             }
             BaselineSource::RulesAlone => Baseline::Absent,
@@ -131,14 +134,13 @@ impl Tool for Diff {
         let Comparison { verdicts, summary } = diff(baseline, &mut candidates, &settings)?;
         let runs = candidates.real().count();
         let is_unpaired = |verdict: &Verdict| verdict.base_run_id.is_empty() || verdict.verdict == Answer::Unpaired;
-        if runs > 0 && !matches!(source, BaselineSource::RulesAlone) && verdicts.iter().all(is_unpaired) {
+        if runs > 0 && !matches!(*source, BaselineSource::RulesAlone) && verdicts.iter().all(is_unpaired) {
             console.note(if verdicts.len() > runs { NOTHING_PAIRS } else { "the baseline holds no run" });
         }
         summary.unused_rules.iter().for_each(|unused| console.warn(unused));
         let shortfall = Shortfall::of(&candidates, runs, self.judging.min_runs, &settings.waivers);
         let shortfall = shortfall.map(|cause| cause.to_string()).or_else(|| summary.shortfall.clone());
         let status = output::report(&DiffReport { verdicts: &verdicts, summary: &summary, shortfall }, format, console);
-        // Freeing millions of records one by one takes longer than comparing them.
         std::mem::forget((base_runs, candidates, verdicts));
         status
     }

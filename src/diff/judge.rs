@@ -139,8 +139,8 @@ impl Judge<'_> {
         match (verdict, &baselines.incomplete) {
             (Some(verdict), incomplete) if incomplete.is_none() || verdict.verdict < Answer::Incomplete => Verdict {
                 compared: baselines.is_sequence.then_some(Compared::Sequence),
-                calls_compared: side.len(),
-                left_out: omissions.left_out,
+                calls_compared: side.len() as u32,
+                left_out: omissions.left_out as u32,
                 ..verdict
             },
             (_, incomplete) => {

@@ -24,7 +24,7 @@ impl Lines<'_> {
     pub fn add_to(&self, verdict: &mut Verdict, decision: Decision, explanation: &Explanation) {
         let Explanation { steps, first, differences } = explanation;
         let line = |at: usize| self.line(&steps[at]);
-        verdict.differences = *differences;
+        verdict.differences = *differences as u32;
         if let Some(first) = first.filter(|first| *first < steps.len()) {
             verdict.first = Some(Box::new(line(first)));
             if self.settings.wants_excerpts {

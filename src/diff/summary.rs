@@ -33,8 +33,8 @@ impl Summary {
         unused_rules: Vec<String>,
         settings: &Settings,
     ) -> Self {
-        let compared = verdicts.iter().map(|verdict| verdict.calls_compared).sum();
-        let left_out = verdicts.iter().map(|verdict| verdict.left_out).sum();
+        let compared = verdicts.iter().map(|verdict| verdict.calls_compared as usize).sum();
+        let left_out = verdicts.iter().map(|verdict| verdict.left_out as usize).sum();
         let differs = |verdict: &&Verdict| verdict.first.is_some() && verdict.verdict != Answer::BrokeRule;
         let most_differ = verdicts.len() > 2 && 2 * verdicts.iter().filter(differs).count() > verdicts.len();
         let advice = match (is_golden, trials_disagree, most_differ) {

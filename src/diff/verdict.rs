@@ -83,6 +83,20 @@ impl Doubt {
     }
 }
 
+/// The next edit, given a doubt and the side that may have lost calls.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(into = "&str")]
+pub struct Next(Doubt, Which);
+
+impl From<Next> for &'static str {
+    fn from(next: Next) -> Self {
+        match next {
+            Next(Doubt::LostOrSkipped, Which::Baseline) => BASELINE_MAY_HAVE_LOST,
+            Next(doubt, _) => doubt.next(),
+        }
+    }
+}
+
 /// How a call differs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -213,7 +227,7 @@ pub struct Verdict {
     #[serde(skip_serializing_if = "ThinVec::is_empty")]
     pub findings: ThinVec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<&'static str>,
+    pub next: Option<Next>,
     /// With `--full` alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alignment: Option<ThinVec<Line>>,
@@ -222,12 +236,12 @@ pub struct Verdict {
     pub excerpt: ThinVec<Line>,
     /// The number of steps that differ.
     #[serde(skip)]
-    pub differences: usize,
+    pub differences: u32,
     /// The numbers of the candidate's calls that were compared, and that rules left out.
     #[serde(skip)]
-    pub calls_compared: usize,
+    pub calls_compared: u32,
     #[serde(skip)]
-    pub left_out: usize,
+    pub left_out: u32,
     #[serde(skip)]
     pub duration: Option<Duration>,
     #[serde(skip)]
@@ -259,13 +273,13 @@ impl Verdict {
     }
 
     pub(super) fn because(self, doubt: Doubt) -> Self {
-        Self { reason: Some(doubt), next: Some(doubt.next()), ..self }
+        Self { reason: Some(doubt), next: Some(Next(doubt, Which::Candidate)), ..self }
     }
 
     /// The same run, unverified because one side may have lost calls.
     pub(super) fn may_have_lost(self, side: Which) -> Self {
         let verdict = Self { verdict: Answer::Unverified, side: Some(side), ..self }.because(Doubt::LostOrSkipped);
-        if side == Which::Baseline { Self { next: Some(BASELINE_MAY_HAVE_LOST), ..verdict } } else { verdict }
+        Self { next: Some(Next(Doubt::LostOrSkipped, side)), ..verdict }
     }
 }
 

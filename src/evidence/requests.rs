@@ -1,30 +1,16 @@
 //! The calls that a run's models asked for or were reminded of, each once.
 
 use super::Label;
-use crate::run::{CallKey, Interval, Mention, Model, Name};
+use crate::run::{CallKey, Interval, LooseName, Mention, Model, Name};
 use foldhash::{HashMap, HashSet};
 
 /// Instrumentations of one request start within a few spans of each other.
 pub const NEIGHBOURS: usize = 8;
 
-/// A tool's name without case and punctuation, since frameworks respell it for the model:
-/// `Read File` becomes `read_file`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct LooseName(u64);
-
 pub type CallLabel = Label<CallKey, LooseName>;
 
 pub fn label(name: Option<Name>, id: Option<CallKey>) -> CallLabel {
-    const FNV_PRIME: u64 = 0x100_0000_01B3;
-    let loose = |name: Name| {
-        let target = crate::adapter::handoff_target(name.as_bytes());
-        let letters =
-            target.unwrap_or(name.as_bytes()).iter().filter(|byte| !matches!(byte, b' ' | b'_' | b'-' | b'.'));
-        LooseName(letters.fold(u64::from(target.is_some()), |hash, byte| {
-            hash.wrapping_mul(FNV_PRIME) ^ u64::from(byte.to_ascii_lowercase())
-        }))
-    };
-    Label { id, name: name.map(loose) }
+    Label { id, name: name.map(Name::loose) }
 }
 
 /// A call that a model row tells of.
@@ -51,10 +37,13 @@ pub fn are_concurrent(a: &Model, b: &Model) -> bool {
 /// The calls that were asked for, in the order of their requests. A failed request was retried or
 /// ended the run, so what it asked for is no evidence.
 pub fn requested(models: &[Model]) -> Vec<Testified> {
-    let mut all = Vec::with_capacity(models.len());
+    let mut all = Vec::new();
     let mut untimed = HashSet::default();
-    for (index, model) in models.iter().enumerate().filter(|(_, model)| !model.has_failed) {
-        let mut own: Vec<Testified> = model.requested.iter().map(|call| Testified::new(call, index)).collect();
+    let mut own = Vec::new();
+    for (index, model) in
+        models.iter().enumerate().filter(|(_, model)| !model.has_failed && !model.requested.is_empty())
+    {
+        own.extend(model.requested.iter().map(|call| Testified::new(call, index)));
         if model.time.is_none() {
             // With no times, only a response id can tell two requests that reuse a call id.
             own.retain(|call| call.label.id.is_none() || untimed.insert((call.label, model.request, model.root.trace)));
@@ -94,7 +83,7 @@ pub fn listed(models: &[Model]) -> Vec<Testified> {
     let mut all = Vec::new();
     let has_several_prompts = models.iter().filter(|model| !model.history.is_empty()).nth(1).is_some();
     let mut places: HashMap<(CallLabel, usize), usize> = HashMap::default();
-    for (index, model) in models.iter().enumerate() {
+    for (index, model) in models.iter().enumerate().filter(|(_, model)| !model.history.is_empty()) {
         let calls = model.history.iter().map(|call| Testified::new(call, index));
         if !has_several_prompts {
             all.extend(calls);

@@ -96,6 +96,13 @@ struct Found<'r> {
 impl Found<'_> {
     /// The place of each call's row. Calls that should have one choose first.
     fn answers(&self, calls: &[Testified], is_too_early: impl Fn(&Testified, &Call) -> bool) -> Vec<Option<usize>> {
+        // Usually each call has its row, in the same order.
+        if calls.iter().map(|call| (call.label, call.mention.kind)).eq(self.labels.iter().map(|label| (*label, None))) {
+            return self.places.iter().copied().map(Some).collect();
+        }
+        if calls.is_empty() {
+            return Vec::new();
+        }
         let mut order: Vec<usize> = (0..calls.len()).collect();
         order.sort_by_key(|&index| calls[index].mention.kind.is_some());
         let labels: Vec<CallLabel> = order.iter().map(|&index| calls[index].label).collect();
@@ -262,8 +269,8 @@ fn count_turns(found: &Found, testimony: &Testimony) -> (Turns, bool) {
 fn is_unwitnessed_answer(models: &[Model], place: usize) -> bool {
     let says_more = |model: &Model| model.is_closing || model.awaits_tools || !model.requested.is_empty();
     let model = &models[place];
-    let is_repeated = neighbours(models, place).any(|other| says_more(other) && are_concurrent(model, other));
-    !model.has_failed && !says_more(model) && !is_repeated
+    let is_repeated = || neighbours(models, place).any(|other| says_more(other) && are_concurrent(model, other));
+    !model.has_failed && !says_more(model) && !is_repeated()
 }
 
 /// The requests that started just before and after the one at `place`.

@@ -67,7 +67,7 @@ impl Gate {
     /// The health of each ready run.
     pub fn health(&self, judged: &Judged, policy: &Policy) -> Result<Vec<Health>> {
         let ready = judged.receipts.par_iter().filter(|receipt| receipt.is_ready());
-        ready.map(|receipt| self.health_of(receipt, judged.all.get(&receipt.run_id), policy)).collect()
+        ready.map(|receipt| self.health_of(receipt, judged.run_of(receipt), policy)).collect()
     }
 
     fn health_of(&self, receipt: &Receipt, run: Option<&Run>, policy: &Policy) -> Result<Health> {

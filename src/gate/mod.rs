@@ -27,8 +27,10 @@ use compact_str::CompactString;
 use emitted::Log;
 use orphans::Adoptions;
 use rayon::prelude::*;
+use receipt::Bases;
 use std::collections::BTreeMap;
-use thin_vec::ThinVec;
+use std::hash::Hash;
+use std::ops::Deref;
 
 /// What runs are judged against.
 #[derive(Default)]
@@ -51,6 +53,13 @@ pub struct Judged {
     pub all: Runs,
     adoptions: Adoptions,
     dropped: DroppedAttempts,
+}
+
+impl Judged {
+    /// The run that a receipt is for, unless it has no rows.
+    pub fn run_of(&self, receipt: &Receipt) -> Option<&Run> {
+        receipt.run.map(|place| &self.all.runs[place as usize])
+    }
 }
 
 /// What a check of a run's calls against an outside list of them has found.
@@ -89,14 +98,14 @@ impl Gate {
         let dropped = self.waivers.drop_attempts(&mut all);
         let log = self.emitted.as_ref().map(|log| Log::new(log, &all));
         let judgement = Judgement { gate: self, all: &all, index: InputIndex::new(&all), log, ack };
-        let receipts = judgement.run_ids().into_par_iter().map(|id| judgement.receipt(id)).collect();
+        let receipts = judgement.run_ids().into_par_iter().map(|(id, place)| judgement.receipt(id, place)).collect();
         drop(judgement);
         Judged { receipts, all, adoptions, dropped }
     }
 
     /// A receipt as it is written.
     pub fn in_full<'r>(&'r self, receipt: &'r Receipt, judged: &Judged) -> FullReceipt<'r> {
-        let run = judged.all.get(&receipt.run_id);
+        let run = judged.run_of(receipt);
         receipt.in_full(run.unwrap_or(&Run::default()), self.manifest_of(&receipt.run_id), &self.waivers)
     }
 
@@ -106,17 +115,20 @@ impl Gate {
 }
 
 impl Judgement<'_> {
-    fn run_ids(&self) -> Vec<&str> {
+    /// The ids to judge, each with the place of its run if it has one.
+    fn run_ids(&self) -> Vec<(&str, Option<u32>)> {
+        let with_place = |id| (id, self.all.place_of(id).map(|place| place as u32));
         if let Some(only) = &self.gate.only {
-            return vec![only];
+            return vec![with_place(only)];
         }
         // Collectors are shared, so other runs are none of a manifest's business.
         if let Some(manifests) = &self.gate.manifests {
-            return manifests.keys().map(CompactString::as_str).collect();
+            return manifests.keys().map(|id| with_place(id)).collect();
         }
-        let mut ids: Vec<&str> = self.all.real().map(|run| run.id.as_str()).collect();
-        ids.extend(self.log.iter().flat_map(Log::run_ids));
-        ids.extend(self.gate.plan.iter().flat_map(Plan::run_ids).map(|id| self.all.id_of(id)));
+        let real = self.all.runs.iter().zip(0..).filter(|(run, _)| run.is_run());
+        let mut ids = Vec::from_iter(real.map(|(run, place)| (run.id.as_str(), Some(place))));
+        ids.extend(self.log.iter().flat_map(Log::run_ids).map(with_place));
+        ids.extend(self.gate.plan.iter().flat_map(Plan::run_ids).map(|id| with_place(self.all.id_of(id))));
         ids.par_sort();
         ids.dedup();
         ids
@@ -126,10 +138,10 @@ impl Judgement<'_> {
         self.ack.map_or_else(|| self.index.has_row_for(trace, id), |ack| ack.contains(id))
     }
 
-    fn receipt(&self, id: &str) -> Receipt {
+    fn receipt(&self, id: &str, place: Option<u32>) -> Receipt {
         let gate = self.gate;
         let nothing = Run::default();
-        let found = self.all.get(id);
+        let found = place.map(|place| &self.all.runs[place as usize]);
         let run = found.unwrap_or(&nothing);
         let mut findings = Vec::new();
         let mut notes = Vec::new();
@@ -172,12 +184,13 @@ impl Judgement<'_> {
         }
         let planned = gate.plan.as_ref().map(|plan| plan.calls_of(id).map(|call| call.tool.as_str()));
         Receipt {
+            run: place,
             run_id: id.into(),
             case: logged.and_then(|logged| logged.case()).filter(|_| run.case.is_empty()).unwrap_or(&run.case).clone(),
             basis,
             proof: if findings.is_empty() { proof } else { Proof::None },
             planned_count: planned.map(|tools| self.count_distinct(tools)),
-            exported_count: self.count_distinct(run.calls.iter().map(|call| call.name.as_str())),
+            exported_count: self.count_distinct(run.calls.iter().map(|call| call.name)),
             findings: receipt::with_isolation_first(findings),
             amendments,
             notes: notes.into(),
@@ -185,7 +198,7 @@ impl Judgement<'_> {
         }
     }
 
-    fn bases(&self, run: &Run, proof: Proof, has_whole_history: bool) -> ThinVec<Basis> {
+    fn bases(&self, run: &Run, proof: Proof, has_whole_history: bool) -> Bases {
         let applying = [
             run.has_structure().then_some(Basis::Structure),
             (run.has_structure() && has_whole_history).then_some(Basis::History),
@@ -197,8 +210,8 @@ impl Judgement<'_> {
         applying.into_iter().flatten().collect()
     }
 
-    fn count_distinct<'n>(&self, tools: impl Iterator<Item = &'n str>) -> u32 {
-        let distinct: foldhash::HashSet<&str> = tools.collect();
+    fn count_distinct<N: Deref<Target = str> + Eq + Hash>(&self, tools: impl Iterator<Item = N>) -> u32 {
+        let distinct: foldhash::HashSet<N> = tools.collect();
         distinct.into_iter().filter(|tool| !self.gate.waivers.ignores(tool)).count() as u32
     }
 }

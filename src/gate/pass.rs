@@ -84,7 +84,7 @@ pub fn pass_rows(
     }
     let mut ready = HashMap::default();
     for receipt in &judged.receipts {
-        let run = judged.all.get(&receipt.run_id);
+        let run = judged.run_of(receipt);
         let id = run.map_or(&receipt.run_id, |run| &run.id);
         let ids = Ids { run_id: id.as_bytes(), case: receipt.case.as_bytes(), ..Ids::default() };
         let Some(run) = run.filter(|_| receipt.is_ready()) else {

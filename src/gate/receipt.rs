@@ -5,6 +5,7 @@ use crate::finding::{Finding, Reason};
 use crate::row::WholeBy;
 use crate::run::manifest::Manifest;
 use crate::run::{Call, Fingerprint, Run, Tally};
+use arrayvec::ArrayVec;
 use compact_str::CompactString;
 use serde::Serialize;
 use std::borrow::Cow;
@@ -29,6 +30,9 @@ pub enum Basis {
     Ack,
 }
 
+/// A verdict has each basis once, and only one of a producer.
+pub type Bases = ArrayVec<Basis, 6>;
+
 impl From<WholeBy> for Basis {
     fn from(by: WholeBy) -> Self {
         match by {
@@ -43,7 +47,9 @@ impl From<WholeBy> for Basis {
 pub struct Receipt {
     pub run_id: CompactString,
     pub case: CompactString,
-    pub basis: ThinVec<Basis>,
+    /// The place of its run among all.
+    pub(super) run: Option<u32>,
+    pub basis: Bases,
     /// A held run has none.
     pub proof: Proof,
     /// Distinct names.

@@ -112,7 +112,11 @@ impl Folder {
 
     /// Every variant, as it is compared.
     pub fn outlines(&self, hashes_credentials: bool) -> Vec<Outline<'_>> {
-        self.variants().map(|variant| variant.outline(!hashes_credentials)).collect()
+        self.snapshots
+            .par_iter()
+            .flat_map_iter(|snapshot| &snapshot.variants)
+            .map(|variant| variant.outline(!hashes_credentials))
+            .collect()
     }
 }
 

@@ -65,10 +65,11 @@ impl Snapshot {
         let content = read_text(path).map_err(|error| Error::at(path.display(), error))?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut variants = Vec::new();
-        let mut arena = Bump::new();
+        let mut arena = Bump::with_capacity(content.len().min(1 << 12));
+        let mut rehasher = None;
         for (line, number) in content.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
             arena.reset();
-            read_line(line, || format!("{name}:{number}"), &mut variants, &arena)
+            read_line(line, || format!("{name}:{number}"), &mut variants, &mut rehasher, &arena)
                 .map_err(|cause| Error::at(format!("{}:{number}", path.display()), cause))?;
         }
         if variants.is_empty() {
@@ -83,7 +84,14 @@ impl Snapshot {
     }
 }
 
-fn read_line(line: &str, place: impl Fn() -> String, variants: &mut Vec<Variant>, arena: &Bump) -> Result<(), String> {
+/// `rehasher` is that of the last variant, once it has a call.
+fn read_line(
+    line: &str,
+    place: impl Fn() -> String,
+    variants: &mut Vec<Variant>,
+    rehasher: &mut Option<Rehasher>,
+    arena: &Bump,
+) -> Result<(), String> {
     if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
         return Err("this is a merge conflict; resolve it, or delete the file and store the case again".into());
     }
@@ -97,8 +105,9 @@ fn read_line(line: &str, place: impl Fn() -> String, variants: &mut Vec<Variant>
             return Err("a snapshot holds one case, and this is another".into());
         }
         variants.push(variant);
+        *rehasher = None;
     } else if let Some(variant) = variants.last_mut() {
-        variant.calls.push(fields.call(&variant.rules)?);
+        variant.calls.push(fields.call(rehasher.get_or_insert_with(|| Rehasher::in_form(variant.rules.canon)))?);
     }
     let variant = variants.last_mut().ok_or("a snapshot starts with a line of \"kind\":\"snapshot\"")?;
     variant.text.extend([line, "\n"]);
@@ -112,10 +121,12 @@ struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
+    #[inline]
     fn get(&self, key: &str) -> Value<'a> {
         self.fields.get(key)
     }
 
+    #[inline]
     fn text(&self, key: &str) -> CompactString {
         text(self.get(key).label(self.arena))
     }
@@ -167,7 +178,7 @@ impl<'a> Fields<'a> {
         })
     }
 
-    fn call(&self, rules: &Rules) -> Result<StoredCall, String> {
+    fn call(&self, rehasher: &mut Rehasher) -> Result<StoredCall, String> {
         self.check_keys(&CALL_FIELDS)?;
         let name = Some(self.text("name")).filter(|name| !name.is_empty()).ok_or("a call needs a name")?;
         let mut fingerprint = Fingerprint::read(self.get("fingerprint").label(self.arena));
@@ -180,7 +191,7 @@ impl<'a> Fields<'a> {
             },
             (args, "") => {
                 let mut known = Args::Unknown;
-                Rehasher::in_form(rules.canon).set(&mut known, self.arena.alloc_str(&name), args, self.arena)?;
+                rehasher.set(&mut known, self.arena.alloc_str(&name), args, self.arena)?;
                 known
             }
             _ => return Err("args_state must be unknown or by_name, and stands in place of args".into()),

@@ -4,7 +4,7 @@ use super::{DEFAULT_RECORD_LIMIT, Encoding};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use std::collections::VecDeque;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -123,7 +123,7 @@ pub fn folder_of(path: &Path) -> &Path {
 
 /// A small text file, with or without a BOM.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    io::read_to_string(as_utf8(File::open(path)?))
+    io::read_to_string(as_utf8(&fs::read(path)?[..]))
 }
 
 fn as_utf8(stream: impl Read) -> impl Read {

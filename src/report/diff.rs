@@ -120,14 +120,14 @@ fn section(group: &[&Verdict], markup: Markup, has_table: bool) -> Section {
         headline = format!("{side}{}", hold.cause);
         body.extend(hold.body);
     } else {
-        body.extend(example.next.map(|next| Block::Advice(format!("next: {next}"))));
+        body.extend(example.next.map(|next| Block::Advice(format!("next: {}", <&str>::from(next)))));
     }
     Section { outcome: example.verdict.outcome(), label: spelling(example.verdict), headline, body, runs: group.len() }
 }
 
 /// A group shares only its first difference, so its example must not hide runs that went further wrong.
 fn worse_than_example(group: &[&Verdict], markup: Markup) -> Option<Block> {
-    let faults = |verdict: &Verdict| verdict.differences + verdict.broken.len();
+    let faults = |verdict: &Verdict| verdict.differences as usize + verdict.broken.len();
     let worse = group.iter().filter(|verdict| faults(verdict) > faults(group[0]));
     let names: IndexSet<&str> = worse.map(|verdict| name_of(verdict)).collect();
     (!names.is_empty()).then(|| Block::Line(format!("more differs in {}", markup.list(names))))

@@ -121,7 +121,7 @@ impl GateReport<'_> {
     }
 
     fn test_case(&self, entry: Entry) -> TestCase {
-        let time = self.judged.all.get(&entry.receipt.run_id).and_then(|run| run.time());
+        let time = self.judged.run_of(entry.receipt).and_then(|run| run.time());
 
         section(&[entry], Markup::Text).into_case(entry.name(), time.map(Interval::duration))
     }

@@ -49,8 +49,8 @@ pub fn side_by_side(verdict: &Verdict, markup: Markup) -> Vec<Block> {
     let mut blocks = vec![Block::Table([base, "candidate".into()], steps)];
     blocks.extend(why_no_values(lines).map(Block::Line));
     let shown = lines.iter().filter(|line| line.change.is_some()).count();
-    if verdict.alignment.is_none() && verdict.differences > shown {
-        let more = plural(verdict.differences - shown, "more difference");
+    if verdict.alignment.is_none() && verdict.differences as usize > shown {
+        let more = plural(verdict.differences as usize - shown, "more difference");
         blocks.push(Block::Line(format!("and {more}, which --full shows")));
     }
     blocks

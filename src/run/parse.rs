@@ -54,8 +54,8 @@ impl RowReader {
         arena: &'a Bump,
         keep: Keep,
     ) -> Result<(), String> {
-        run.has_own_id |= row.ids.run_id != row.ids.trace_id;
-        if row.ids.case != run.case.as_bytes() {
+        run.has_own_id = run.has_own_id || row.ids.run_id != row.ids.trace_id;
+        if !row.ids.case.is_empty() && row.ids.case != run.case.as_bytes() {
             run.note_case(&text(row.ids.case));
         }
         let conversation = ConversationKey::of(row.ids.conversation);

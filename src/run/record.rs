@@ -1,6 +1,6 @@
 //! The small record that is kept of each row.
 
-use super::{CallKey, ConversationKey, RequestKey, RootKey, SpanKey, TraceKey};
+use super::{CallKey, ConversationKey, Name, RequestKey, RootKey, SpanKey, TraceKey};
 use crate::finding::{Finding, Reason};
 use crate::fingerprint::Digest;
 use crate::row::{RequestKind, Status, WholeBy};
@@ -9,43 +9,6 @@ use std::fmt;
 use std::num::NonZeroU32;
 use std::time::Duration;
 use thin_vec::ThinVec;
-
-/// The name of a tool, an agent or a model, in one word. Runs have few names and many calls, so each
-/// worker leaks each name once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Name(&'static &'static str);
-
-impl Name {
-    /// Keeps a name for the rest of the process. Whoever calls this often must reuse the names.
-    pub fn leak(name: &[u8]) -> Self {
-        Self(Box::leak(Box::new(&*String::from_utf8_lossy(name).into_owned().leak())))
-    }
-
-    /// The name as text.
-    pub fn as_str(self) -> &'static str {
-        self.0
-    }
-}
-
-impl std::ops::Deref for Name {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        self.0
-    }
-}
-
-impl serde::Serialize for Name {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self)
-    }
-}
-
-impl<'de> serde::Deserialize<'de> for Name {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        CompactString::deserialize(deserializer).map(|name| Self::leak(name.as_bytes()))
-    }
-}
 
 /// A fingerprint as a row gave it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -69,16 +32,16 @@ impl Fingerprint {
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Sha256(digest) => f.write_str(const_hex::Buffer::<32>::new().format(digest)),
-            Self::Other(spelling) => f.write_str(spelling),
-        }
+        serde::Serialize::serialize(self, f)
     }
 }
 
 impl serde::Serialize for Fingerprint {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        match self {
+            Self::Sha256(digest) => serializer.serialize_str(const_hex::Buffer::<32>::new().format(digest)),
+            Self::Other(spelling) => serializer.serialize_str(spelling),
+        }
     }
 }
 

@@ -80,9 +80,13 @@ impl Runs {
 
     /// The run that has the rows with this `run_id`.
     pub fn get(&self, run_id: &str) -> Option<&Run> {
+        self.place_of(run_id).map(|place| &self.runs[place])
+    }
+
+    /// The place of that run.
+    pub fn place_of(&self, run_id: &str) -> Option<usize> {
         let id = self.id_of(run_id);
-        let index = self.runs.binary_search_by(|run| run.id.as_str().cmp(id)).ok()?;
-        Some(&self.runs[index]).filter(|run| run.is_run())
+        self.runs.binary_search_by(|run| run.id.as_str().cmp(id)).ok().filter(|&place| self.runs[place].is_run())
     }
 
     /// The runs, without the groups that are none.

@@ -77,7 +77,8 @@ fn drop_repeats<T, Id: Ord + Copy>(
     if rows.len() < 2 {
         return;
     }
-    let mut ids: Vec<(Id, usize)> = rows.iter().zip(0..).filter_map(|(row, index)| Some((id(row)?, index))).collect();
+    let mut ids: Vec<(Id, usize)> = Vec::with_capacity(rows.len());
+    ids.extend(rows.iter().zip(0..).filter_map(|(row, index)| Some((id(row)?, index))));
     ids.sort_unstable();
     let mut repeats = Vec::new();
     for group in ids.chunk_by(|a, b| a.0 == b.0) {

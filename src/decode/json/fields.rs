@@ -78,6 +78,7 @@ fn usual_id<'c, const N: usize>(cursor: &mut Cursor<'c>) -> Option<&'c [u8]> {
 
 /// Nanoseconds of this century, which have 19 digits.
 #[inline(always)]
+#[allow(clippy::redundant_closure, reason = "a function that is passed by its name is not inlined")]
 fn usual_time(cursor: &mut Cursor) -> Option<u64> {
     cursor.string_of_length(
         #[inline(always)]

@@ -92,7 +92,7 @@ fn run(verdict: &Verdict) -> RunView<'_> {
     }
     notes.extend(steps::why_no_values(lines));
     if verdict.left_out > 0 && !lines.is_empty() {
-        notes.push(format!("The rules leave out {} of the candidate.", plural(verdict.left_out, "call")));
+        notes.push(format!("The rules leave out {} of the candidate.", plural(verdict.left_out as usize, "call")));
     }
     let steps = lines.iter().map(|line| step(line, base_began, began)).collect();
     RunView { title: name_of(verdict), aside: &verdict.run_id, steps, notes }
