@@ -124,7 +124,7 @@ impl<'o> Placer<'o> {
     fn place_or_store(&mut self, fact: &Fact) -> io::Result<()> {
         let trace = trace_of(&mut self.traces, &mut self.next_rank, fact);
         let parent =
-            trace.placed.as_ref().and_then(|placed| placed.seen.get(&fact.parent_key())).map(|seen| seen.scope);
+            trace.placed.as_ref().and_then(|placed| placed.seen.get(fact.parent_key())).map(|seen| seen.scope);
         if parent.is_none() && fact.parent_key() != 0 && !stands_alone(fact, trace, &self.store)? {
             self.store.push(trace.children_of(fact.parent_key()), fact.packed);
             if self.store.is_over_budget() {
@@ -201,7 +201,7 @@ impl<'o> Placer<'o> {
         self.prompt_bytes += prompts.as_ref().map_or(0, |prompts| prompts.unread_bytes());
         let traces = &self.traces;
         let placed = |trace: u128| traces.get(&trace).and_then(|trace| trace.placed.as_deref());
-        self.links.check(|(trace, span)| placed(trace).is_some_and(|placed| placed.seen.contains_key(&span)));
+        self.links.check(|(trace, span)| placed(trace).is_some_and(|placed| placed.seen.get(span).is_some()));
         outcome
     }
 

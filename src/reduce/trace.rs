@@ -4,6 +4,9 @@
 mod calls;
 mod runs;
 mod seal;
+mod seen;
+
+pub use seen::{Seen, SeenSpans};
 
 use super::fact::{Fact, Part, traits};
 use super::keys::ByKey;
@@ -69,17 +72,10 @@ pub struct Scope {
     pub asking_models: u8,
 }
 
-/// A placed span.
-#[derive(Clone, Copy)]
-pub struct Seen {
-    pub content: u32,
-    pub scope: ScopeId,
-}
-
 /// The placed part of a trace.
 #[derive(Default)]
 pub struct Placed {
-    pub seen: HashMap<u64, Seen, ByKey>,
+    pub seen: SeenSpans,
     scopes: Vec<Scope>,
     calls: Vec<PlacedCall>,
     runs: Vec<PlacedRun>,
@@ -146,7 +142,7 @@ impl Placed {
     /// The bytes that this takes, roughly.
     pub fn size(&self) -> usize {
         size_of::<(Self, Trace, [u128; 12])>()
-            + self.seen.capacity() * 20
+            + self.seen.size()
             + self.scopes.capacity() * size_of::<Scope>()
             + self.calls.capacity() * size_of::<PlacedCall>()
             + self.runs.capacity() * (size_of::<PlacedRun>() + 48)

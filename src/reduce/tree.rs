@@ -5,7 +5,7 @@ use super::fact::{Fact, Part, traits};
 use super::keys::{self, ByKey};
 use super::links::Links;
 use super::prompts::TracePrompts;
-use super::trace::{Deferred, Placed, ScopeId, Seen, SplitArgs};
+use super::trace::{Deferred, Placed, ScopeId, Seen, SeenSpans, SplitArgs};
 use crate::adapter::Role;
 use crate::row::{GapReason, GapRow};
 use crate::sink::Sink;
@@ -116,7 +116,7 @@ impl Tree<'_, '_> {
 
     fn open(&mut self, Parent { key, scope, run_mark }: Parent) -> Frame {
         let children = self.waiting.swap_remove(&key).unwrap_or_default();
-        self.placed.seen.reserve(children.count.min(1 << 12));
+        self.placed.seen.reserve(children.count);
         Frame { children, part: Vec::new(), offset: 0, scope, run_mark }
     }
 
@@ -128,7 +128,7 @@ impl Tree<'_, '_> {
         parent: Option<ScopeId>,
         last_run: Option<&mut LastRunWithGap>,
     ) -> io::Result<Option<Parent>> {
-        if let Some(&seen) = self.placed.seen.get(&fact.span_key()) {
+        if let Some(seen) = self.placed.seen.get(fact.span_key()) {
             self.place_again(seen, fact, parent);
             return Ok(None);
         }
@@ -166,8 +166,8 @@ impl Tree<'_, '_> {
             }
         }
         if fact.span_key() != 0 {
-            if self.placed.seen.len() >= self.most_seen {
-                self.placed.seen.clear();
+            if self.placed.seen.count() >= self.most_seen {
+                self.placed.seen = SeenSpans::default();
             }
             self.placed.seen.insert(fact.span_key(), Seen { content: fact.content(), scope });
             self.links.note_arrival(fact);
