@@ -84,7 +84,7 @@ impl<'r, 'a> Reading<'r, 'a> {
 
     /// Whether any filter may have a value for the span.
     #[inline]
-    pub(super) fn may_have(&self, definition: Definition) -> bool {
+    pub fn may_have(&self, definition: Definition) -> bool {
         self.outlook.candidates(definition) & self.claims != 0
     }
 

@@ -14,6 +14,9 @@ use bumpalo::collections::Vec as ArenaVec;
 use fields::read_span;
 use std::ops::Range;
 
+/// The most spans that are handed on together.
+const BATCH: usize = 32;
+
 /// One of the two levels that give spans a shared header.
 pub(super) struct Level {
     pub depth: usize,
@@ -54,7 +57,7 @@ struct Wrapping<'h> {
     scope: Header<'h>,
 }
 
-/// The spans of a request so far, and the offsets and headers of the last.
+/// The spans of a request so far, and the offsets and headers of the last batch.
 #[derive(Default)]
 struct SpansSeen<'h> {
     count: usize,
@@ -174,23 +177,30 @@ impl<'c, R: Receiver> Reader<'_, 'c, R> {
         Ok(())
     }
 
-    fn resource_group(&mut self, cursor: &mut Cursor<'c>, spans: &mut SpansSeen<'c>) -> Parsed<()> {
+    fn resource_group(&mut self, cursor: &mut Cursor<'c>, seen: &mut SpansSeen<'c>) -> Parsed<()> {
         self.group(cursor, &RESOURCE, |reader, cursor, resource| {
             reader.group(cursor, &SCOPE, |reader, cursor, scope| {
-                reader.span.reset();
-                let place = cursor.offset();
-                let mut span = Span { resource: resource.attributes, scope: scope.name, ..Span::EMPTY };
-                read_span(cursor, &mut span, reader.span)?;
-                reader.receiver.span(&span, reader.span, place);
-                *spans = SpansSeen {
-                    count: spans.count + 1,
-                    last: place..cursor.offset(),
-                    resource: *resource,
-                    scope: *scope,
-                };
+                let start = cursor.offset();
+                let count = seen.count + reader.batch(cursor, resource, scope)?;
+                *seen = SpansSeen { count, last: start..cursor.offset(), resource: *resource, scope: *scope };
                 Ok(())
             })
         })
+    }
+
+    /// Reads one or more spans of a list, and returns how many.
+    fn batch(&mut self, cursor: &mut Cursor<'c>, resource: &Header<'c>, scope: &Header<'c>) -> Parsed<usize> {
+        self.span.reset();
+        let mut spans = ArenaVec::with_capacity_in(BATCH, self.span);
+        let mut whole = 0;
+        let mut outcome = Ok(());
+        while outcome.is_ok() && (whole == 0 || whole < BATCH && cursor.eat(b",")) {
+            spans.push((Span { resource: resource.attributes, scope: scope.name, ..Span::EMPTY }, cursor.offset()));
+            outcome = read_span(cursor, &mut spans[whole].0, self.span);
+            whole += usize::from(outcome.is_ok());
+        }
+        self.receiver.spans(&spans[..whole], self.span);
+        outcome.map(|()| whole)
     }
 
     /// Reads an object of a header and a list.

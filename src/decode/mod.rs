@@ -21,6 +21,10 @@ pub trait Receiver {
     fn wants_whole_documents(&self) -> bool;
     /// One span of an OTLP request.
     fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, place: usize);
+    /// Several in a row, each with its place.
+    fn spans<'a>(&mut self, spans: &[(Span<'a>, usize)], arena: &'a Bump) {
+        spans.iter().for_each(|(span, place)| self.span(span, arena, *place));
+    }
     /// One OTLP request, with or without spans.
     fn request(&mut self);
     /// One record of an OTLP log request.

@@ -26,6 +26,16 @@ pub struct Buffers {
     result: Vec<u8>,
 }
 
+impl Buffers {
+    /// A worker has many, and each would in time keep the room for the largest body.
+    pub fn free_if_large(&mut self) {
+        const MOST_KEPT: usize = 64 << 10;
+        if self.columns.capacity() + self.args.capacity() + self.result.capacity() > MOST_KEPT {
+            *self = Self::default();
+        }
+    }
+}
+
 /// Fills in the span's fact. For a call, tells whether its arguments are known.
 #[inline]
 pub fn extract<'r, 'f, 'a: 'f>(

@@ -123,8 +123,7 @@ impl<'o> Placer<'o> {
     #[inline]
     fn place_or_store(&mut self, fact: &Fact) -> io::Result<()> {
         let trace = trace_of(&mut self.traces, &mut self.next_rank, fact);
-        let parent =
-            trace.placed.as_ref().and_then(|placed| placed.seen.get(fact.parent_key())).map(|seen| seen.scope);
+        let parent = trace.placed.as_ref().and_then(|placed| placed.seen.get(fact.parent_key())).map(|seen| seen.scope);
         if parent.is_none() && fact.parent_key() != 0 && !stands_alone(fact, trace, &self.store)? {
             self.store.push(trace.children_of(fact.parent_key()), fact.packed);
             if self.store.is_over_budget() {

@@ -11,8 +11,13 @@ use crate::filter::decode_embedded;
 use crate::json;
 use crate::row::{CallRow, Ids, Json, Kind, RequestKind, Row, Status};
 
-/// The requests of a span that stand for calls. Readers make calls of those that have a kind.
+/// Whether [`calls_asked_for`] may give any. With the built-in conventions it never does.
 #[inline]
+pub fn may_be_calls(reading: &Reading) -> bool {
+    reading.role == Role::Model && reading.may_have(Definition::RequestsAreCalls)
+}
+
+/// The requests of a span that stand for calls. Readers make calls of those that have a kind.
 pub fn calls_asked_for<'a>(reading: &Reading<'_, 'a>) -> Filtered<'static, Vec<Asked<'a>>> {
     let has_reply = reading.role == Role::Model && reading.run.span.status != Status::Error;
     if !has_reply || !reading.holds(Definition::RequestsAreCalls)? {

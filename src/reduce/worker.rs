@@ -6,17 +6,18 @@ pub use records::reduce_view;
 
 mod facts;
 mod records;
+mod spans;
 
-use super::extract::{Buffers, extract};
-use super::fact::{Draft, Fact, traits};
+use super::extract::Buffers;
+use super::fact::{Draft, Fact};
 use super::staged::{self, Staged};
-use super::{Output, Settings, requested};
-use crate::adapter::{Adapter, Asked, Failure, Reading, Role, describe_unknown};
+use super::{Output, Settings};
+use crate::adapter::{Adapter, Failure, describe_unknown};
 use crate::decode::{self, Arenas, LogRecord, Receiver};
 use crate::error::{Damage, Harm};
 use crate::fingerprint;
 use crate::input::{Chunk, Encoding, envelope};
-use crate::json::{Value, write_value};
+use crate::json::Value;
 use crate::row::{Kind, Row};
 use crate::session::Record;
 use crate::span::Span;
@@ -27,7 +28,8 @@ use facts::Mark;
 #[derive(Default)]
 pub struct Scratch {
     arenas: Arenas,
-    buffers: Buffers,
+    /// One for each span of a batch.
+    buffers: Vec<Buffers>,
     hashing: fingerprint::Scratch,
     /// For a span of a container, whose document holds the other arenas.
     view_arena: Bump,
@@ -76,7 +78,7 @@ fn add_fact<'a>(
 struct Worker<'w> {
     settings: &'w Settings<'w>,
     chunk: &'w Chunk<'w>,
-    buffers: &'w mut Buffers,
+    buffers: &'w mut Vec<Buffers>,
     hashing: &'w mut fingerprint::Scratch,
     view_arena: &'w mut Bump,
     wants_keys: bool,
@@ -99,6 +101,7 @@ pub fn reduce_chunk(settings: &Settings, scratch: &mut Scratch, chunk: &Chunk, w
     }
     let facts = worker.facts;
     scratch.last_length = facts.bytes.len();
+    scratch.buffers.iter_mut().for_each(Buffers::free_if_large);
     facts
 }
 
@@ -136,6 +139,17 @@ impl<'w> Worker<'w> {
         )
     }
 
+    /// Lends `read` the buffers for `count` spans.
+    #[inline]
+    fn with_buffers(&mut self, count: usize, read: impl FnOnce(&mut Self, &mut [Buffers])) {
+        let mut buffers = std::mem::take(self.buffers);
+        if buffers.len() < count {
+            buffers.resize_with(count, Buffers::default);
+        }
+        read(self, &mut buffers[..count]);
+        *self.buffers = buffers;
+    }
+
     fn note(&mut self, cause: String, harm: Harm, place: usize) {
         self.damage(Damage { position: decode::position(self.chunk, place), cause, harm });
     }
@@ -145,20 +159,6 @@ impl<'w> Worker<'w> {
         if std::mem::take(&mut self.is_in_request) && std::mem::take(&mut self.may_hold_roots) {
             self.facts.marks.push((self.facts.bytes.len(), Mark::EndOfRequest));
         }
-    }
-
-    fn add_requested_calls<'a>(
-        &mut self,
-        reading: &Reading<'_, 'a>,
-        calls: &[Asked<'a>],
-    ) -> Result<(), Failure<'static>> {
-        let mut args = Vec::new();
-        for (index, call) in calls.iter().enumerate() {
-            let (mut draft, arguments) = requested::draft_call(reading, call, index, &mut args)?;
-            add_fact(self.settings, &mut draft, reading.run.arena, self.hashing, &mut self.facts.bytes);
-            self.facts.census.note_requested_call(reading, arguments.err());
-        }
-        Ok(())
     }
 
     fn note_unknown(&mut self, document: Value, place: usize) {
@@ -191,45 +191,14 @@ impl Receiver for Worker<'_> {
 
     #[inline]
     fn span<'a>(&mut self, span: &Span<'a>, arena: &'a Bump, place: usize) {
-        let Settings { adapter, output, .. } = self.settings;
-        if self.facts.has_failed {
-            return;
-        }
-        if *output == Output::Views {
-            self.facts.census.passed_through += 1;
-            let _approximate = write_value(&mut self.facts.bytes, span.view(arena));
-            return self.facts.bytes.push(b'\n');
-        }
-        if span.has_unreadable_attributes {
-            self.note("the attributes of a span are neither a list nor a map".into(), Harm::Torn, place);
-        }
-        let mut reading = Reading::new(adapter, span, arena);
-        if let Err(failure) = reading.find_role() {
-            return self.fail(failure, place);
-        }
-        let settings = self.note_span_events(&reading, place);
-        let calls_asked_for = match requested::calls_asked_for(&reading) {
-            Ok(calls) => calls,
-            Err(failure) => return self.fail(failure, place),
-        };
-        if let Err(failure) = self.add_requested_calls(&reading, &calls_asked_for) {
-            return self.fail(failure, place);
-        }
-        let mut draft = Draft::default();
-        match extract(self.settings, &reading, self.buffers, &mut draft) {
-            Ok(arguments) => {
-                draft.head.traits |= if self.is_in_request { traits::IS_IN_REQUEST } else { 0 };
-                draft.head.traits |= if calls_asked_for.is_empty() { 0 } else { traits::CALLS_ARE_REQUESTS };
-                self.may_hold_roots |= draft.may_be_root();
-                self.facts.census.note_requests(&draft);
-                add_fact(&settings, &mut draft, arena, self.hashing, &mut self.facts.bytes);
-                if let Some(prompt) = draft.prompt {
-                    self.facts.prompts.push(prompt, self.chunk);
-                }
-                self.facts.census.note_span(&reading, arguments.err(), self.wants_keys);
-                self.wants_keys &= reading.role != Role::Tool || *output == Output::Explanation;
-            }
-            Err(failure) => self.fail(failure, place),
+        self.with_buffers(1, |worker, buffers| worker.read_span(span, arena, place, &mut buffers[0]));
+    }
+
+    fn spans<'a>(&mut self, spans: &[(Span<'a>, usize)], arena: &'a Bump) {
+        if spans.len() == 1 || self.settings.output == Output::Views {
+            spans.iter().for_each(|(span, place)| self.span(span, arena, *place));
+        } else {
+            self.with_buffers(spans.len(), |worker, buffers| worker.read_spans(spans, arena, buffers));
         }
     }
 
