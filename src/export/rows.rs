@@ -14,6 +14,9 @@ use std::ops::ControlFlow;
 /// Odd rows that are named one by one.
 const MOST_WARNINGS: usize = 10;
 
+/// Room for the rows of a chunk.
+const BATCH_BYTES: usize = 640 << 10;
+
 /// Finished rows.
 #[derive(Default)]
 struct Lines {
@@ -53,6 +56,7 @@ pub fn fingerprint_rows(source: Source, out: &mut (dyn Write + Send)) -> (Ending
 
 impl Gatherer for Fingerprinter {
     type Batch = Lines;
+    const READS_MODELS: bool = false;
 
     fn add(&mut self, item: &Item) -> Result<(), String> {
         let Item { row, hashed, arena, .. } = *item;
@@ -89,8 +93,8 @@ impl Gatherer for Fingerprinter {
     }
 
     fn take(&mut self) -> Lines {
-        // The next batch is likely to be of the same size.
-        let rows = Vec::with_capacity(self.lines.rows.len().min(1 << 20) * 9 / 8);
+        // Batches of one capacity can take each other's memory, which is then not fresh.
+        let rows = Vec::with_capacity(if self.lines.rows.is_empty() { 0 } else { BATCH_BYTES });
         std::mem::replace(&mut self.lines, Lines { rows, warnings: Vec::new() })
     }
 }

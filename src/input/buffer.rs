@@ -5,8 +5,6 @@
 
 use std::sync::Arc;
 
-const MOST_RESERVED: usize = 4 << 20;
-
 /// A worker's blocks. Each only ever grows, so that it is zeroed once.
 #[derive(Default)]
 pub struct Buffer {
@@ -19,9 +17,7 @@ impl Buffer {
     pub(super) fn writable(&mut self) -> &mut Vec<u8> {
         if Arc::strong_count(&self.current) > 1 {
             let free = self.lent.iter().position(|block| Arc::strong_count(block) == 1);
-            // A new block would grow to the size of this one, and each step would touch fresh memory.
-            let new = || Arc::new(Vec::with_capacity(self.current.capacity().min(MOST_RESERVED)));
-            let next = free.map_or_else(new, |at| self.lent.swap_remove(at));
+            let next = free.map_or_else(Arc::default, |at| self.lent.swap_remove(at));
             self.lent.push(std::mem::replace(&mut self.current, next));
         }
         Arc::make_mut(&mut self.current)

@@ -182,8 +182,9 @@ impl Framer {
             return Err(self.damage(format!("a record is larger than the limit of {} MiB", limit >> 20), Harm::Refused));
         }
         if buffer.len() < wanted {
-            // Growth by a quarter, not by half, leaves room under a tight `ulimit -v`.
-            if buffer.capacity() < wanted && buffer.try_reserve_exact(wanted + wanted / 4 - buffer.len()).is_err() {
+            // Each move touches fresh memory. Growth by a quarter, not by half, leaves room under a tight `ulimit -v`.
+            let room = (wanted + wanted / 4).max(2 * WHOLE_DOCUMENT_BYTES);
+            if buffer.capacity() < wanted && buffer.try_reserve_exact(room - buffer.len()).is_err() {
                 return Err(self.damage("a record is larger than the memory at hand".into(), Harm::Refused));
             }
             buffer.resize(wanted, 0);

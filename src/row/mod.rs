@@ -104,11 +104,19 @@ impl<'a> Row<'a> {
             b"run" => Kind::Run(row.read_fields(record)),
             b"gap" => Kind::Gap(row.read_fields(record)),
             _ => {
-                row.ids = row.read_fields(record);
+                for &(key, value) in record.value.members() {
+                    let _text_always_reads = row.ids.read_member(key, value, record.arena);
+                }
                 Kind::Unknown
             }
         };
         row
+    }
+
+    /// A model row with only its ids read.
+    #[inline]
+    pub fn unread_model(record: Record<'a>) -> Self {
+        Self { kind: Kind::Model(ModelRow::default()), ..Self::read_as(b"", record) }
     }
 
     /// Reads the ids into this row, and returns the other fields.

@@ -13,6 +13,7 @@ use crate::adapter::{Adapter, Choices};
 use crate::error::{Damage, Outcome};
 use crate::fingerprint::{self, Hashed, Policy};
 use crate::input::{Buffer, Chunk, Framer, Inputs, Losses, Notify, Records, Splitting};
+use crate::json::Value;
 use crate::parallel::{lock, map_in_order};
 use crate::reduce::{self, Budget, Facts, Hashing, Output, Reducer, Settings, reduce_chunk};
 use crate::row::Row;
@@ -62,6 +63,8 @@ pub trait Gatherer: Send {
     type Batch: Send;
     /// Whether records that are no rows are wanted too. They come unread, as [`Row::original`].
     const TAKES_ANY_RECORD: bool = false;
+    /// Whether the fields of model rows are wanted. If not, those that come from a file have only their ids read.
+    const READS_MODELS: bool = true;
 
     /// Takes a row, or says why it makes the input unusable.
     fn add(&mut self, item: &Item) -> Result<(), String>;
@@ -204,8 +207,13 @@ fn read_rows<G: Gatherer>(
     let mut records = Records::new(chunk);
     let mut damage = Vec::new();
     while let Some(found) = records.read_to_damage(arena, |record| {
-        let row =
-            if G::TAKES_ANY_RECORD { Row { original: Some(record), ..Row::default() } } else { Row::read(record)? };
+        let row = match record.value.members() {
+            _ if G::TAKES_ANY_RECORD => Row { original: Some(record), ..Row::default() },
+            [(b"kind", Value::String(kind)), ..] if !G::READS_MODELS && kind.raw() == b"model" => {
+                Row::unread_model(record)
+            }
+            _ => Row::read(record)?,
+        };
         let hashed = policy.hash(&row, record.arena, scratch)?;
         gatherer.add(&Item { row: &row, hashed: &hashed, arena: record.arena, chunk: Some(chunk) })
     }) {
