@@ -1,7 +1,7 @@
 //! `tg-diff`.
 
 use super::console::Console;
-use super::flags::{Common, Hashing, Judging, ignored_tools};
+use super::flags::{Common, Hashing, Judging};
 use super::{Tool, inputs, output};
 use crate::diff::{Answer, ArgsMatch, Baseline, Comparison, Match, Settings, Verdict, diff, read_oracle};
 use crate::error::{Error, Result};
@@ -152,7 +152,7 @@ impl Diff {
         let mut rules = Rulebook::default();
         self.rules.iter().try_for_each(|file| read_rules(file, &mut rules))?;
         rules.add(
-            ignored_tools(&waivers)?.into_iter().map(|tool| Table { optional: Some(true), ..Table::new(None, tool) }),
+            waivers.ignored_tools.iter().cloned().map(|tool| Table { optional: Some(true), ..Table::new(None, tool) }),
         );
         Ok(Settings {
             mode: self.mode,

@@ -1,13 +1,12 @@
 //! Flags that several tools have, and that mean the same in each.
 
 use crate::diff::{ArgsMatch, Match};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::evidence::Waivers;
 use crate::finding::Reason;
 use crate::fingerprint::{DEFAULT_MAX_RESULT_BYTES, Hasher, Policy, Rules};
 use crate::json::Canon;
 use crate::report::Format;
-use crate::rules::Pattern;
 use crate::run::Attempts;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
@@ -106,12 +105,6 @@ impl Judging {
     pub fn waivers(&self) -> Result<Waivers> {
         Waivers::new(self.allow.clone(), self.attempts, &self.ignore_tool)
     }
-}
-
-/// What `--ignore-tool` names.
-pub fn ignored_tools(waivers: &Waivers) -> Result<Vec<Pattern>> {
-    let patterns = waivers.ignored_globs.iter().map(|glob| Pattern::for_tool(glob));
-    patterns.collect::<Result<_, _>>().map_err(|cause| Error::at("--ignore-tool", cause))
 }
 
 /// A size in MiB, as bytes.

@@ -1,7 +1,7 @@
 //! `tg-golden`.
 
 use super::console::Console;
-use super::flags::{Common, Hashing, Judging, ignored_tools};
+use super::flags::{Common, Hashing, Judging};
 use super::{Tool, inputs, output};
 use crate::error::{Error, Outcome, Result};
 use crate::evidence::{Assessment, Shortfall, assess};
@@ -9,9 +9,9 @@ use crate::finding::Reason;
 use crate::golden::{self, CaseUpdate, Fate, Folder, Listing, Plan, Refusal, Request, listed};
 use crate::report::{Format, write_ndjson};
 use crate::row::spelling;
-use crate::rules::{Pattern, Rulebook};
+use crate::rules::Rulebook;
 use crate::run::{Keep, title};
-use crate::text::{plain, plural};
+use crate::text::{Pattern, plain, plural};
 use clap::Parser;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -112,7 +112,7 @@ impl Tool for Golden {
             runs,
             hasher: &hasher,
             hashes_credentials,
-            ignored_tools: ignored_tools(&waivers)?,
+            ignored_tools: waivers.ignored_tools.clone(),
             cases: &self.case,
             keeps_old: self.add,
         };

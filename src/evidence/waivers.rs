@@ -6,9 +6,9 @@
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Reason};
 use crate::run::{Attempts, RootKey, Run, Runs};
+use crate::text::Pattern;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
-use globset::{Glob, GlobSet};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ pub struct Waivers {
     attempts: Option<Attempts>,
     /// The globs as they were given, sorted.
     pub ignored_globs: Vec<CompactString>,
-    ignored_tools: GlobSet,
+    pub ignored_tools: Vec<Pattern>,
 }
 
 /// Findings, parted by the waivers.
@@ -39,18 +39,15 @@ pub type DroppedAttempts = HashMap<CompactString, HashSet<RootKey>>;
 impl Waivers {
     /// Checks the globs.
     pub fn new(allowed: Vec<Reason>, attempts: Option<Attempts>, ignored_tools: &[String]) -> Result<Self> {
-        let globs: Result<Vec<Glob>, _> = ignored_tools.iter().map(|glob| Glob::new(glob)).collect();
-        Ok(Self {
-            allowed,
-            attempts,
-            ignored_globs: BTreeSet::from_iter(ignored_tools.iter().map(CompactString::new)).into_iter().collect(),
-            ignored_tools: globs.and_then(GlobSet::new).map_err(|error| Error::at("--ignore-tool", error))?,
-        })
+        let ignored_globs = Vec::from_iter(BTreeSet::from_iter(ignored_tools.iter().map(CompactString::new)));
+        let patterns: Result<_, _> = ignored_globs.iter().map(|glob| Pattern::for_tool(glob)).collect();
+        let ignored_tools = patterns.map_err(|cause| Error::at("--ignore-tool", cause))?;
+        Ok(Self { allowed, attempts, ignored_globs, ignored_tools })
     }
 
     /// Whether a tool is left out. No name is no tool.
     pub fn ignores(&self, tool: &str) -> bool {
-        !self.ignored_tools.is_empty() && !tool.is_empty() && self.ignored_tools.is_match(tool)
+        !tool.is_empty() && self.ignored_tools.iter().any(|pattern| pattern.matches(tool))
     }
 
     /// Lets go of the findings that are about an ignored tool, or that the user or an earlier gate allowed.

@@ -8,8 +8,9 @@ use crate::diff::Outline;
 use crate::error::{Error, Result};
 use crate::evidence::Assessment;
 use crate::fingerprint::{Hasher, shifts_items};
-use crate::rules::{ArgPath, Pattern, Rulebook, Table};
+use crate::rules::{ArgPath, Rulebook, Table};
 use crate::run::title;
+use crate::text::Pattern;
 use std::collections::BTreeMap;
 
 /// What a lone run is stored under, if it has neither a case nor an id of its own.

@@ -2,7 +2,8 @@
 //!
 //! A breach says what it rests on. Whether a call could have been lost is for the caller to know.
 
-use super::{Entry, Pattern, Rulebook, Table, toml_string};
+use super::{Entry, Rulebook, Table, toml_string};
+use crate::text::Pattern;
 use std::fmt;
 use std::mem::discriminant;
 

@@ -1,8 +1,8 @@
 //! Reading a rules file. Every mistake is an error with its line: a rule that is misread checks nothing.
 
-use super::pattern::nearest;
-use super::{ArgPath, Expectation, FromRule, Order, Pattern, Table};
+use super::{ArgPath, Expectation, FromRule, Order, Table};
 use crate::error::{Error, Result};
+use crate::text::{Pattern, nearest};
 use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};

@@ -10,7 +10,6 @@ mod expect;
 mod file;
 mod parts;
 mod path;
-mod pattern;
 mod returned;
 mod unused;
 
@@ -20,7 +19,8 @@ pub use entry::{Args, Entry, Group, Rehasher, retain_entries};
 pub use expect::{Breach, Certainty, Expectation};
 pub use parts::parts_of;
 pub use path::{ArgPath, push_index, push_member};
-pub use pattern::Pattern;
+
+use crate::text::Pattern;
 pub use returned::Returned;
 pub use unused::Usage;
 

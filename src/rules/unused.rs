@@ -1,8 +1,8 @@
 //! Rules that match nothing, which are most often slips of the hand.
 
-use super::pattern::nearest;
-use super::{ArgPath, Expectation, Pattern, Rulebook, Table};
+use super::{ArgPath, Expectation, Rulebook, Table};
 use crate::parallel::lock;
+use crate::text::{Pattern, nearest};
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};

@@ -5,8 +5,8 @@ use super::nesting::nest;
 use super::story::{Event, EventKind, State, Story, Tokens};
 use crate::evidence::Assessment;
 use crate::row::RequestKind;
-use crate::rules::Pattern;
 use crate::run::{Call, Interval, Model, Name, Origin, Run};
+use crate::text::Pattern;
 
 /// Which runs are shown. An empty list chooses all.
 pub struct Selection<'s> {

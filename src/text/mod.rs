@@ -1,10 +1,13 @@
-//! Text for people: escapes that keep users' text inert, and the phrases that messages and reports share.
+//! Text for people: escapes that keep users' text inert, the phrases that messages and reports share, and
+//! the globs that people type.
 
 mod commands;
 mod escape;
+mod pattern;
 
 pub use commands::Inert;
 pub use escape::{code, plain, xml};
+pub use pattern::{Pattern, nearest};
 
 use std::borrow::Cow;
 

@@ -5,7 +5,8 @@
 
 use super::evidence::{Evidence, RUNS_FOR_STEADY, gather_by_tool};
 use super::{CallsByCase, Lesson, Rule, Trials, for_case, identity};
-use crate::rules::{Entry, Pattern};
+use crate::rules::Entry;
+use crate::text::Pattern;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};

@@ -15,7 +15,8 @@ pub use text::to_toml;
 
 use crate::diff::Outline;
 use crate::fingerprint::Hasher;
-use crate::rules::{Applier, ArgPath, Entry, Expectation, FromRule, Lookup, Order, Pattern, Rulebook, Table};
+use crate::rules::{Applier, ArgPath, Entry, Expectation, FromRule, Lookup, Order, Rulebook, Table};
+use crate::text::Pattern;
 use rayon::prelude::*;
 use std::hash::BuildHasher;
 

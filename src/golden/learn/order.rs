@@ -6,8 +6,8 @@
 
 use super::evidence::{RUNS_FOR_STEADY, pairs};
 use super::{CallsByCase, Lesson, Rule, Trials, for_case, identity};
-use crate::rules::{Entry, Order, Pattern};
-use crate::text::plural;
+use crate::rules::{Entry, Order};
+use crate::text::{Pattern, plural};
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

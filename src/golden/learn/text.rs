@@ -1,7 +1,8 @@
 //! Learned rules as TOML, each with its evidence in a comment.
 
 use super::{Lesson, Rule};
-use crate::rules::{Order, Pattern, Rulebook, Table, toml_string};
+use crate::rules::{Order, Rulebook, Table, toml_string};
+use crate::text::Pattern;
 use std::collections::BTreeMap;
 
 /// The tables of `lessons`, ready to be appended to the file that `existing` was read from.
