@@ -37,7 +37,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Runs `work` on each job that `next` yields, and hands the results to `consume` in the
 /// order of the jobs. Each worker has a state `S` of its own for buffers.
 ///
-/// A result is consumed as soon as those before it are, even while `next` blocks.
+/// A result that is due waits for one job at most, and never for `next`, which may block.
 pub fn map_in_order<S: Default, J, R: Send>(
     next: impl FnMut(&mut S) -> Option<J> + Send,
     work: impl Fn(&mut S, J) -> R + Sync,

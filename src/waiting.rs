@@ -6,7 +6,8 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-/// A span with a few children is likely to have dozens, so below this size their memory grows eightfold.
+/// A span with more children than this is likely to have dozens, so their memory grows eightfold while it is small.
+const FEW: usize = 4;
 const FAST_GROWTH_BYTES: usize = 4 << 10;
 
 /// The children of one span, packed, in input order.
@@ -41,7 +42,7 @@ impl Store {
         let memory = &mut siblings.memory;
         if memory.capacity() - memory.len() < fact.len() {
             self.in_memory -= memory.capacity();
-            let growth = if memory.len() < FAST_GROWTH_BYTES { 8 } else { 2 };
+            let growth = if siblings.count >= FEW && memory.len() < FAST_GROWTH_BYTES { 8 } else { 2 };
             let mut larger = Vec::with_capacity((memory.len() * growth).max(memory.len() + fact.len()));
             larger.extend_from_slice(memory);
             *memory = larger;

@@ -2,7 +2,7 @@
 
 use super::{Definition, Filtered, Reading, repr};
 use crate::filter::{Embedded, Fault, decode_body};
-use crate::json::{self, Canon, Value};
+use crate::json::{self, Canon, Inexact, Value};
 use crate::row::ArgsState;
 use bumpalo::Bump;
 
@@ -10,16 +10,12 @@ use bumpalo::Bump;
 pub type Arguments = Result<(), ArgsState>;
 
 impl<'a> Reading<'_, 'a> {
-    /// Appends the arguments to `out` as JSON and returns them, if they are known. With `canon`, they get that form.
-    pub fn write_args(
-        &self,
-        out: &mut Vec<u8>,
-        canon: Option<Canon>,
-    ) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
-        self.write_decoded_args(out, canon, self.label(Definition::ArgsState)?, || self.value(Definition::Args))
+    /// The span's arguments, decoded. They are known only once they can be written.
+    pub fn args(&self) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
+        self.decoded_args(self.label(Definition::ArgsState)?, || self.value(Definition::Args))
     }
 
-    /// The same for arguments that are not the span's. A `state` overrules them.
+    /// Appends arguments that are not the span's to `out` as JSON, if they are known. A `state` overrules them.
     #[inline]
     pub fn write_given_args(
         &self,
@@ -27,14 +23,12 @@ impl<'a> Reading<'_, 'a> {
         state: &[u8],
         args: impl FnOnce() -> Filtered<'static, Value<'a>>,
     ) -> Filtered<'static, Arguments> {
-        Ok(self.write_decoded_args(out, None, state, args)?.map(drop))
+        Ok(self.decoded_args(state, args)?.and_then(|args| self.write_body(out, args)))
     }
 
     #[inline]
-    fn write_decoded_args(
+    fn decoded_args(
         &self,
-        out: &mut Vec<u8>,
-        canon: Option<Canon>,
         state: &[u8],
         args: impl FnOnce() -> Filtered<'static, Value<'a>>,
     ) -> Filtered<'static, Result<Value<'a>, ArgsState>> {
@@ -46,7 +40,7 @@ impl<'a> Reading<'_, 'a> {
         Ok(match self.unwrapped(captured, Definition::UnwrapArgs, decode_args)? {
             Embedded::Value(Value::Null) => Err(ArgsState::Absent),
             Embedded::Value(Value::String(text)) if text.raw().is_empty() => Err(ArgsState::Absent),
-            Embedded::Value(args) => self.write_in_form(out, args, canon).map(|()| args),
+            Embedded::Value(args) => Ok(args),
             Embedded::Broken if self.is_placeholder(captured) => Err(ArgsState::Redacted),
             Embedded::Broken => Err(ArgsState::Unparsed),
         })
@@ -66,16 +60,18 @@ impl<'a> Reading<'_, 'a> {
 
     /// Appends a body that JSON holds exactly and that has no placeholder in it.
     pub fn write_body(&self, out: &mut Vec<u8>, body: Value) -> Arguments {
-        self.write_in_form(out, body, None)
+        self.keep_if_known(out, |out| json::write_value(out, body))
     }
 
-    fn write_in_form(&self, out: &mut Vec<u8>, body: Value, canon: Option<Canon>) -> Arguments {
+    /// Appends the canonical form of a body, and tells whether it did. If so, [`Reading::write_body`] would have too.
+    pub fn write_canonical_body(&self, out: &mut Vec<u8>, body: Value, canon: Canon) -> bool {
+        self.keep_if_known(out, |out| json::write_canonical_whole(out, body, canon, self.run.arena)).is_ok()
+    }
+
+    #[inline]
+    fn keep_if_known(&self, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> Result<(), Inexact>) -> Arguments {
         let start = out.len();
-        let written = match canon {
-            Some(canon) => json::write_canonical(out, body, canon, self.run.arena),
-            None => json::write_value(out, body),
-        };
-        let outcome = match written {
+        let outcome = match write(out) {
             Err(_) => Err(ArgsState::Unparsed),
             Ok(()) if self.adapter.placeholders.is_match(&out[start..]) => Err(ArgsState::Redacted),
             Ok(()) => Ok(()),

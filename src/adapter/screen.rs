@@ -21,11 +21,13 @@ const MOST_PROBES: usize = 16;
 /// A hash that stands for something that a span may have. A layout is known by the sum of its codes.
 type Code = u64;
 
-// What a sought text may lie within, other than a key's value. The code of any event is one of these too.
+// What a sought text may lie within, other than a key's value.
 const ATTRIBUTES: Code = 1;
 const RESOURCE: Code = 2;
 const NAME: Code = 3;
 const SCOPE: Code = 4;
+
+/// The code of a span that has events.
 const ANY_EVENT: Code = 5;
 
 /// A key that a filter names, or a string that it compares something with.

@@ -384,3 +384,30 @@ fn what_exporters_usually_write_reads_as_any_other_spelling() {
         }
     }
 }
+
+#[test]
+fn an_escape_is_found_wherever_it_lies_in_an_attribute() {
+    for (key_length, value_length) in (0..70).flat_map(|key| (55..70).map(move |value| (key, value))) {
+        let key = "k".repeat(key_length);
+        let values = ["\n", "\"}} b", ""].map(|end| "v".repeat(value_length) + end);
+        let span = |value: &String| {
+            let attribute = format!(r#"{{"key":"{key}","value":{{"stringValue":{}}}}}"#, json!(value));
+            format!(r#"{{"attributes":[{attribute}],"name":"{}"}}"#, "n".repeat(200))
+        };
+        let compact = format!(
+            r#"{{"resourceSpans":[{{"scopeSpans":[{{"spans":[{}]}}]}}]}}"#,
+            values.each_ref().map(span).join(",")
+        );
+        for text in [compact.replace(':', ": ").replace(',', ", "), compact] {
+            let views = Seen::of(text.as_bytes(), Encoding::Json).views;
+            assert_eq!(Json::from_iter(views.iter().map(|view| view["attributes"][&key].clone())), json!(values));
+        }
+    }
+}
+
+#[test]
+fn the_last_of_two_statuses_counts() {
+    let request =
+        br#"{"resourceSpans":[{"scopeSpans":[{"spans":[{"status":{"code":2,"message":"no"},"status":{}}]}]}]}"#;
+    assert_eq!(Seen::of(request, Encoding::Json).views[0]["status"], json!({"code": 0, "message": ""}));
+}

@@ -278,8 +278,14 @@ impl Verdict {
 
     /// The same run, unverified because one side may have lost calls.
     pub(super) fn may_have_lost(self, side: Which) -> Self {
-        let verdict = Self { verdict: Answer::Unverified, side: Some(side), ..self }.because(Doubt::LostOrSkipped);
-        Self { next: Some(Next(Doubt::LostOrSkipped, side)), ..verdict }
+        let doubt = Doubt::LostOrSkipped;
+        Self {
+            verdict: Answer::Unverified,
+            side: Some(side),
+            reason: Some(doubt),
+            next: Some(Next(doubt, side)),
+            ..self
+        }
     }
 }
 

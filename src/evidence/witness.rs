@@ -96,10 +96,6 @@ struct Found<'r> {
 impl Found<'_> {
     /// The place of each call's row. Calls that should have one choose first.
     fn answers(&self, calls: &[Testified], is_too_early: impl Fn(&Testified, &Call) -> bool) -> Vec<Option<usize>> {
-        // Usually each call has its row, in the same order.
-        if calls.iter().map(|call| (call.label, call.mention.kind)).eq(self.labels.iter().map(|label| (*label, None))) {
-            return self.places.iter().copied().map(Some).collect();
-        }
         if calls.is_empty() {
             return Vec::new();
         }

@@ -8,7 +8,7 @@ use super::write::write_long_array;
 use super::{Inexact, Text, Value, write_list, write_value};
 use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
-use std::io::Write;
+use std::io::Write as _;
 
 /// Up to this size, every integer is a float too.
 const LARGEST_WHOLE_FLOAT: f64 = (1u64 << 53) as f64;
@@ -26,6 +26,21 @@ pub enum Canon {
 
 /// Writes the canonical form of `value`.
 pub fn write_canonical(out: &mut Vec<u8>, value: Value, canon: Canon, arena: &Bump) -> Result<(), Inexact> {
+    write(out, value, Style { canon, on_repeated_key: Ok(()) }, arena)
+}
+
+/// The same, but it is inexact if the form lacks any part of `value`.
+pub fn write_canonical_whole(out: &mut Vec<u8>, value: Value, canon: Canon, arena: &Bump) -> Result<(), Inexact> {
+    write(out, value, Style { canon, on_repeated_key: Err(Inexact::RepeatedKey) }, arena)
+}
+
+#[derive(Clone, Copy)]
+struct Style {
+    canon: Canon,
+    on_repeated_key: Result<(), Inexact>,
+}
+
+fn write(out: &mut Vec<u8>, value: Value, style: Style, arena: &Bump) -> Result<(), Inexact> {
     match value {
         Value::Null | Value::True | Value::False => write_value(out, value),
         Value::Number(b"-0") => write_value(out, Value::Number(b"0")),
@@ -34,23 +49,24 @@ pub fn write_canonical(out: &mut Vec<u8>, value: Value, canon: Canon, arena: &Bu
         }
         Value::Number(_) => {
             let float = value.to_number().filter(|float: &f64| float.is_finite()).ok_or(Inexact::NonFinite)?;
-            write_float(out, float, canon);
+            write_float(out, float, style.canon);
             Ok(())
         }
         Value::String(text) => write_text(out, text, true),
-        Value::Array(items) => write_list(out, b"[]", items, |out, item| write_canonical(out, *item, canon, arena)),
-        Value::LongArray(text) => {
-            write_long_array(out, text, |out, item, arena| write_canonical(out, item, canon, arena))
-        }
+        Value::Array(items) => write_list(out, b"[]", items, |out, item| write(out, *item, style, arena)),
+        Value::LongArray(text) => write_long_array(out, text, |out, item, arena| write(out, item, style, arena)),
         Value::Object(members) => {
             // UTF-8 sorts by code point, and a stable sort keeps the last of a repeated key last.
             let sorted = arena.alloc_slice_copy(members);
             sorted.sort_by_key(|(key, _)| *key);
-            let distinct = sorted.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last);
-            write_list(out, b"{}", distinct, |out, (key, value)| {
+            write_list(out, b"{}", sorted.chunk_by(|a, b| a.0 == b.0), |out, namesakes| {
+                if namesakes.len() > 1 {
+                    style.on_repeated_key?;
+                }
+                let (key, value) = namesakes[namesakes.len() - 1];
                 write_text(out, Text::plain(key), true)?;
                 out.push(b':');
-                write_canonical(out, *value, canon, arena)
+                write(out, value, style, arena)
             })
         }
     }

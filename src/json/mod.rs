@@ -16,7 +16,7 @@ mod text;
 mod value;
 mod write;
 
-pub use canonical::{Canon, write_canonical};
+pub use canonical::{Canon, write_canonical, write_canonical_whole};
 pub use cursor::{Cursor, MAX_DEPTH, Parsed, Syntax, is_number, parse, parse_body};
 pub use digits::nineteen_digits;
 pub use escape::{as_written, write_str};

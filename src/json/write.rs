@@ -12,6 +12,8 @@ pub enum Inexact {
     NonFinite,
     /// Bytes that are not UTF-8, or a broken escape.
     BrokenText,
+    /// A key that an object has twice, of which only the last value is written.
+    RepeatedKey,
 }
 
 impl std::fmt::Display for Inexact {
@@ -19,6 +21,7 @@ impl std::fmt::Display for Inexact {
         f.write_str(match self {
             Self::NonFinite => "a number is not finite",
             Self::BrokenText => "a string is not valid UTF-8",
+            Self::RepeatedKey => "an object has a key twice",
         })
     }
 }

@@ -44,14 +44,17 @@ impl ArgsDigest {
     }
 }
 
-/// The members of an object are summed, so the order of keys does not count.
+/// The members of an object are summed, so the order of keys does not count. An array's length marks its end.
 fn digest<'a>(value: &Value<'a>, seed: u64, arena: &'a Bump) -> u64 {
     match *value {
         Value::Object(members) => members
             .iter()
             .map(|(key, value)| digest(value, xxh3_64_with_seed(key, seed), arena))
             .fold(!seed, u64::wrapping_add),
-        Value::Array(items) => items.iter().fold(seed.wrapping_add(1), |seed, item| digest(item, seed, arena)),
+        Value::Array(items) => {
+            let chained = items.iter().fold(seed, |seed, item| digest(item, seed, arena));
+            xxh3_64_with_seed(&(items.len() as u64).to_le_bytes(), chained)
+        }
         Value::String(text) => xxh3_64_with_seed(text.bytes(arena), seed),
         Value::Number(text) | Value::LongArray(text) => xxh3_64_with_seed(text, !seed),
         Value::Null | Value::True | Value::False => {

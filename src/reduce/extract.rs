@@ -190,18 +190,24 @@ fn call<'f, 'a: 'f>(
     }
     let has_fingerprint = !call.tool_fingerprint.is_empty();
     args.clear();
-    let is_partial = reading.value(Definition::ArgsInRequest)?.is_truthy();
-    // These are hashed later, and a producer's fingerprint under rules of its own.
-    let canon = settings.hashing.filter(|_| !has_fingerprint && !is_partial).and_then(Hashing::only_form);
-    let arguments = reading.write_args(args, canon)?;
+    // Arguments that are only hashed, here and under the usual rules, need no form but the canonical one.
+    let is_hashed_as_it_is = !has_fingerprint && !reading.may_have(Definition::ArgsInRequest);
+    let canon = settings.hashing.filter(|_| is_hashed_as_it_is).and_then(Hashing::only_form);
+    let mut is_canonical = false;
+    let arguments = reading.args()?.and_then(|parsed| {
+        is_canonical = canon.is_some_and(|canon| reading.write_canonical_body(args, parsed, canon));
+        if is_canonical { Ok(parsed) } else { reading.write_body(args, parsed).map(|()| parsed) }
+    });
     if let Ok(parsed) = arguments {
         draft.head.args_digest = ArgsDigest::of(parsed, span.scope, arena);
     }
     match arguments {
-        Ok(_) if is_partial && args.starts_with(b"{") => draft[Part::PartialArgs] = args,
+        Ok(_) if args.starts_with(b"{") && reading.value(Definition::ArgsInRequest)?.is_truthy() => {
+            draft[Part::PartialArgs] = args;
+        }
         Ok(parsed) => {
             call.args = Json::Written(args);
-            draft.args = Some(if canon.is_some() { ArgsAtHand::Canonical(args) } else { ArgsAtHand::Parsed(parsed) });
+            draft.args = Some(if is_canonical { ArgsAtHand::Canonical(args) } else { ArgsAtHand::Parsed(parsed) });
         }
         Err(state) if !has_fingerprint => call.args_state = Some(state),
         Err(_) => {}

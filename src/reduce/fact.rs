@@ -177,14 +177,10 @@ impl Draft<'_> {
         content.write_u64(self.head.parent_key);
         content.write_u32(self.head.other_parts);
         content.write_u8(self.head.status);
-        content.write(self[Part::Name]);
+        let name_start = start + self.head.ends[Part::ParentId as usize] as usize;
+        content.write(&out[name_start..]);
         if self.row.is_some() {
             self.pack_row(out, start, &mut content, hashed, keeps_bodies);
-        }
-        if let said @ [_, ..] =
-            &out[start..][self.head.ends[Part::Name as usize] as usize..self.head.ends[OTHER_PARTS] as usize]
-        {
-            content.write(said);
         }
         self.head.content = (content.finish() as u32) << 1 | u32::from(self.head.traits & traits::IS_RESEND != 0);
         out[start - HEAD_BYTES..start].copy_from_slice(bytemuck::bytes_of(&self.head));
@@ -224,7 +220,7 @@ impl Draft<'_> {
             body.write(out);
             match self.head.args_digest.of_args() {
                 _ if body.is_absent() => {}
-                // Their text depends on whether it is kept.
+                // Their text is canonical or not, as the tool needs it.
                 Some(digest) if place == ARGS => content.write_u32(digest),
                 _ => content.write(&out[body_start..]),
             }

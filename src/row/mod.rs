@@ -104,9 +104,7 @@ impl<'a> Row<'a> {
             b"run" => Kind::Run(row.read_fields(record)),
             b"gap" => Kind::Gap(row.read_fields(record)),
             _ => {
-                for &(key, value) in record.value.members() {
-                    let _text_always_reads = row.ids.read_member(key, value, record.arena);
-                }
+                row.ids = row.read_fields(record);
                 Kind::Unknown
             }
         };
@@ -116,7 +114,11 @@ impl<'a> Row<'a> {
     /// A model row with only its ids read.
     #[inline]
     pub fn unread_model(record: Record<'a>) -> Self {
-        Self { kind: Kind::Model(ModelRow::default()), ..Self::read_as(b"", record) }
+        let mut row = Self { kind: Kind::Model(ModelRow::default()), original: Some(record), ..Self::default() };
+        for &(key, value) in record.value.members() {
+            let _text_always_reads = row.ids.read_member(key, value, record.arena);
+        }
+        row
     }
 
     /// Reads the ids into this row, and returns the other fields.

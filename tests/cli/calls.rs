@@ -560,3 +560,10 @@ fn an_adapter_can_give_every_new_field() {
         json!([7, true, "ann", "c", false])
     );
 }
+
+#[test]
+fn args_in_request_is_asked_only_of_calls_that_have_arguments() {
+    let bare = span(2, 1, json!({"gen_ai.tool.name": "search"}));
+    let script = r#"tg-reduce --args-in-request '.attributes["gen_ai.tool.call.arguments"] | startswith("{")'"#;
+    assert_eq!(feed(script, otlp(&[bare, root(1, "r")])).exits(0).calls("args_state"), json!(["absent"]));
+}

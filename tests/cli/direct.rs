@@ -57,6 +57,34 @@ fn each_input_is_rows_or_a_dump_and_the_dumps_are_one_stream() {
 }
 
 #[test]
+fn arguments_that_the_canonical_form_cannot_hold_give_what_the_pipe_gives() {
+    let odd = [
+        r#"{"a":"[REDACTED]","a":1}"#,
+        r#"{"a":NaN,"a":1}"#,
+        r#"{"a":1e999}"#,
+        r#"[1e999,"[REDACTED]"]"#,
+        r#"{"a":1,"a":2}"#,
+    ];
+    let spans = Vec::from_iter(odd.iter().zip(2..).map(|(args, number)| call(number, args)).chain([root(1, "r")]));
+    let ran = assert_same(Shell::new().save("dump", otlp(&spans)), "tg-fp dump", "tg-reduce dump | tg-fp");
+    assert_eq!(ran.calls("args_state"), json!(["redacted", "unparsed", "unparsed", "redacted", null]));
+}
+
+#[test]
+fn two_copies_of_a_span_conflict_if_their_arguments_differ_in_value() {
+    for (first, second, gaps) in [
+        (r#"{"a":[[1],2]}"#, r#"{"a":[[1,2]]}"#, 1),
+        (r#"[[],[1]]"#, r#"[[[1]]]"#, 1),
+        (r#"{"a":1,"b":2}"#, r#"{"a":2,"b":1}"#, 1),
+        (r#"{"a":1,"b":"é"}"#, r#"{"b": "\u00e9", "a": 1}"#, 0),
+    ] {
+        let shell = Shell::new();
+        shell.save("dump", otlp(&[call(2, first), call(2, second), root(1, "r")]));
+        assert_eq!(assert_same(&shell, "tg-fp dump", "tg-reduce dump | tg-fp").of_kind("gap").len(), gaps, "{first}");
+    }
+}
+
+#[test]
 fn odd_spans_give_what_the_pipe_gives() {
     let shell = Shell::new();
     let conflicting = otlp(&[call(2, r#"{"at":1}"#), call(2, r#"{"at":2}"#), root(1, "r")]);

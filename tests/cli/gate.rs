@@ -99,6 +99,16 @@ fn a_lost_leaf_shows_as_an_unanswered_call_unless_the_run_is_proven() {
 }
 
 #[test]
+fn a_tool_whose_name_reads_like_a_glob_is_ignored_by_that_name() {
+    let rows = ndjson(&[
+        json!({"kind": "model", "run_id": "r", "requested": [{"name": "get[id]", "call_id": "c"}]}),
+        json!({"kind": "run", "run_id": "r"}),
+    ]);
+    feed("tg-gate", &rows).exits(2);
+    feed("tg-gate --ignore-tool 'get[id]'", &rows).exits(0);
+}
+
+#[test]
 fn output_and_hand_off_tools_need_no_span() {
     let rows = |name: &str| {
         ndjson(&[

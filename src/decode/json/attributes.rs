@@ -70,9 +70,10 @@ fn read_usual<'a, 'c: 'a>(
     let (key, text) = text.split_at((stops as u64 | 1 << 63).trailing_zeros() as usize);
     let length;
     if let Some(text) = text.strip_prefix(spelling.before_string) {
-        let stops = (stops >> spelling.before_string.len() >> key.len()) as u64;
-        let (string, after) = text.split_at(stops.trailing_zeros() as usize);
-        if let Some(after) = after.strip_prefix(br#""}}"#) {
+        // The scan may have ended inside the value, so the lack of a stop says nothing.
+        let first_stop = ((stops >> spelling.before_string.len() >> key.len()) as u64).trailing_zeros() as usize;
+        let (string, after) = text.split_at(first_stop);
+        if let Some(after) = after.strip_prefix(br#""}}"#).filter(|_| first_stop < BLOCK) {
             attributes.push((key, Value::text(string)));
             length = WINDOW - after.len();
         } else {

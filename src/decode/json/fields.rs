@@ -63,7 +63,10 @@ fn read_usual_fields<'a, 'c: 'a>(cursor: &mut Cursor<'c>, span: &mut Span<'a>, a
     if cursor.rest().starts_with(br#","attributes":["#) && cursor.eat(br#","attributes":"#) {
         span.attributes = cursor.on_copy(|cursor| read_attributes(cursor, arena))?;
     }
-    let _is_unset = cursor.eat(br#","status":{}"#);
+    if cursor.eat(br#","status":{}"#) {
+        span.status = Span::EMPTY.status;
+        span.status_message = Span::EMPTY.status_message;
+    }
     Ok(())
 }
 
