@@ -15,6 +15,7 @@ enum Cause {
     Agents,
     Use(String),
     Failure(String),
+    Pause(String),
     Order(String),
     Arguments(String),
 }
@@ -39,6 +40,7 @@ pub fn fold(mut shifts: Vec<Shift>) -> Vec<Shift> {
             Kind::Agent => Cause::Agents,
             Kind::Called | Kind::Count => Cause::Use(tool),
             Kind::Failed => Cause::Failure(tool),
+            Kind::Paused => Cause::Pause(tool),
             Kind::Before => Cause::Order(tool),
             Kind::Argument | Kind::Values | Kind::Value | Kind::FirstWords | Kind::Magnitude => Cause::Arguments(tool),
         };

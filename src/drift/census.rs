@@ -22,7 +22,13 @@ pub struct Census {
 /// How many of a question's answers get a measure of their own. None is all of them.
 fn most_answers(aspect: Aspect) -> Option<usize> {
     match aspect {
-        Aspect::Passed | Aspect::RunFailed | Aspect::Called | Aspect::Count | Aspect::Failed | Aspect::Before => None,
+        Aspect::Passed
+        | Aspect::RunFailed
+        | Aspect::Called
+        | Aspect::Count
+        | Aspect::Failed
+        | Aspect::Paused
+        | Aspect::Before => None,
         Aspect::ToolSet | Aspect::Sequence => Some(0),
         Aspect::Argument => Some(64),
         Aspect::Agent | Aspect::Value | Aspect::FirstWords | Aspect::Magnitude | Aspect::Fingerprint => Some(8),

@@ -56,6 +56,7 @@ impl Intake<'_> {
                 tool: call.name.as_str(),
                 agent: call.agent.map(Name::as_str),
                 has_failed: call.has_failed(),
+                is_paused: call.is_paused,
                 is_name_only: call.is_name_only(),
                 concurrent,
                 arguments: self.take_arguments(call),

@@ -7,7 +7,7 @@
 use super::trial::{Arguments, Step, Trial};
 use crate::json::{self, Value, write_value};
 use crate::rules::hash_credentials;
-use crate::sensitive::is_field_name;
+use crate::sensitive::{is_credential, is_field_name};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
 use std::num::NonZeroU64;
@@ -16,7 +16,9 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 /// The tools of a run whose order is compared, since pairs grow with the square.
 const MOST_ORDERED_TOOLS: usize = 24;
 /// The values that are read from one call. The fingerprint covers the rest.
-const MOST_VALUES: usize = 64;
+const MOST_VALUES: usize = 1024;
+/// The same for one list or map, so that a long one leaves room for the arguments after it.
+const MOST_VALUES_OF_ONE: usize = 64;
 /// The answer to a question that has only yes and no. No is no answer.
 const YES: &[&[u8]] = &[b"yes"];
 
@@ -40,6 +42,8 @@ pub enum Aspect {
     Sequence,
     /// Did this call fail?
     Failed,
+    /// Was it left waiting for an approval?
+    Paused,
     /// Which agent made it?
     Agent,
     /// Did one tool's first call come before another's?
@@ -134,6 +138,7 @@ impl Interviewer {
         let arena = &self.arena;
         let about = |aspect, detail| Question { aspect, tool: step.tool, detail };
         listen(about(Aspect::Failed, ""), yes_if(step.has_failed));
+        listen(about(Aspect::Paused, ""), yes_if(step.is_paused));
         if let Some(agent) = step.agent {
             listen(about(Aspect::Agent, ""), &[agent.as_bytes()]);
         }
@@ -192,18 +197,29 @@ fn ask_order(steps: &[Step], listen: &mut impl Listener) {
 /// The values with nothing inside them, and their paths. The items of an array share a path, as do keys that are data.
 fn find_leaves<'a>(value: Value<'a>, path: &'a str, arena: &'a Bump, leaves: &mut Vec<(&'a str, Value<'a>)>) {
     match value {
-        _ if leaves.len() == MOST_VALUES => {}
+        _ if leaves.len() >= MOST_VALUES => {}
         Value::Object([]) if path == "." => {}
         Value::Object(members @ [_, ..]) => {
             let dot = if path == "." { "" } else { "." };
-            for &(key, member) in members.iter().take(MOST_VALUES) {
+            for &(key, member) in members.iter().take(MOST_VALUES_OF_ONE) {
                 let name = str::from_utf8(key).ok().filter(|_| is_field_name(key));
-                find_leaves(member, join([path, dot, name.unwrap_or("*")], arena), arena, leaves);
+                let path = join([path, dot, name.unwrap_or("*")], arena);
+                // The keys inside a credential may be secrets themselves.
+                if matches!(member, Value::Object(_) | Value::Array(_)) && is_credential(key) {
+                    leaves.push((path, member));
+                } else {
+                    find_leaves(member, path, arena, leaves);
+                }
             }
         }
         Value::Array(items @ [_, ..]) => {
             let path = join([path, "[]", ""], arena);
-            items.iter().take(MOST_VALUES).for_each(|&item| find_leaves(item, path, arena, leaves));
+            let full = leaves.len() + MOST_VALUES_OF_ONE;
+            for &item in items.iter().take(MOST_VALUES_OF_ONE) {
+                if leaves.len() < full {
+                    find_leaves(item, path, arena, leaves);
+                }
+            }
         }
         _ => leaves.push((path, value)),
     }

@@ -27,6 +27,7 @@ pub enum Kind {
     ToolSet,
     Sequence,
     Failed,
+    Paused,
     Agent,
     Before,
     Argument,
@@ -124,7 +125,7 @@ impl Shift {
             where_it_differs: effect.where_it_differs.means()?,
         };
         match shift.measure {
-            Kind::Passed | Kind::RunFailed | Kind::Failed => {}
+            Kind::Passed | Kind::RunFailed | Kind::Failed | Kind::Paused => {}
             Kind::ToolSet | Kind::Sequence => {
                 // These answers are names of tools, which are no secret.
                 shift.baseline_value = old.as_ref().and_then(value).filter(|tools| !tools.is_empty());
@@ -187,6 +188,7 @@ fn kind(aspect: Aspect, measure: Measure) -> Kind {
         Aspect::Sequence => Kind::Sequence,
         Aspect::Magnitude => Kind::Magnitude,
         Aspect::Failed => Kind::Failed,
+        Aspect::Paused => Kind::Paused,
         Aspect::Agent => Kind::Agent,
         Aspect::Before => Kind::Before,
         Aspect::Argument => Kind::Argument,

@@ -77,6 +77,8 @@ pub struct Step {
     pub tool: &'static str,
     pub agent: Option<&'static str>,
     pub has_failed: bool,
+    /// Whether it still waits for an approval.
+    pub is_paused: bool,
     /// Whether it left no span.
     pub is_name_only: bool,
     /// How many of the calls right after it ran at the same time, or were asked for in the same turn.

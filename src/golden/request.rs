@@ -11,7 +11,7 @@ use crate::fingerprint::{Hasher, shifts_items};
 use crate::rules::{ArgPath, Rulebook, Table};
 use crate::run::title;
 use crate::text::Pattern;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What a lone run is stored under, if it has neither a case nor an id of its own.
 const NAMELESS: &str = "run";
@@ -117,7 +117,9 @@ impl<'r> Request<'r> {
     pub(super) fn learn(&self, subjects: &[Subject], given: &[Lesson]) -> Vec<Lesson> {
         let mut book = self.book.clone();
         book.add(given.iter().map(Lesson::table));
-        learn(&Vec::from_iter(subjects.iter().map(Subject::trials)), &book, Some(self.hasher))
+        let present = BTreeSet::from_iter(subjects.iter().map(|subject| (subject.case, subject.run_id)));
+        let absent = self.folder.snapshots.iter().filter(|snapshot| !present.contains(&snapshot.subject())).count();
+        learn(&Vec::from_iter(subjects.iter().map(Subject::trials)), absent, &book, Some(self.hasher))
     }
 }
 

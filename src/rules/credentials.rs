@@ -53,7 +53,8 @@ fn replace<'a>(value: Value<'a>, arena: &'a Bump, stand_in: StandIn) -> Option<V
         Value::Array(items) => {
             let mut copy: Option<&mut [Value]> = None;
             for (at, &item) in items.iter().enumerate() {
-                if let Some(hidden) = within(item) {
+                let follows_its_flag = at > 0 && is_credential_flag(items[at - 1].label(arena));
+                if let Some(hidden) = if follows_its_flag { stand_in(item, arena) } else { within(item) } {
                     copy.get_or_insert_with(|| arena.alloc_slice_copy(items))[at] = hidden;
                 }
             }
@@ -65,16 +66,41 @@ fn replace<'a>(value: Value<'a>, arena: &'a Bump, stand_in: StandIn) -> Option<V
     }
 }
 
-/// Whether a text holds a credential: as in a header, a query, a form or JSON, or before the `@` of a URL.
+/// Whether a word of a command is a flag such as `--password`, whose value is the next word.
+fn is_credential_flag(word: &[u8]) -> bool {
+    word.strip_prefix(b"-").is_some_and(|name| name.iter().all(is_in_name) && is_credential(name))
+}
+
+/// Whether a command in one text has such a flag, with something after it.
+fn passes_credential(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'-', text).filter(|&at| at == 0 || text[at - 1] == b' ').any(|at| {
+        let end = at + text[at..].iter().take_while(|byte| is_in_name(byte)).count();
+        text.get(end) == Some(&b' ') && is_credential_flag(&text[at..end])
+    })
+}
+
+fn is_in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-".contains(byte)
+}
+
+/// Whether a text holds a credential: as in a header, a query, a form, JSON or a command, or before the `@` of a URL.
 fn spells_credential(text: &[u8]) -> bool {
-    let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-    memchr::memchr2_iter(b'=', b':', text).any(|at| {
+    let follows_its_name = |at: usize| {
         let before = text[..at].trim_ascii_end();
         let end = before.len() - before.iter().rev().take_while(|byte| b"\"'\\".contains(byte)).count();
-        let start = end - before[..end].iter().rev().take(LONGEST_NAME).take_while(is_in_name).count();
+        let start = end - before[..end].iter().rev().take(LONGEST_NAME).take_while(|byte| is_in_name(byte)).count();
+        // Before a comma, only a quoted word is a name, as in `["Authorization", …`.
+        (text[at] != b',' || end < before.len()) && is_credential(&before[start..end])
+    };
+    // A member called `key` mostly finds something, but in a query it is the key to the service.
+    let is_key_in_query = |at: usize| matches!(&text[..=at], b"key=" | [.., b'?' | b'&', b'k', b'e', b'y', b'=']);
+    let is_before_host = |at: usize| {
         let host = text[at..].strip_prefix(b"://").and_then(|rest| rest.split(|byte| b"/ \n".contains(byte)).next());
-        is_credential(&before[start..end]) || host.is_some_and(|host| host.contains(&b'@'))
-    })
+        host.is_some_and(|host| host.contains(&b'@'))
+    };
+    memchr::memchr3_iter(b'=', b':', b',', text)
+        .any(|at| follows_its_name(at) || is_key_in_query(at) || is_before_host(at))
+        || passes_credential(text)
 }
 
 /// The stand-in for a canonical value, unless it is one already or gives nothing away.

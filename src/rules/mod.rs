@@ -17,7 +17,7 @@ pub use apply::{Applier, Lookup};
 pub use credentials::{hash_credentials, mask_credentials};
 pub use entry::{Args, Entry, Group, Rehasher, retain_entries};
 pub use expect::{Breach, Certainty, Expectation};
-pub use parts::parts_of;
+pub use parts::{parameter_name, parts_of};
 pub use path::{ArgPath, push_index, push_member};
 
 use crate::text::Pattern;

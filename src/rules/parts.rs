@@ -3,6 +3,7 @@
 //! A credential that shows in the whole text still shows in its part, so it is still hashed.
 
 use crate::json::{self, Value};
+use crate::sensitive::is_field_name;
 use bumpalo::Bump;
 
 /// The value that a JSON text spells, or the list of the parts of an address.
@@ -22,6 +23,14 @@ pub fn parts_of<'a>(value: Value<'a>, arena: &'a Bump) -> Option<Value<'a>> {
     let parameters = query.get(1..).into_iter().flat_map(|query| query.split(|byte| *byte == b'&'));
     let parts = Vec::from_iter([origin].into_iter().chain(segments).chain(parameters).map(Value::text));
     Some(Value::Array(arena.alloc_slice_copy(&parts)))
+}
+
+/// The name of an item such as `page=2`. Unlike an index, it cannot stand for a segment of the path.
+pub fn parameter_name(item: Value<'_>) -> Option<&[u8]> {
+    let Value::String(text) = item else { return None };
+    let (name, rest) = text.raw().split_at(memchr::memchr(b'=', text.raw())?);
+    let is_base64_padding = matches!(rest, b"=" | b"==");
+    (is_field_name(name) && !is_base64_padding).then_some(name)
 }
 
 /// The length of the scheme and the host, which a path lacks. None if `text` is no address.

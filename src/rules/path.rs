@@ -2,7 +2,7 @@
 //!
 //! A path that leads into a text with parts turns that text into its parts.
 
-use super::parts_of;
+use super::{parameter_name, parts_of};
 use crate::filter::{Step, parse_path};
 use crate::fingerprint::without;
 use crate::json::{Value, write_str};
@@ -39,16 +39,16 @@ impl ArgPath {
     /// `args` without the values at this path. Doing it again changes nothing, as a snapshot needs.
     pub fn drop_from<'a>(&self, args: Value<'a>, arena: &'a Bump) -> Value<'a> {
         let blanked = map_at(args, &self.steps, arena, &mut |_| Value::Null);
-        let Some((Step::Index(_), to_list)) = self.steps.split_last() else {
+        let Some((last, to_parent)) = self.steps.split_last().filter(|(last, _)| **last != Step::Every) else {
             return without(blanked, &self.steps, arena);
         };
-        // An item leaves a null behind, so that later items keep their indexes.
-        map_at(blanked, to_list, arena, &mut |list| match list {
+        map_at(blanked, to_parent, arena, &mut |parent| match parent {
+            // An item leaves a null behind, so that later items keep their indexes.
             Value::Array(items) => {
                 let kept = items.iter().rposition(|item| !item.is_null()).map_or(0, |last| last + 1);
                 Value::Array(&items[..kept])
             }
-            other => other,
+            _ => without(parent, std::slice::from_ref(last), arena),
         })
     }
 
@@ -95,14 +95,15 @@ fn map_at<'a>(
     let mut follow = |is_named: bool, child: Value<'a>| {
         if is_named || *step == Step::Every { map_at(child, rest, arena, change) } else { child }
     };
+    let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
     match parts_of(value, arena).unwrap_or(value).opened(arena) {
         Value::Object(members) => {
-            let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
             let members = members.iter().map(|&(key, child)| (key, follow(is_named(key), child)));
             Value::Object(arena.alloc_slice_fill_iter(members))
         }
         Value::Array(items) => {
-            let items = items.iter().enumerate().map(|(at, &child)| follow(*step == Step::Index(at), child));
+            let is_meant = |at: usize, item| *step == Step::Index(at) || parameter_name(item).is_some_and(is_named);
+            let items = items.iter().enumerate().map(|(at, &child)| follow(is_meant(at, child), child));
             Value::Array(arena.alloc_slice_fill_iter(items))
         }
         _ => value,

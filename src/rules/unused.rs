@@ -60,7 +60,9 @@ impl Usage {
                 tell("matches no case".into());
             } else if !is_used.load(Relaxed) {
                 // A tool that is forbidden should match nothing, so only a likely slip is told.
-                if !is_ban(table) || slip(&table.tool).is_some_and(|right| is_slip(table.tool.text(), right)) {
+                if let Some(listed) = listed_tools(table.tool.text()).find(|listed| tools.contains(*listed)) {
+                    tell(format!("is read as one name, and does not match {listed}; list tools as in \"{{a,b}}\""));
+                } else if !is_ban(table) || slip(&table.tool).is_some_and(|right| is_slip(table.tool.text(), right)) {
                     tell(no_call(&table.tool));
                 }
             } else {
@@ -84,6 +86,11 @@ fn is_ban(table: &Table) -> bool {
 /// `delete_order` is near to `create_order`, but no slip for it.
 fn is_slip(typed: &str, right: &str) -> bool {
     typed != right && strsim::damerau_levenshtein(&typed.to_lowercase(), &right.to_lowercase()) <= 2
+}
+
+/// The names in what was meant as a list, such as `a, b` or `'a'|'b'`.
+fn listed_tools(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', '|', ' ', '\'', '"']).filter(move |name| *name != text)
 }
 
 /// The other tools that a table's rules name.

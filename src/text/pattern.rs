@@ -13,7 +13,13 @@ pub struct Pattern {
 impl Pattern {
     /// A pattern of tools or agents, in the syntax of `--ignore-tool`.
     pub fn for_tool(text: &str) -> Result<Self, String> {
-        Self::new(text, text.contains(['*', '?', '[', '{', '\\']).then(|| GlobBuilder::new(text)))
+        // People type `{a, b}`, and no name starts with a space.
+        let glob = if text.contains('{') {
+            text.replace(", ", ",").replace("{ ", "{").replace(" }", "}")
+        } else {
+            text.into()
+        };
+        Self::new(text, text.contains(['*', '?', '[', '{', '\\']).then(|| GlobBuilder::new(&glob)))
     }
 
     /// A pattern of cases. Only `*` and `?` are special, because cases have names such as `test_x[a-b]`.

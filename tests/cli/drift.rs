@@ -365,3 +365,39 @@ fn real_output_fits_the_schema() {
         assert!(schemas.validate(row, schema).is_ok(), "{row}");
     }
 }
+
+#[test]
+fn calls_that_now_wait_for_approval_are_a_shift() {
+    let pay = |paused: bool| move |_, _| vec![with(call("pay", json!({})), json!({"paused": paused}))];
+    let ran = sides([6, 2], pay(false), pay(true)).run("tg-drift old new");
+    assert_eq!(only_shift(ran, &["name", "measure", "candidate"]), json!(["pay", "paused", 1.0]));
+}
+
+#[test]
+fn a_long_list_does_not_hide_the_arguments_after_it() {
+    let send = |mode: &'static str, side: usize| {
+        move |case: usize, trial: usize| {
+            let ids = Vec::from_iter((0..100).map(|n| format!("{side}-{case}-{trial}-{n}")));
+            vec![call("send", json!({"ids": ids, "mode": mode}))]
+        }
+    };
+    let ran = sides([6, 2], send("dry", 0), send("live", 1)).run("tg-drift old new");
+    assert_eq!(only_shift(ran, &["path"]), json!([".mode"]));
+}
+
+#[test]
+fn arguments_hidden_in_one_case_are_no_pass() {
+    let known = |_, _| vec![call("pay", json!({"n": 1}))];
+    let partly = |case, trial| {
+        if case == 0 { vec![json!({"name": "pay", "args_unknown": "missing"})] } else { known(case, trial) }
+    };
+    assert_eq!(summary(&sides([6, 4], known, partly).run("tg-drift old new").exits(2))["reason"], "unknown_args");
+}
+
+#[test]
+fn the_keys_inside_a_credential_are_not_shown() {
+    let log_in = |key: &'static str| move |_, _| vec![call("log_in", json!({"tokens": {key: true}}))];
+    let ran =
+        sides([6, 2], log_in("ghp_hunter"), log_in("ghp_huntress")).run("tg-drift old new --show-values").exits(1);
+    assert!(ran.out.contains(".tokens") && !ran.out.contains("hunt"), "{}", ran.out);
+}

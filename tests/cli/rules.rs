@@ -209,3 +209,14 @@ fn a_rule_that_matches_nothing_is_told() {
     let ran = ran.says("names .qq, which matches no argument").says("r.toml:5: [case.x.tool.a] matches no case");
     assert!(!ran.err.contains("drop_all"));
 }
+
+#[test]
+fn a_ban_on_a_list_of_tools_holds_or_says_why_not() {
+    for list in ["{a, b}", "{ a,b }"] {
+        alone(&format!("[tool.\"{list}\"]\nat_most = 0"), &typed("b")).exits(1);
+    }
+    for list in ["drop_all,b", "drop_all | b", "'b'"] {
+        let ran = under(&format!("[tool.\"{list}\"]\nat_most = 0"), &typed("b"), &typed("b"));
+        ran.says("is read as one name, and does not match b");
+    }
+}

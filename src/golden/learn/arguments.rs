@@ -138,8 +138,10 @@ fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed) ->
         ..Lesson::new(tool.clone(), Rule::Ignore(path.clone()), format!("differs in {evidence}{caveat}"))
     };
     // With as many steady cases as varying ones, the argument is ignored only where it varies.
+    // One is enough for an index, which may be an id in one case and a verb in the next.
     let varying = evidence.varying();
-    if evidence.steady() < varying.len() {
+    let enough_steady = if argument.role == Role::Item { 1 } else { varying.len() };
+    if evidence.steady() < enough_steady {
         return vec![lesson(None, evidence)];
     }
     varying.into_iter().map(|at| lesson(Some(cases[at].case), &evidence.of_case(at))).collect()

@@ -84,8 +84,9 @@ type CallsByCase<'r> = Vec<Vec<Vec<Entry<'r>>>>;
 type Stage<'s> = &'s dyn for<'r> Fn(&[&Trials<'r>], &CallsByCase<'r>) -> Vec<Lesson>;
 
 /// The rules that `cases` call for beyond those of `book`. Their fingerprints were made by `hasher`.
-pub fn learn(cases: &[Trials], book: &Rulebook, hasher: Option<&Hasher>) -> Vec<Lesson> {
-    let case_count = cases.len();
+/// The rules will judge `absent` more cases, of which there are no runs here.
+pub fn learn(cases: &[Trials], absent: usize, book: &Rulebook, hasher: Option<&Hasher>) -> Vec<Lesson> {
+    let case_count = cases.len() + absent;
     let cases = Vec::from_iter(cases.iter().filter(|trials| trials.runs.len() > 1));
     let mut book = book.clone();
     let mut compared = compare_under(&book, &cases, hasher);

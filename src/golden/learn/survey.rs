@@ -5,7 +5,7 @@
 use super::CallsByCase;
 use super::evidence::{Evidence, gather};
 use crate::json::{self, Value};
-use crate::rules::{Entry, parts_of, push_index, push_member};
+use crate::rules::{Entry, parameter_name, parts_of, push_index, push_member};
 use crate::sensitive::{is_credential, is_field_name, is_words};
 use bumpalo::Bump;
 use foldhash::{HashMap, HashSet};
@@ -24,7 +24,7 @@ pub enum Role {
     Member,
     /// All the items of a list.
     Items,
-    /// The item at one index. It is among the `Items` too.
+    /// The item at one index, or the parameter of one name. It is among the `Items` too.
     Item,
     /// A member where it is null. Its other values are a `Member`.
     Null,
@@ -162,7 +162,12 @@ impl<'r> Survey<'r> {
             self.path.truncate(own);
             if let Some(text) = item.spelling().filter(|_| items.len() <= MOST_ITEMS_BY_INDEX) {
                 let has_parts = parts_of(item, arena).is_some();
-                push_index(&mut self.path, &index.to_string());
+                let comes_once =
+                    |name: &&[u8]| items.iter().filter(|it| parameter_name(**it) == Some(name)).count() == 1;
+                match parameter_name(item).filter(comes_once) {
+                    Some(name) => push_member(&mut self.path, name),
+                    None => push_index(&mut self.path, &index.to_string()),
+                }
                 let by_index = Place { parent: own, role: Role::Item, ..place };
                 let argument = self.leaf(by_index, xxh3_64_with_seed(text, place.seed), values);
                 argument.note_text(text, has_parts);

@@ -31,6 +31,7 @@ pub fn predicate(shift: &Shift, markup: Markup) -> String {
         Kind::ToolSet => format!("cases use other tools: runs match {old} within a side, {new} across"),
         Kind::Sequence => format!("calls come in another order: runs match {old} within a side, {new} across"),
         Kind::Failed => format!("failed in {old} of calls, now {new}"),
+        Kind::Paused => format!("left waiting for approval in {old} of calls, now {new}"),
         Kind::Agent => format!("called by {other} in {old} of calls, now {new}"),
         Kind::Before => format!("came before {other} in {old} of runs with both, now {new}"),
         Kind::Argument => format!("given {path} in {old} of calls, now {new}"),

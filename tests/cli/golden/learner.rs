@@ -145,3 +145,44 @@ fn a_flag_that_drops_a_list_item_stays_with_the_snapshots() {
     shell.feed("tg-golden g --add --ignore '.argv[1]'", git(2, "commit")).exits(0);
     shell.feed("tg-diff g", git(3, "commit")).exits(0);
 }
+
+#[test]
+fn a_parameter_that_varies_frees_no_segment() {
+    let get = |rest: &str| json!([{"args": {"url": format!("https://x.example/orders/17{rest}")}}]);
+    assert_eq!(learned(&runs(1, 0..5, |_, n| get(&format!("?ts={n}")))), r#"[tool.t] ignore = [".url.ts"]"#);
+    holds(1, |_, n| get(&format!("?ts={n}")), &[get("/delete"), get("?force=1")]);
+    holds(1, |_, n| get(&format!("?tag=a&tag={n}")), &[get("?tag=b&tag=1")]);
+}
+
+#[test]
+fn an_index_stays_compared_in_a_case_that_is_steady_there() {
+    let git = |verb: &str, last: String| json!([{"args": {"argv": ["git", verb, last]}}]);
+    let make = |case, n| if case == 0 { git("reset", "--soft".into()) } else { git("checkout", format!("b{n}")) };
+    holds(3, make, &[git("reset", "--hard".into())]);
+}
+
+#[test]
+fn what_one_case_teaches_does_not_free_the_cases_already_stored() {
+    let pay = |amount: usize| json!([{"args": {"to": 1, "amount": amount}}]);
+    let shell = Shell::new();
+    shell.feed("tg-golden g", runs(2, 0..1, |_, _| pay(5))).exits(0);
+    shell.feed("tg-golden g --case c0", runs(1, 0..3, |_, trial| pay(trial))).exits(0);
+    let verdicts = column(&shell.feed("tg-diff g", runs(2, 0..1, |_, _| pay(50_000))).exits(1).rows(), "verdict");
+    assert_eq!(verdicts, json!(["unchanged", "changed"]));
+}
+
+#[test]
+fn a_credential_is_hashed_after_its_flag_or_its_quoted_name() {
+    for secret in [
+        json!(["mysql", "--password", "hunter2"]),
+        json!("gh api --token hunter2 /user"),
+        json!(json!([{"name": "Authorization", "value": "hunter2"}]).to_string()),
+        json!("https://maps.example/find?q=a&key=hunter2"),
+    ] {
+        let rows = one(json!([{"args": {"a": secret, "b": "git log --oneline -n 3, token, pin"}}]));
+        let shell = Shell::new();
+        shell.feed("tg-golden g && ! grep -r hunter g && grep -r oneline g", &rows).exits(0);
+        shell.feed("tg-diff g", &rows).exits(0);
+        shell.feed("tg-diff g", rows.replace("hunter2", "hunter3")).exits(1);
+    }
+}
