@@ -114,7 +114,8 @@ impl Found<'_> {
     /// The calls that no row answers, each placed after the last one before it that has a row.
     fn spanless(&self, calls: &[Testified], answers: &[Option<usize>]) -> Vec<Spanless> {
         let mut spanless = Vec::new();
-        let mut position = 0;
+        // A prompt may be trimmed, so the calls that it does not list came before all that it does.
+        let mut position = answers.iter().flatten().min().copied().unwrap_or(0);
         for (call, answer) in calls.iter().zip(answers) {
             match answer {
                 Some(place) => position = position.max(place + 1),

@@ -304,14 +304,13 @@ fn is_echo(call: &Step, earlier: &Step) -> bool {
 }
 
 /// Whether a failed call was run again although the model asked for it only once. Ids may repeat, so
-/// that takes the request.
+/// that takes the request or, if it was lost, a later prompt.
 fn is_retried(failed: &Step, before: &[Step], after: &[Step]) -> bool {
-    let times_asked = |step: &Step| match &step.row.kind {
-        Kind::Model(model) => {
-            model.requested.iter().filter(|call| call.call_id == failed.fact.part(Part::CallId)).count()
-        }
-        _ => 0,
-    };
+    let times_in =
+        |calls: &[Request]| calls.iter().filter(|call| call.call_id == failed.fact.part(Part::CallId)).count();
+    let times_asked = |step: &Step| if let Kind::Model(model) = &step.row.kind { times_in(model.requested) } else { 0 };
+    let times_listed = |step: &Step| if let Kind::Model(model) = &step.row.kind { times_in(model.history) } else { 0 };
+    let mut counts = before.iter().rev().map(times_asked).chain(after.iter().take(SEARCHED_STEPS).map(times_listed));
     let is_retry = |later: &Step| {
         are_alike(failed, later)
             && later.fact.parent_key() == failed.fact.parent_key()
@@ -319,7 +318,7 @@ fn is_retried(failed: &Step, before: &[Step], after: &[Step]) -> bool {
     };
     // A producer that numbers its calls has counted each attempt.
     !failed.fact.has(traits::HAS_SEQ)
-        && before.iter().rev().map(times_asked).find(|times| *times > 0) == Some(1)
+        && counts.find(|times| *times > 0) == Some(1)
         && after.iter().take(SEARCHED_STEPS).take_while(|later| times_asked(later) == 0).any(is_retry)
 }
 

@@ -284,6 +284,16 @@ fn a_call_that_the_framework_did_not_run_is_refused() {
 }
 
 #[test]
+fn a_lost_request_neither_splits_its_call_nor_moves_it() {
+    let against_whole = |name: &str, damaged: String| {
+        feed(&format!("tg-diff fixtures/recorded/{name}.jsonl.zst"), damaged).only()["verdict"].clone()
+    };
+    assert_eq!(against_whole("langgraph.retried", without_first("langgraph.retried", &[("model", 1)])), "unchanged");
+    let denied = "langgraph-middleware.denied-later";
+    assert_ne!(against_whole(denied, without_first(denied, &[("model", 2)])), "changed");
+}
+
+#[test]
 fn a_lost_hand_off_holds_the_run_where_it_is_due_a_span() {
     let gate = |name| feed("tg-gate", otlp(&[chat(2, "U", name), chat(3, "U", ""), root(1, "r")]));
     gate("transfer_to_agent").exits(2);
