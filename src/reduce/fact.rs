@@ -217,14 +217,18 @@ impl Draft<'_> {
         self.head.ends[ROW] = (out.len() - start) as u32;
         for (place, body) in [(ARGS, &args), (RESULT, &result)] {
             let body_start = out.len();
-            body.write(out);
-            match self.head.args_digest.of_args() {
-                _ if body.is_absent() => {}
-                // Their text is canonical or not, as the tool needs it.
-                Some(digest) if place == ARGS => content.write_u32(digest),
-                _ => content.write(&out[body_start..]),
+            let is_kept = hashed.is_none() || keeps_bodies;
+            // The text of arguments is canonical or not, as the tool needs it, so their digest stands for them.
+            let digest = self.head.args_digest.of_args().filter(|_| place == ARGS);
+            if is_kept || digest.is_none() {
+                body.write(out);
             }
-            if hashed.is_some() && !keeps_bodies {
+            match digest {
+                _ if body.is_absent() => {}
+                Some(digest) => content.write_u32(digest),
+                None => content.write(&out[body_start..]),
+            }
+            if !is_kept {
                 out.truncate(body_start);
             }
             self.head.ends[place] = (out.len() - start) as u32;
