@@ -13,6 +13,13 @@ pub enum Step {
     Every,
 }
 
+impl Step {
+    /// Whether it names this very key.
+    pub fn is_key(&self, key: &[u8]) -> bool {
+        matches!(self, Self::Key(name) if name.as_bytes() == key)
+    }
+}
+
 /// The steps of a path such as `.options.tags[]."a b"`, if that is all that `code` is.
 pub fn parse_path(code: &str) -> Option<Vec<Step>> {
     let Term::Path(base, path) = jaq_core::load::parse(code.to_owned().leak(), |parser| parser.term())? else {

@@ -112,8 +112,7 @@ pub fn without<'a>(value: Value<'a>, path: &[Step], arena: &'a Bump) -> Value<'a
     };
     match value.opened(arena) {
         Value::Object(members) => {
-            let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
-            let kept = members.iter().filter_map(|&(key, child)| Some((key, keep(is_named(key), child)?)));
+            let kept = members.iter().filter_map(|&(key, child)| Some((key, keep(step.is_key(key), child)?)));
             Value::Object(ArenaVec::from_iter_in(kept, arena).into_bump_slice())
         }
         Value::Array(items) => {

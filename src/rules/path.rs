@@ -55,7 +55,7 @@ impl ArgPath {
     /// `args` without the nulls at this path.
     pub fn drop_nulls_from<'a>(&self, args: Value<'a>, arena: &'a Bump) -> Value<'a> {
         let Some((last, to_parent)) = self.steps.split_last() else { return args };
-        let is_named = |key: &[u8]| *last == Step::Every || matches!(last, Step::Key(name) if name.as_bytes() == key);
+        let is_named = |key: &[u8]| *last == Step::Every || last.is_key(key);
         map_at(args, to_parent, arena, &mut |parent| match parts_of(parent, arena).unwrap_or(parent) {
             Value::Object(members) => {
                 let kept = members.iter().copied().filter(|(key, child)| !(child.is_null() && is_named(key)));
@@ -95,14 +95,15 @@ fn map_at<'a>(
     let mut follow = |is_named: bool, child: Value<'a>| {
         if is_named || *step == Step::Every { map_at(child, rest, arena, change) } else { child }
     };
-    let is_named = |key: &[u8]| matches!(step, Step::Key(name) if name.as_bytes() == key);
     match parts_of(value, arena).unwrap_or(value).opened(arena) {
         Value::Object(members) => {
-            let members = members.iter().map(|&(key, child)| (key, follow(is_named(key), child)));
+            let members = members.iter().map(|&(key, child)| (key, follow(step.is_key(key), child)));
             Value::Object(arena.alloc_slice_fill_iter(members))
         }
         Value::Array(items) => {
-            let is_meant = |at: usize, item| *step == Step::Index(at) || parameter_name(item).is_some_and(is_named);
+            let is_meant = |at: usize, item| {
+                *step == Step::Index(at) || parameter_name(item).is_some_and(|name| step.is_key(name))
+            };
             let items = items.iter().enumerate().map(|(at, &child)| follow(is_meant(at, child), child));
             Value::Array(arena.alloc_slice_fill_iter(items))
         }

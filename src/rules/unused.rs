@@ -59,10 +59,10 @@ impl Usage {
             if table.case.is_some() && !cases.clone().any(|case| table.is_for_case(case)) {
                 tell("matches no case".into());
             } else if !is_used.load(Relaxed) {
-                // A tool that is forbidden should match nothing, so only a likely slip is told.
                 if let Some(listed) = listed_tools(table.tool.text()).find(|listed| tools.contains(*listed)) {
                     tell(format!("is read as one name, and does not match {listed}; list tools as in \"{{a,b}}\""));
                 } else if !is_ban(table) || slip(&table.tool).is_some_and(|right| is_slip(table.tool.text(), right)) {
+                    // A tool that is forbidden should match nothing, so only a likely slip is told.
                     tell(no_call(&table.tool));
                 }
             } else {
