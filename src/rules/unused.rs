@@ -88,9 +88,9 @@ fn is_slip(typed: &str, right: &str) -> bool {
     typed != right && strsim::damerau_levenshtein(&typed.to_lowercase(), &right.to_lowercase()) <= 2
 }
 
-/// The names in what was meant as a list, such as `a, b` or `'a'|'b'`.
+/// The names in what may be meant as a list, such as `a b`.
 fn listed_tools(text: &str) -> impl Iterator<Item = &str> {
-    text.split([',', '|', ' ', '\'', '"']).filter(move |name| *name != text)
+    text.split(' ').filter(move |name| *name != text)
 }
 
 /// The other tools that a table's rules name.

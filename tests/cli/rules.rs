@@ -212,11 +212,10 @@ fn a_rule_that_matches_nothing_is_told() {
 
 #[test]
 fn a_ban_on_a_list_of_tools_holds_or_says_why_not() {
-    for list in ["{a, b}", "{ a,b }"] {
+    for list in ["{a, b}", "{ a,b }", "a,b", "a | b", "'a', 'b'", "'b'", "a*, b*"] {
         alone(&format!("[tool.\"{list}\"]\nat_most = 0"), &typed("b")).exits(1);
+        alone(&format!("[tool.\"{list}\"]\nat_most = 0"), &typed("c")).exits(0);
     }
-    for list in ["drop_all,b", "drop_all | b", "'b'"] {
-        let ran = under(&format!("[tool.\"{list}\"]\nat_most = 0"), &typed("b"), &typed("b"));
-        ran.says("is read as one name, and does not match b");
-    }
+    // Tools have names such as `Read File`.
+    under("[tool.\"a b\"]\nat_most = 0", &typed("b"), &typed("b")).says("is read as one name, and does not match b");
 }
