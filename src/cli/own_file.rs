@@ -63,7 +63,7 @@ impl OwnFile {
     }
 
     /// Writes the file, which appears whole or not at all.
-    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    pub fn write(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
         let attempt = || {
             if self.is_stream() {
                 return write(&mut File::options().append(true).open(&self.path)?);

@@ -95,7 +95,7 @@ impl Tool for Show {
 }
 
 impl Show {
-    fn write(&self, chosen: &[Assessment], counts: &str, out: &mut dyn Write) -> io::Result<()> {
+    fn write(&self, chosen: &[Assessment], counts: &str, out: &mut (dyn Write + Send)) -> io::Result<()> {
         match self.format {
             Form::Ndjson => write_ndjson(out, chosen, Story::of),
             Form::Html => {

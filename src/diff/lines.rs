@@ -61,7 +61,7 @@ impl Lines<'_> {
         let record = call.and_then(|call| self.candidate.outline.recorded(call));
         let base_index = base.map(|base| base.position).or(step.base);
         let name = call.or(base).map_or("", |call| call.name);
-        let span_id = |record: Option<&Call>| record.map(|call| call.span_id.clone()).unwrap_or_default();
+        let span_id = |record: Option<&Call>| record.map(|call| call.span_id.text()).unwrap_or_default();
         let differing =
             base.zip(call).filter(|_| step.change == Some(Change::Args)).map(|(base, call)| self.values(base, call));
         let (values, no_values) = match differing {

@@ -32,11 +32,11 @@ pub use verdict::{Answer, BrokenRule, Change, Doubt, Line, NoValues, Verdict, Wh
 use crate::error::{Error, Result};
 use crate::evidence::{Assessment, assess};
 use crate::rules::{Applier, Usage};
-use crate::run::Runs;
+use crate::run::{RunName, Runs};
 use checks::{check_ignored_tools, check_snapshots, check_usable};
 use foldhash::HashMap;
 use judge::{Baselines, Checked, Judge};
-use pairing::{Group, Pairing, RunName};
+use pairing::{Group, Pairing};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -65,11 +65,22 @@ enum Outlines<'m> {
 }
 
 impl<'m> Outlines<'m> {
-    fn names(&self) -> Vec<RunName<'m>> {
+    fn len(&self) -> usize {
         match self {
-            Self::Runs(runs) => runs.iter().map(|it| RunName { id: &it.run.id, case: &it.run.case }).collect(),
-            Self::Snapshots(outlines) => outlines.iter().map(Outline::name).collect(),
+            Self::Runs(runs) => runs.len(),
+            Self::Snapshots(outlines) => outlines.len(),
         }
+    }
+
+    fn name(&self, at: usize) -> RunName<'m> {
+        match self {
+            Self::Runs(runs) => runs[at].run.name(),
+            Self::Snapshots(outlines) => outlines[at].name(),
+        }
+    }
+
+    fn cases(&self) -> impl Iterator<Item = &str> + Clone {
+        (0..self.len()).map(|at| self.name(at).case)
     }
 
     fn is_receipt(&self, at: usize) -> bool {
@@ -120,11 +131,11 @@ fn judge_all<'m>(
     needs_baseline: bool,
     settings: &Settings,
 ) -> Result<Comparison> {
-    let (base_names, names) = (bases.names(), candidates.names());
-    let pairing = Pairing::new(&base_names, against)?;
-    let groups: Vec<Option<Group>> = names.par_iter().map(|name| pairing.group_of(*name)).collect();
+    let pairing = Pairing::new(bases, against)?;
+    let group_of = |at: usize| pairing.group_of(candidates.name(at));
+    let groups: Vec<Option<Group>> = (0..candidates.len()).into_par_iter().map(group_of).collect();
     let shared = shared_groups(&groups);
-    let has_receipts = (0..base_names.len()).any(|at| bases.is_receipt(at));
+    let has_receipts = (0..bases.len()).any(|at| bases.is_receipt(at));
     let usage = Usage::new(&settings.rules);
     let trials_disagree = AtomicBool::new(false);
     let new_judge = || Judge {
@@ -157,7 +168,7 @@ fn judge_all<'m>(
         judge.judge(candidate, Some(baselines), true)
     };
     let mut verdicts: Vec<Verdict> = groups.par_iter().enumerate().map_init(new_judge, judge_one).collect();
-    let cases = names.iter().chain(&base_names).map(|name| name.case);
+    let cases = candidates.cases().chain(bases.cases());
     let summary = Summary::new(
         &verdicts,
         needs_baseline,
@@ -166,7 +177,7 @@ fn judge_all<'m>(
         usage.unused(&settings.rules, cases),
         settings,
     );
-    let unpaired = pairing.unpaired(groups.iter().flatten().copied()).into_iter().map(|at| base_names[at]);
+    let unpaired = pairing.unpaired(groups.iter().flatten().copied()).into_iter().map(|at| bases.name(at));
     add_unpaired(&mut verdicts, unpaired.collect(), |at| candidates.is_orphan(at));
     Ok(Comparison { verdicts, summary })
 }

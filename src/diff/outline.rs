@@ -1,11 +1,10 @@
 //! A run or a snapshot, as a list of calls and the few facts that a comparison needs beside them.
 
-use super::pairing::RunName;
 use crate::adapter::kind_by_name;
 use crate::evidence::{Assessment, Completeness};
 use crate::row::RequestKind;
 use crate::rules::{Args, Entry};
-use crate::run::{Call, Fingerprint, Run};
+use crate::run::{Call, Fingerprint, Run, RunName};
 use foldhash::HashMap;
 
 /// One side of a comparison, before or after the rules.
@@ -29,9 +28,7 @@ impl<'r> Outline<'r> {
             agent: call.agent.map_or("", |agent| agent.as_str()),
             args: match &call.fingerprint {
                 _ if call.is_name_only() => Args::ByName,
-                Some(fingerprint) => {
-                    Args::Known { fingerprint: fingerprint.clone(), body: call.args().map(Into::into) }
-                }
+                Some(fingerprint) => Args::Known { fingerprint: *fingerprint, body: call.args().map(Into::into) },
                 None => Args::Unknown,
             },
             result: call.result_body(),

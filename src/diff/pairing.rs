@@ -1,25 +1,21 @@
 //! Which baselines a candidate is compared with: by case, and else by run id.
 
+use super::Outlines;
 use crate::error::{Error, Result};
+use crate::run::RunName;
 use foldhash::HashMap;
+use hashbrown::HashTable;
 use rayon::prelude::*;
-
-/// The id and the case of a run.
-#[derive(Clone, Copy)]
-pub struct RunName<'r> {
-    pub id: &'r str,
-    /// Empty if it has none.
-    pub case: &'r str,
-}
+use xxhash_rust::xxh3::xxh3_64;
 
 /// Baselines in groups, each of which is the variants for some candidates.
 pub struct Pairing<'b> {
-    baselines: &'b [RunName<'b>],
+    baselines: &'b Outlines<'b>,
     /// The places of the baselines, with those of one case, or of one id and no case, together.
     grouped: Vec<usize>,
     by_case: HashMap<&'b str, Group>,
-    /// The group that each id stands for, sorted by id. That takes far less memory than a map.
-    by_id: Vec<Group>,
+    /// The group that each id stands for, by the hash of the id. A map would hold each id again.
+    by_id: HashTable<Group>,
     for_all: Option<Group>,
     /// Whether the user chose one baseline, and so wants to hear of no other.
     is_chosen: bool,
@@ -38,25 +34,26 @@ fn subject(RunName { id, case }: RunName<'_>) -> (&str, &str) {
 }
 
 impl<'b> Pairing<'b> {
-    pub fn new(baselines: &'b [RunName<'b>], against: Option<&str>) -> Result<Self> {
+    pub(super) fn new(baselines: &'b Outlines<'b>, against: Option<&str>) -> Result<Self> {
         let mut grouped = Vec::from_iter(0..baselines.len());
-        grouped.par_sort_by_key(|&at| subject(baselines[at]));
+        grouped.par_sort_by_key(|&at| subject(baselines.name(at)));
         let mut by_case = HashMap::default();
-        let mut by_id = Vec::new();
+        let mut by_id = HashTable::with_capacity(baselines.len());
+        let hash = |group: &Group| xxh3_64(baselines.name(grouped[group.start as usize]).id.as_bytes());
+        let mut add_id = |group: Group| _ = by_id.insert_unique(hash(&group), group, hash);
         let mut start = 0;
-        for members in grouped.chunk_by(|&a, &b| subject(baselines[a]) == subject(baselines[b])) {
+        for members in grouped.chunk_by(|&a, &b| subject(baselines.name(a)) == subject(baselines.name(b))) {
             let group = Group { start, end: start + members.len() as u32 };
-            match baselines[members[0]].case {
-                "" => by_id.push(group),
+            match baselines.name(members[0]).case {
+                "" => add_id(group),
                 case => {
                     by_case.insert(case, group);
-                    by_id.extend((group.start..group.end).map(|start| Group { start, end: start + 1 }));
+                    (group.start..group.end).for_each(|start| add_id(Group { start, end: start + 1 }));
                 }
             }
             start = group.end;
         }
-        by_id.par_sort_by_key(|group| baselines[grouped[group.start as usize]].id);
-        let for_all = by_id.first().copied().filter(|_| by_id.len() == 1 && by_case.is_empty());
+        let for_all = by_id.iter().next().copied().filter(|_| by_id.len() == 1 && by_case.is_empty());
         let mut pairing = Self { baselines, grouped, by_case, by_id, for_all, is_chosen: against.is_some() };
         if let Some(id) = against {
             let unknown = || Error::at(format!("--against {id}"), "the baseline has no run of that id");
@@ -66,11 +63,11 @@ impl<'b> Pairing<'b> {
     }
 
     fn name(&self, group: Group) -> RunName<'b> {
-        self.baselines[self.members(group)[0]]
+        self.baselines.name(self.members(group)[0])
     }
 
     fn of_id(&self, id: &str) -> Option<Group> {
-        self.by_id.binary_search_by_key(&id, |group| self.name(*group).id).ok().map(|at| self.by_id[at])
+        self.by_id.find(xxh3_64(id.as_bytes()), |group| self.name(*group).id == id).copied()
     }
 
     /// The places of a group's baselines.
@@ -91,7 +88,8 @@ impl<'b> Pairing<'b> {
         for group in paired {
             is_paired[self.members(group)[0]] = true;
         }
-        let groups = self.grouped.chunk_by(|&a, &b| subject(self.baselines[a]) == subject(self.baselines[b]));
+        let subject_at = |at: usize| subject(self.baselines.name(at));
+        let groups = self.grouped.chunk_by(|&a, &b| subject_at(a) == subject_at(b));
         let mut unpaired =
             Vec::from_iter(groups.filter(|group| !group.iter().any(|&at| is_paired[at])).map(|group| group[0]));
         unpaired.sort_unstable();

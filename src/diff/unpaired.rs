@@ -3,8 +3,8 @@
 //! A run that lost its root has lost its case too. It would be told twice: as an incomplete run with
 //! no name, and as a case that did not run.
 
-use super::pairing::RunName;
 use super::{Answer, Doubt, Verdict};
+use crate::run::RunName;
 
 /// Adds a verdict for each baseline in `missing`. `is_orphan` tells whether the candidate at a place has no name.
 pub fn add_unpaired(verdicts: &mut Vec<Verdict>, missing: Vec<RunName>, is_orphan: impl Fn(usize) -> bool) {

@@ -6,7 +6,7 @@
 use super::side::{Key, Side};
 use super::{Match, Outline, Settings, compare};
 use crate::rules::Args;
-use crate::run::Fingerprint;
+use crate::run::{Fingerprint, Name};
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::sync::OnceLock;
@@ -171,7 +171,7 @@ pub struct Accepted<'r> {
 impl<'r> Accepted<'r> {
     fn side(&self, mut outline: Outline<'r>) -> Side<'r> {
         for call in outline.calls.iter_mut().filter(|call| matches!(call.args, Args::Unknown | Args::Gone)) {
-            call.args = Args::Known { fingerprint: Fingerprint::Other("".into()), body: None };
+            call.args = Args::Known { fingerprint: Fingerprint::Other(Name::of(b"")), body: None };
         }
         Side::new(outline, &self.settings, false)
     }

@@ -1,10 +1,9 @@
 //! What `tg-diff` writes for a run.
 
-use super::pairing::RunName;
 use super::paths::Differing;
 use crate::error::Outcome;
 use crate::finding::Finding;
-use crate::run::Interval;
+use crate::run::{Interval, RunName};
 use compact_str::CompactString;
 use serde::Serialize;
 use std::time::Duration;

@@ -67,7 +67,10 @@ impl Intake<'_> {
             model_requests: (!run.models.is_empty()).then_some(run.models.len() as f64),
             input_tokens: input_tokens.map(|tokens| tokens as f64),
             output_tokens: output_tokens.map(|tokens| tokens as f64),
-            seconds: run.time().filter(|time| time.end > time.start).map(|time| (time.end - time.start) as f64 / 1e9),
+            seconds: run
+                .time()
+                .filter(|time| time.end() > time.start)
+                .map(|time| (time.end() - time.start) as f64 / 1e9),
         };
         let has_passed = oracle.get(&run.id).copied().or(run.passed());
         Trial {

@@ -39,7 +39,10 @@ pub fn assess<'r>(all: &'r mut Runs, waivers: &Waivers, assumes_complete: bool) 
         }
         Some(Assessment { run, findings, completeness })
     };
-    all.runs.iter_mut().zip(assessed).filter_map(amend).collect()
+    // A list that grows by doubling leaves as much again behind.
+    let mut assessments = Vec::with_capacity(assessed.len());
+    assessments.extend(all.runs.iter_mut().zip(assessed).filter_map(amend));
+    assessments
 }
 
 fn assess_run(run: &Run, index: &InputIndex, waivers: &Waivers, assumes_complete: bool) -> Assessed {

@@ -72,7 +72,7 @@ fn unanswered(run: &Run, testimony: &Testimony) -> impl Iterator<Item = Finding>
         Finding { at_ns: call.at_ns, ..Finding::about(Reason::UnansweredCall, name, "") }
     });
     let cut_off = witness::requests_without_sequel(run).into_iter().map(|model| Finding {
-        at_ns: model.time.map(|time| time.end),
+        at_ns: model.time.map(|time| time.end()),
         ..Finding::new(Reason::UnansweredCall).with("a reply ended for tool use")
     });
     asked_for.chain(cut_off)

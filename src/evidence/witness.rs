@@ -138,7 +138,7 @@ impl Found<'_> {
 
     fn time_before(&self, position: usize) -> Option<u64> {
         match position.checked_sub(1) {
-            Some(previous) => self.run.calls[previous].time.map(|time| time.end),
+            Some(previous) => self.run.calls[previous].time.map(|time| time.end()),
             None => self.run.time().map(|time| time.start),
         }
     }
@@ -178,7 +178,7 @@ fn hear_requests(found: &Found, testimony: &mut Testimony) {
     let ended_before_request = |request: &Testified, call: &Call| {
         let model = &run.models[request.model];
         // Two traces may be of two hosts, which share no clock.
-        model.root == call.root && model.time.zip(call.time).is_some_and(|(request, call)| call.end < request.start)
+        model.root == call.root && model.time.zip(call.time).is_some_and(|(request, call)| call.end() < request.start)
     };
     let answers = found.answers(&asked, ended_before_request);
     let turn_of = |model: usize| (run.models[model].requested.len() > 1).then(|| Turn::at(model));
@@ -193,8 +193,8 @@ fn hear_requests(found: &Found, testimony: &mut Testimony) {
         call.turn = turn_of(call.model);
         // The time of the request holds even if the requests before it were lost.
         if let Some(time) = run.models[call.model].time.filter(|_| has_times) {
-            call.at_ns = Some(time.end);
-            call.position = run.calls.partition_point(|other| starts_before(other, time.end));
+            call.at_ns = Some(time.end());
+            call.position = run.calls.partition_point(|other| starts_before(other, time.end()));
         }
     }
 }
@@ -287,7 +287,7 @@ pub fn requests_without_sequel(run: &Run) -> Vec<&Model> {
     starts.sort_unstable();
     let is_followed = |place: usize, model: &Model, time: Interval| {
         let is_repeated = |other: &Model| !other.requested.is_empty() && are_concurrent(model, other);
-        let starts_after = |other: &&Model| other.time.is_some_and(|other| other.start >= time.end);
+        let starts_after = |other: &&Model| other.time.is_some_and(|other| other.start >= time.end());
         let mut later = run.models[place + 1..].iter().filter(starts_after).take(NEIGHBOURS).peekable();
         let has_later_request = later.peek().is_some();
         let is_same_loop = |other: &&Model| (other.agent, other.name) == (model.agent, model.name);

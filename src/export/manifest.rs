@@ -57,7 +57,7 @@ pub(super) fn of_run(run: &Run, flaws: &BTreeSet<Reason>, remote_request_id: &st
             run_id: run.id.clone(),
             name: call.name.as_str().into(),
             link: request.filter(|_| link.id().is_empty()).map_or(link, |request| request.link.clone()),
-            tool_fingerprint: call.fingerprint.clone(),
+            tool_fingerprint: call.fingerprint,
             result_fingerprint: call.result().cloned(),
         }
     };

@@ -42,7 +42,7 @@ impl<'a> Exported<'a> {
         let row = Row::parse(call.row().unwrap_or_default(), arena);
         let fields = if let Kind::Call(fields) = row.kind { fields } else { CallRow::default() };
         let id = match call.span_key() {
-            Some(_) => call.span_id.clone(),
+            Some(_) => call.span_id.text(),
             None => format_compact!("{}-tool-{index:03}", run.id),
         };
         Self { call, row, fields, id, link: link_of(&fields, remote_request_id) }

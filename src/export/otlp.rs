@@ -109,7 +109,7 @@ impl<'a> Writer<'a> {
             span_id: wire::id(id, SPAN_ID_BYTES),
             kind: KIND_INTERNAL,
             start_time_unix_nano: time.map_or(0, |time| time.start).to_string(),
-            end_time_unix_nano: time.map_or(0, |time| time.end).to_string(),
+            end_time_unix_nano: time.map_or(0, |time| time.end()).to_string(),
             status: wire::Status { code: status.unwrap_or(Status::Unset) as u8 },
             ..Span::default()
         };

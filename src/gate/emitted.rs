@@ -91,7 +91,7 @@ impl<'l> LoggedRun<'l> {
         };
         let partners = partners(logged, exported);
         let lost = unpaired(&logged.calls, &partners);
-        findings.extend(lost.map(|call| Finding::about(Reason::NotExported, &call.name, &call.span_id)));
+        findings.extend(lost.map(|call| Finding::about(Reason::NotExported, &call.name, &call.span_id.text())));
         Audit { findings, unlisted: unlisted(&exported.calls, &partners) }
     }
 }

@@ -6,7 +6,7 @@ use crate::error::{Error, Outcome, Result};
 use crate::fingerprint::{Hasher, Policy, Scratch};
 use crate::json;
 use crate::run::manifest::{ExpectedSpan, Manifest};
-use crate::run::{Call, Fingerprint, Origin, Run};
+use crate::run::{Call, Fingerprint, Origin};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
@@ -67,12 +67,12 @@ impl Gate {
     /// The health of each ready run.
     pub fn health(&self, judged: &Judged, policy: &Policy) -> Result<Vec<Health>> {
         let ready = judged.receipts.par_iter().filter(|receipt| receipt.is_ready());
-        ready.map(|receipt| self.health_of(receipt, judged.run_of(receipt), policy)).collect()
+        ready.map(|receipt| self.health_of(receipt, judged, policy)).collect()
     }
 
-    fn health_of(&self, receipt: &Receipt, run: Option<&Run>, policy: &Policy) -> Result<Health> {
-        let id = receipt.run_id.as_str();
-        let Some(run) = run else {
+    fn health_of(&self, receipt: &Receipt, judged: &Judged, policy: &Policy) -> Result<Health> {
+        let id = judged.name_of(receipt).id;
+        let Some(run) = judged.run_of(receipt) else {
             return Ok(Health { run_id: id.into(), healthy: None, findings: Vec::new() });
         };
         let calls = receipt.calls_of(run);
@@ -103,7 +103,7 @@ impl Gate {
 }
 
 fn symptom(reason: Ailment, call: &Call) -> Symptom {
-    Symptom { reason, name: call.name.as_str().into(), span_id: call.span_id.clone() }
+    Symptom { reason, name: call.name.as_str().into(), span_id: call.span_id.text() }
 }
 
 fn against_manifest(calls: &[Call], manifest: &Manifest) -> Vec<Symptom> {

@@ -104,8 +104,8 @@ impl<'i> Intake<'i> {
                 Cure::None | Cure::Proof | Cure::FreshProof => false,
             };
             // The rest of a run's rows follow its first ones, and may hold a call that no log has.
-            let is_mid_run = |id: &str| is_open && judged.all.get(id).is_some_and(Run::is_cut_short);
-            let is_pending = |receipt: &Receipt| receipt.findings.iter().any(may_clear) || is_mid_run(&receipt.run_id);
+            let is_mid_run = |receipt: &Receipt| is_open && judged.run_of(receipt).is_some_and(Run::is_cut_short);
+            let is_pending = |receipt: &Receipt| receipt.findings.iter().any(may_clear) || is_mid_run(receipt);
             let is_settled = was_quiet && !judged.receipts.iter().any(is_pending);
             if is_settled || time_left().is_zero() || !is_open && judged.all.outcome == Outcome::Unusable {
                 return Ok(judged);

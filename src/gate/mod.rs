@@ -17,17 +17,17 @@ pub use health::Health;
 pub use intake::{Intake, Patience};
 pub use pass::pass_rows;
 pub use plan::Plan;
-pub use receipt::{Basis, FullReceipt, Receipt};
+pub use receipt::{Basis, Receipt};
 
 use crate::evidence::{DroppedAttempts, InputIndex, Proof, Waivers, examine};
 use crate::finding::{Finding, Reason};
 use crate::run::manifest::Manifest;
-use crate::run::{Call, Run, Runs, TraceKey};
+use crate::run::{Call, Run, RunName, Runs, TraceKey};
 use compact_str::CompactString;
 use emitted::Log;
 use orphans::Adoptions;
 use rayon::prelude::*;
-use receipt::Bases;
+use receipt::{Alias, Bases};
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::ops::Deref;
@@ -60,6 +60,14 @@ impl Judged {
     pub fn run_of(&self, receipt: &Receipt) -> Option<&Run> {
         receipt.run.map(|place| &self.all.runs[place as usize])
     }
+
+    /// What a receipt calls its run.
+    pub fn name_of<'j>(&'j self, receipt: &'j Receipt) -> RunName<'j> {
+        match &receipt.alias {
+            Some(alias) => RunName { id: &alias.run_id, case: &alias.case },
+            None => self.run_of(receipt).map(Run::name).unwrap_or_default(),
+        }
+    }
 }
 
 /// What a check of a run's calls against an outside list of them has found.
@@ -79,7 +87,7 @@ fn unlisted(calls: &[Call], partners: &[Option<usize>]) -> Vec<Finding> {
         is_listed[place] = true;
     }
     let unlisted = calls.iter().zip(is_listed).filter(|(_, is_listed)| !is_listed);
-    unlisted.map(|(call, _)| Finding::about(Reason::NotInLog, &call.name, &call.span_id)).collect()
+    unlisted.map(|(call, _)| Finding::about(Reason::NotInLog, &call.name, &call.span_id.text())).collect()
 }
 
 /// All that one pass over the runs looks at.
@@ -103,12 +111,6 @@ impl Gate {
         Judged { receipts, all, adoptions, dropped }
     }
 
-    /// A receipt as it is written.
-    pub fn in_full<'r>(&'r self, receipt: &'r Receipt, judged: &Judged) -> FullReceipt<'r> {
-        let run = judged.run_of(receipt);
-        receipt.in_full(run.unwrap_or(&Run::default()), self.manifest_of(&receipt.run_id), &self.waivers)
-    }
-
     fn manifest_of(&self, run_id: &str) -> Option<&Manifest> {
         self.manifests.as_ref()?.get(run_id)
     }
@@ -129,7 +131,7 @@ impl Judgement<'_> {
         let mut ids = Vec::from_iter(real.map(|(run, place)| (run.id.as_str(), Some(place))));
         ids.extend(self.log.iter().flat_map(Log::run_ids).map(with_place));
         ids.extend(self.gate.plan.iter().flat_map(Plan::run_ids).map(|id| with_place(self.all.id_of(id))));
-        ids.par_sort();
+        ids.par_sort_unstable();
         ids.dedup();
         ids
     }
@@ -183,10 +185,11 @@ impl Judgement<'_> {
             findings.push(Finding::new(Reason::NoEvidence));
         }
         let planned = gate.plan.as_ref().map(|plan| plan.calls_of(id).map(|call| call.tool.as_str()));
+        let case = logged.and_then(|logged| logged.case()).filter(|_| run.case.is_empty()).unwrap_or(&run.case);
         Receipt {
             run: place,
-            run_id: id.into(),
-            case: logged.and_then(|logged| logged.case()).filter(|_| run.case.is_empty()).unwrap_or(&run.case).clone(),
+            alias: (run.id != id || run.case != case)
+                .then(|| Box::new(Alias { run_id: id.into(), case: case.clone() })),
             basis,
             proof: if findings.is_empty() { proof } else { Proof::None },
             planned_count: planned.map(|tools| self.count_distinct(tools)),

@@ -85,8 +85,9 @@ pub fn pass_rows(
     let mut ready = HashMap::default();
     for receipt in &judged.receipts {
         let run = judged.run_of(receipt);
-        let id = run.map_or(&receipt.run_id, |run| &run.id);
-        let ids = Ids { run_id: id.as_bytes(), case: receipt.case.as_bytes(), ..Ids::default() };
+        let name = judged.name_of(receipt);
+        let id = run.map_or(name.id, |run| &run.id);
+        let ids = Ids { run_id: id.as_bytes(), case: name.case.as_bytes(), ..Ids::default() };
         let Some(run) = run.filter(|_| receipt.is_ready()) else {
             write_hold(&mut gaps, ids, &Reason::list(receipt.findings.iter().map(|finding| finding.cause())));
             continue;
@@ -96,7 +97,7 @@ pub fn pass_rows(
         if run.roots.is_empty() && !(endorsement.is_empty() && run.is_written()) {
             endorsement.write(&Row::new(ids, Kind::Run(RunRow::default())), None, &mut run_rows);
         }
-        ready.insert(id.as_str(), endorsement);
+        ready.insert(id, endorsement);
     }
     let filter = Filter { judged, ready };
     let mut written = out.write_all(&gaps);

@@ -1,10 +1,12 @@
 //! The verdict on one run.
 
+use super::{Gate, Judged};
 use crate::evidence::{Amendments, Proof, Waivers};
 use crate::finding::{Finding, Reason};
+use crate::json::{ObjectWriter, Value, write_list, write_value};
 use crate::row::WholeBy;
 use crate::run::manifest::Manifest;
-use crate::run::{Call, Fingerprint, Run, Tally};
+use crate::run::{Call, Fingerprint, Run, RunName, Tally};
 use arrayvec::ArrayVec;
 use compact_str::CompactString;
 use serde::Serialize;
@@ -42,11 +44,18 @@ impl From<WholeBy> for Basis {
     }
 }
 
-/// What `tg-gate` has found of a run.
+/// The id and the case under which a run is judged.
 #[derive(Debug, Clone)]
-pub struct Receipt {
+pub(super) struct Alias {
     pub run_id: CompactString,
     pub case: CompactString,
+}
+
+/// What `tg-gate` has found of a run. There may be millions, so what is often empty takes one word.
+#[derive(Debug, Clone)]
+pub struct Receipt {
+    /// Only where the run's own rows give another name, or none. [`Judged::name_of`](super::Judged::name_of) reads it.
+    pub(super) alias: Option<Box<Alias>>,
     /// The place of its run among all.
     pub(super) run: Option<u32>,
     pub basis: Bases,
@@ -62,38 +71,6 @@ pub struct Receipt {
     pub notes: ThinVec<Finding>,
     pub allowed: ThinVec<Reason>,
     pub(super) amendments: Option<Box<Amendments>>,
-}
-
-/// A receipt as it is written.
-#[derive(Serialize)]
-pub struct FullReceipt<'r> {
-    run_id: &'r str,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    case: &'r str,
-    status: &'static str,
-    closed: bool,
-    basis: &'r [Basis],
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    proven: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    planned_count: Option<u32>,
-    exported_count: u32,
-    missing: BTreeSet<&'r str>,
-    extra: BTreeSet<&'r str>,
-    findings: &'r [Finding],
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    notes: &'r [Finding],
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    allowed: &'r [Reason],
-    /// The fingerprints of a ready run, in call order.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    sequence: Option<Vec<Option<Fingerprint>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tally: Option<Tally>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rules: Option<serde_json::Value>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    ignored_tools: &'r [CompactString],
 }
 
 /// Calls that are both missing and extra point at a run id that two runs share, which is to be mended first.
@@ -140,57 +117,53 @@ impl Receipt {
         self.subjects(&[Reason::NotPlanned], |finding| &finding.name)
     }
 
-    /// The sequence is as large as the run, so it is made only to be written.
-    pub(super) fn in_full<'r>(
-        &'r self,
-        run: &Run,
-        manifest: Option<&Manifest>,
-        waivers: &'r Waivers,
-    ) -> FullReceipt<'r> {
+    /// Writes it as a line. Its sequence is as large as the run, and so is not kept.
+    pub fn write(&self, gate: &Gate, judged: &Judged, out: &mut Vec<u8>) {
+        let RunName { id, case } = judged.name_of(self);
+        let waivers = &gate.waivers;
+        let mut line = ObjectWriter::open(out);
+        line.serialized("run_id", id).text("case", case);
+        line.text("status", if self.is_ready() { "ready" } else { "hold" });
+        line.serialized("closed", self.is_ready()).serialized("basis", &self.basis);
+        if self.proof.is_whole() {
+            line.serialized("proven", true);
+        }
+        if let Some(count) = self.planned_count {
+            line.serialized("planned_count", count);
+        }
+        line.serialized("exported_count", self.exported_count);
+        line.serialized("missing", self.missing()).serialized("extra", self.extra());
+        line.serialized("findings", &self.findings).list("notes", &self.notes).list("allowed", &self.allowed);
+        if self.is_ready() {
+            self.write_calls(judged.run_of(self).unwrap_or(&Run::default()), gate.manifest_of(id), waivers, &mut line);
+        }
+        line.list("ignored_tools", &waivers.ignored_globs).close_line();
+    }
+
+    /// What stands in for the rows of a ready run: from those, or from its manifest if none were read.
+    fn write_calls(&self, run: &Run, manifest: Option<&Manifest>, waivers: &Waivers, line: &mut ObjectWriter) {
         let calls = self.calls_of(run);
-        let (sequence, rules) = self.is_ready().then(|| sequence(run, &calls, manifest, waivers)).unzip();
         let counted = calls.iter().filter(|call| !waivers.ignores(&call.name));
-        let has_rows = !run.calls.is_empty() || !run.roots.is_empty();
-        FullReceipt {
-            run_id: &self.run_id,
-            case: &self.case,
-            status: if self.is_ready() { "ready" } else { "hold" },
-            closed: self.is_ready(),
-            basis: &self.basis,
-            proven: self.proof.is_whole(),
-            planned_count: self.planned_count,
-            exported_count: self.exported_count,
-            missing: self.missing(),
-            extra: self.extra(),
-            findings: &self.findings,
-            notes: &self.notes,
-            allowed: &self.allowed,
-            sequence,
-            tally: (self.is_ready() && has_rows).then(|| Tally::of(run, counted)),
-            rules: rules.flatten(),
-            ignored_tools: &waivers.ignored_globs,
+        let manifest = manifest.filter(|_| run.calls.is_empty());
+        if let Some(manifest) = manifest {
+            let spans = manifest.spans.iter().filter(|span| !waivers.ignores(&span.name));
+            write_sequence(spans.map(|span| &span.tool_fingerprint), line);
+        } else {
+            write_sequence(counted.clone().filter(|call| !call.is_name_only()).map(|call| &call.fingerprint), line);
+        }
+        if !run.calls.is_empty() || !run.roots.is_empty() {
+            line.serialized("tally", Tally::of(run, counted));
+        }
+        if let Some(rules) = manifest.map_or_else(|| run.rules(), |manifest| manifest.rules.clone()) {
+            line.serialized("rules", rules);
         }
     }
 }
 
-/// The fingerprints of a ready run and their rules: from its rows, or from its manifest if none were read.
-fn sequence(
-    run: &Run,
-    calls: &[Call],
-    manifest: Option<&Manifest>,
-    waivers: &Waivers,
-) -> (Vec<Option<Fingerprint>>, Option<serde_json::Value>) {
-    let counted =
-        |(tool, fingerprint): (&str, &Option<Fingerprint>)| (!waivers.ignores(tool)).then(|| fingerprint.clone());
-    match manifest {
-        Some(manifest) if run.calls.is_empty() => {
-            let calls = manifest.spans.iter().map(|span| (span.name.as_str(), &span.tool_fingerprint));
-            (calls.filter_map(counted).collect(), manifest.rules.clone())
-        }
-        _ => {
-            let with_spans = calls.iter().filter(|call| !call.is_name_only());
-            let calls = with_spans.map(|call| (call.name.as_str(), &call.fingerprint));
-            (calls.filter_map(counted).collect(), run.rules())
-        }
-    }
+/// Fingerprints are most of a receipt's bytes, and serde would search each for characters to escape.
+fn write_sequence<'f>(fingerprints: impl Iterator<Item = &'f Option<Fingerprint>>, line: &mut ObjectWriter) {
+    let _exact = write_list(line.key("sequence"), b"[]", fingerprints, |out, fingerprint| match fingerprint {
+        Some(fingerprint) => fingerprint.with_spelling(|spelling| write_value(out, Value::text(spelling.as_bytes()))),
+        None => write_value(out, Value::Null),
+    });
 }

@@ -217,7 +217,7 @@ impl Variant {
         for (position, call) in self.calls.iter().enumerate() {
             let args = match &call.args {
                 Args::Known { fingerprint, body } => Args::Known {
-                    fingerprint: call.in_clear.as_ref().filter(|_| in_clear).unwrap_or(fingerprint).clone(),
+                    fingerprint: call.in_clear.filter(|_| in_clear).unwrap_or(*fingerprint),
                     body: body.as_deref().map(Into::into),
                 },
                 other => other.clone(),

@@ -163,6 +163,17 @@ impl<'o> ObjectWriter<'o> {
         self
     }
 
+    /// Writes a member of one of our own types.
+    pub fn serialized(&mut self, key: &'static str, value: impl serde::Serialize) -> &mut Self {
+        let _infallible = serde_json::to_writer(self.key(key), &value);
+        self
+    }
+
+    /// The same for a list, unless it is empty.
+    pub fn list(&mut self, key: &'static str, items: &[impl serde::Serialize]) -> &mut Self {
+        if items.is_empty() { self } else { self.serialized(key, items) }
+    }
+
     /// Writes a member as well as JSON can hold it.
     #[inline]
     pub fn member(&mut self, key: &[u8], value: Value) -> &mut Self {

@@ -228,10 +228,9 @@ impl<'o> Placer<'o> {
         })
     }
 
-    /// Frees what is remembered of traces. That takes a while, which another thread can spend.
+    /// Leaves what is remembered of traces to the end of the process. It has a cap, and is slow to free.
     pub fn forget_traces(&mut self) {
-        let traces = std::mem::take(&mut self.traces);
-        rayon::spawn(move || drop(traces));
+        std::mem::forget(std::mem::take(&mut self.traces));
     }
 
     /// Writes all that still waits, at the end of input.

@@ -159,7 +159,7 @@ impl DiffReport<'_> {
 }
 
 impl Report for DiffReport<'_> {
-    fn ndjson(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn ndjson(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
         write_ndjson(out, self.verdicts, |verdict| verdict)
     }
 

@@ -3,11 +3,11 @@
 use super::junit::{self, TestCase};
 use super::names::RunCounts;
 use super::page::{self, Markup, Section};
-use super::{Report, counts_line, grouped, holds, write_ndjson};
+use super::{Report, counts_line, grouped, holds, write_each};
 use crate::error::Outcome;
 use crate::gate::{Basis, Gate, Health, Judged, Receipt};
 use crate::row::spelling;
-use crate::run::{Interval, title};
+use crate::run::{Interval, RunName, title};
 use foldhash::HashMap;
 use indexmap::IndexSet;
 use std::cmp::Reverse;
@@ -26,14 +26,11 @@ pub struct GateReport<'r> {
 #[derive(Clone, Copy)]
 struct Entry<'r> {
     receipt: &'r Receipt,
+    name: &'r str,
     ailing: Option<&'r Health>,
 }
 
-impl<'r> Entry<'r> {
-    fn name(self) -> &'r str {
-        title(&self.receipt.case, &self.receipt.run_id)
-    }
-
+impl Entry<'_> {
     fn outcome(self) -> Outcome {
         match self.ailing {
             Some(health) => health.outcome(),
@@ -98,10 +95,13 @@ fn section(group: &[Entry], markup: Markup) -> Section {
 impl GateReport<'_> {
     fn entries(&self) -> Vec<Entry<'_>> {
         let ailing = self.health.iter().filter(|health| health.outcome() != Outcome::Pass);
-        let ailing: HashMap<_, _> = ailing.map(|health| (&health.run_id, health)).collect();
-        let entry = |receipt| Entry { receipt, ailing: ailing.get(&receipt.run_id).copied() };
+        let ailing: HashMap<_, _> = ailing.map(|health| (health.run_id.as_str(), health)).collect();
+        let entry = |receipt| {
+            let RunName { id, case } = self.judged.name_of(receipt);
+            Entry { receipt, name: title(case, id), ailing: ailing.get(id).copied() }
+        };
         let mut entries: Vec<Entry> = self.judged.receipts.iter().map(entry).collect();
-        entries.sort_by_key(|entry| entry.name());
+        entries.sort_by_key(|entry| entry.name);
         entries
     }
 
@@ -111,25 +111,28 @@ impl GateReport<'_> {
 
     fn write_page(&self, out: &mut dyn Write, markup: Markup) -> io::Result<()> {
         let entries = self.entries();
-        let run_counts = RunCounts::count(entries.iter().map(|entry| entry.name()));
+        let run_counts = RunCounts::count(entries.iter().map(|entry| entry.name));
         let mut groups = grouped(entries.iter().copied(), |entry| (entry.label(), entry.gist(Markup::Text)));
         groups.sort_by_key(|group| (group[0].receipt.is_ready(), Reverse((group[0].outcome(), group.len()))));
         let sections = groups
             .iter()
-            .map(|group| section(group, markup).of(run_counts.name(group.iter().map(|entry| entry.name()), markup)));
+            .map(|group| section(group, markup).of(run_counts.name(group.iter().map(|entry| entry.name), markup)));
         page::write(out, markup, sections, entries.len())
     }
 
     fn test_case(&self, entry: Entry) -> TestCase {
         let time = self.judged.run_of(entry.receipt).and_then(|run| run.time());
 
-        section(&[entry], Markup::Text).into_case(entry.name(), time.map(Interval::duration))
+        section(&[entry], Markup::Text).into_case(entry.name, time.map(Interval::duration))
     }
 }
 
 impl Report for GateReport<'_> {
-    fn ndjson(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_ndjson(out, &self.judged.receipts, |receipt| self.gate.in_full(receipt, self.judged))
+    fn ndjson(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
+        write_each(out, &self.judged.receipts, |receipt, lines| {
+            receipt.write(self.gate, self.judged, lines);
+            Ok(())
+        })
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -16,13 +16,14 @@ pub use gate::GateReport;
 pub use page::Markup;
 
 use crate::error::Outcome;
+use crate::parallel::map_in_order;
 use crate::text::plural;
 use anstyle::{AnsiColor, Style};
 use indexmap::IndexMap;
-use rayon::prelude::*;
 use serde::Serialize;
 use std::hash::Hash;
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 
 /// The form of a report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +38,7 @@ pub enum Format {
 /// The results of a tool, in every form.
 pub trait Report {
     /// Writes one JSON object for each run.
-    fn ndjson(&self, out: &mut dyn Write) -> io::Result<()>;
+    fn ndjson(&self, out: &mut (dyn Write + Send)) -> io::Result<()>;
     /// Writes text with colours, for a stream that strips them where they are not wanted.
     fn text(&self, out: &mut dyn Write) -> io::Result<()>;
     /// Writes Markdown.
@@ -54,30 +55,41 @@ pub trait Report {
     fn outcome(&self) -> Outcome;
 }
 
-/// Writes what `make` gives for each item as a line, a batch at a time and in parallel.
+/// Writes what `make` gives for each item as a line.
 pub fn write_ndjson<'t, T: Sync, R: Serialize>(
-    out: &mut dyn Write,
+    out: &mut (dyn Write + Send),
     items: &'t [T],
     make: impl Fn(&'t T) -> R + Sync,
 ) -> io::Result<()> {
-    let lines = |items: &'t [T]| {
-        let mut lines = Vec::new();
-        for item in items {
-            serde_json::to_writer(&mut lines, &make(item))?;
-            lines.push(b'\n');
-        }
-        Ok(lines)
-    };
-    // Few items may be large ones.
-    let part = (items.len() / 64).clamp(1, 256);
-    items.chunks(part * rayon::current_num_threads()).try_for_each(|batch| {
-        batch
-            .par_chunks(part)
-            .map(lines)
-            .collect::<io::Result<Vec<_>>>()?
-            .iter()
-            .try_for_each(|lines| out.write_all(lines))
+    write_each(out, items, |item, lines| {
+        serde_json::to_writer(&mut *lines, &make(item))?;
+        lines.write_all(b"\n")
     })
+}
+
+/// Spells the items in parallel, and writes them in order.
+fn write_each<'t, T: Sync>(
+    out: &mut (dyn Write + Send),
+    items: &'t [T],
+    spell: impl Fn(&'t T, &mut Vec<u8>) -> io::Result<()> + Sync,
+) -> io::Result<()> {
+    // Few items may be large ones.
+    let mut parts = items.chunks((items.len() / 64).clamp(1, 256));
+    let mut written = Ok(());
+    map_in_order(
+        |_| parts.next(),
+        |last_length: &mut usize, part| {
+            let mut lines = Vec::with_capacity(*last_length + *last_length / 4);
+            part.iter().try_for_each(|item| spell(item, &mut lines))?;
+            *last_length = lines.len();
+            Ok(lines)
+        },
+        |lines: io::Result<Vec<u8>>| {
+            written = lines.and_then(|lines| out.write_all(&lines));
+            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        },
+    );
+    written
 }
 
 /// Items with equal keys together, in the order in which they first come. No group is empty.

@@ -7,8 +7,10 @@ use crate::fingerprint::{Hasher, Policy};
 use crate::input::{Inputs, Notify};
 use crate::parallel::lock;
 use crate::source::{Ending, Gatherer, Item, Source, Wanted};
-use compact_str::CompactString;
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use std::hash::BuildHasher;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
@@ -46,7 +48,9 @@ pub struct Batch {
 #[derive(Clone, Default)]
 pub struct Loader {
     all: Runs,
-    index: HashMap<CompactString, u32>,
+    /// The place of each run, by the hash of its id. A map would hold each id again.
+    places: HashTable<u32>,
+    id_hasher: RandomState,
 }
 
 impl Loader {
@@ -75,16 +79,7 @@ impl Loader {
 
     /// Files a batch, and tells whether more are to come.
     pub fn add(&mut self, batch: Batch, notify: Notify) -> ControlFlow<()> {
-        for group in batch.groups {
-            match self.index.get(&group.id) {
-                Some(&known) => self.all.runs[known as usize].absorb(group),
-                None if group.id.is_empty() => self.all.stray.absorb(group),
-                None => {
-                    self.index.insert(group.id.clone(), self.all.runs.len() as u32);
-                    self.all.runs.push(group);
-                }
-            }
-        }
+        batch.groups.into_iter().for_each(|group| self.file(group));
         batch.hashers.iter().for_each(|hasher| note_hasher(&mut self.all.hashers, hasher));
         batch.messages.iter().for_each(|message| notify(message));
         let Some(Ending { outcome, advice }) = batch.ending else {
@@ -98,10 +93,26 @@ impl Loader {
         ControlFlow::Break(())
     }
 
+    fn file(&mut self, group: Run) {
+        if group.id.is_empty() {
+            return self.all.stray.absorb(group);
+        }
+        let runs = &mut self.all.runs;
+        let hash = |run: &Run| self.id_hasher.hash_one(run.id.as_str());
+        let is_its_run = |place: &u32| runs[*place as usize].id == group.id;
+        match self.places.entry(hash(&group), is_its_run, |place| hash(&runs[*place as usize])) {
+            Entry::Occupied(known) => runs[*known.get() as usize].absorb(group),
+            Entry::Vacant(free) => {
+                free.insert(runs.len() as u32);
+                runs.push(group);
+            }
+        }
+    }
+
     /// The runs.
     pub fn finish(self) -> Runs {
-        let Self { mut all, index } = self;
-        drop(index);
+        let Self { mut all, places, .. } = self;
+        drop(places);
         all.settle();
         all
     }

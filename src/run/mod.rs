@@ -16,6 +16,7 @@ mod runs;
 #[cfg(test)]
 pub mod samples;
 mod settle;
+mod span_id;
 
 pub use attempts::Attempts;
 pub use ids::{AckKey, CallKey, ConversationKey, RequestKey, RootKey, SpanKey, TraceKey};
@@ -25,6 +26,7 @@ pub use parse::text;
 pub use receipt::{StoredReceipt, Tally};
 pub use record::{Call, Claims, Detail, Fingerprint, Gap, Interval, Mention, Model, Origin, Root, Turn};
 pub use runs::Runs;
+pub use span_id::SpanId;
 
 use crate::fingerprint::Hasher;
 use crate::row::Status;
@@ -56,6 +58,14 @@ pub struct Run {
     pub has_own_id: bool,
 }
 
+/// The id and the case of a run.
+#[derive(Clone, Copy, Default)]
+pub struct RunName<'r> {
+    pub id: &'r str,
+    /// Empty if it has none.
+    pub case: &'r str,
+}
+
 /// What people call a run: its case, or its id if it has none.
 pub fn title<'r>(case: &'r str, run_id: &'r str) -> &'r str {
     if case.is_empty() { run_id } else { case }
@@ -65,6 +75,10 @@ impl Run {
     /// A run with no rows yet.
     pub fn new(id: &str) -> Self {
         Self { id: id.into(), has_own_id: true, ..Self::default() }
+    }
+
+    pub fn name(&self) -> RunName<'_> {
+        RunName { id: &self.id, case: &self.case }
     }
 
     /// Takes in the rows of `other`.
@@ -153,12 +167,12 @@ impl Run {
     /// From the start of its first root to the end of its last.
     pub fn time(&self) -> Option<Interval> {
         let times = self.roots.iter().filter_map(|root| root.time);
-        times.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) })
+        times.reduce(|a, b| Interval::new(a.start.min(b.start), a.end().max(b.end())))
     }
 
     /// The model request that ended last. That is the outermost agent's, since sub-agents end first.
     fn last_reply(&self) -> Option<&Model> {
-        self.models.iter().max_by_key(|model| model.time.map(|time| time.end))
+        self.models.iter().max_by_key(|model| model.time.map(|time| time.end()))
     }
 
     /// Whether it is part of a conversation whose first turn it does not show.

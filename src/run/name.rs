@@ -1,20 +1,25 @@
-//! The names of tools, agents and models. Runs have few names and many calls, so each worker leaks each name once.
+//! The names of tools, agents and models. Runs have few names and many calls, so each name is kept once.
 
 use crate::adapter::handoff_target;
+use crate::parallel::lock;
 use compact_str::CompactString;
+use foldhash::HashMap;
 use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
-use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+use std::num::NonZeroU32;
+use std::sync::{LazyLock, Mutex};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// A name in one word.
-#[derive(Debug, Clone, Copy)]
-pub struct Name(&'static Known);
+/// Every name so far. It is read without a lock.
+static KNOWN: boxcar::Vec<Known> = boxcar::Vec::new();
+static BY_TEXT: LazyLock<Mutex<HashMap<&str, Name>>> = LazyLock::new(Mutex::default);
+
+/// A name, as its number. The numbers depend on threads, so names are ordered by their text.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Name(NonZeroU32);
 
 /// A name, with what would otherwise be worked out for each call.
-#[derive(Debug)]
 struct Known {
-    text: Box<str>,
-    digest: u128,
+    text: CompactString,
     loose: LooseName,
 }
 
@@ -32,37 +37,38 @@ impl LooseName {
 }
 
 impl Name {
-    /// Keeps a name for the rest of the process. Whoever calls this often must reuse the names.
-    pub fn leak(name: &[u8]) -> Self {
-        let text: Box<str> = String::from_utf8_lossy(name).into();
-        Self(Box::leak(Box::new(Known {
-            digest: xxh3_128(text.as_bytes()),
-            loose: LooseName::of(text.as_bytes()),
-            text,
-        })))
+    /// Keeps a name for the rest of the process. This takes a lock, so whoever calls it often should remember the answers.
+    pub fn of(name: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(name);
+        let mut by_text = lock(&BY_TEXT);
+        by_text.get(&*text).copied().unwrap_or_else(|| {
+            let place = KNOWN.push(Known { loose: LooseName::of(text.as_bytes()), text: text.into() });
+            let name = Self(NonZeroU32::MIN.saturating_add(place as u32));
+            by_text.insert(name.as_str(), name);
+            name
+        })
+    }
+
+    #[inline]
+    fn known(self) -> &'static Known {
+        &KNOWN[self.0.get() as usize - 1]
     }
 
     /// The name as text.
+    #[inline]
     pub fn as_str(self) -> &'static str {
-        &self.0.text
+        &self.known().text
     }
 
+    #[inline]
     pub fn loose(self) -> LooseName {
-        self.0.loose
+        self.known().loose
     }
 }
 
-impl PartialEq for Name {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.digest == other.0.digest
-    }
-}
-
-impl Eq for Name {}
-
-impl Hash for Name {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.digest.hash(state);
+impl std::fmt::Debug for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.as_str().fmt(f)
     }
 }
 
@@ -94,6 +100,6 @@ impl serde::Serialize for Name {
 
 impl<'de> serde::Deserialize<'de> for Name {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        CompactString::deserialize(deserializer).map(|name| Self::leak(name.as_bytes()))
+        CompactString::deserialize(deserializer).map(|name| Self::of(name.as_bytes()))
     }
 }

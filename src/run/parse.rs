@@ -3,7 +3,7 @@
 use super::record::RareDetail;
 use super::{
     Call, CallKey, Claims, ConversationKey, Detail, Fingerprint, Gap, Interval, Keep, Mention, Model, Name, Origin,
-    RequestKey, Root, RootKey, Run, SpanKey, StoredReceipt, TraceKey,
+    RequestKey, Root, RootKey, Run, SpanId, SpanKey, StoredReceipt, TraceKey,
 };
 use crate::finding::{Reason, Waiver};
 use crate::fingerprint::{Hashed, bare_span_name};
@@ -37,7 +37,7 @@ pub struct RowReader {
 impl RowReader {
     #[inline]
     fn name(&mut self, name: &[u8]) -> Name {
-        self.names.get(name).copied().unwrap_or_else(|| *self.names.entry(name.into()).or_insert(Name::leak(name)))
+        self.names.get(name).copied().unwrap_or_else(|| *self.names.entry(name.into()).or_insert(Name::of(name)))
     }
 
     #[inline]
@@ -99,7 +99,7 @@ impl RowReader {
         Ok(Call {
             name: self.name(fields.name),
             agent: self.optional_name(fields.agent),
-            span_id: text(row.ids.span_id),
+            span_id: SpanId::of(row.ids.span_id),
             fingerprint: match hashed.tool {
                 Some(digest) => digest.ok().map(Fingerprint::Sha256),
                 None => Fingerprint::read(fields.tool_fingerprint),

@@ -1,21 +1,21 @@
 //! The small record that is kept of each row.
 
-use super::{CallKey, ConversationKey, Name, RequestKey, RootKey, SpanKey, TraceKey};
+use super::{CallKey, ConversationKey, Name, RequestKey, RootKey, SpanId, SpanKey, TraceKey};
 use crate::finding::{Finding, Reason};
 use crate::fingerprint::Digest;
 use crate::row::{RequestKind, Status, WholeBy};
 use compact_str::CompactString;
 use std::fmt;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
 use thin_vec::ThinVec;
 
 /// A fingerprint as a row gave it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Fingerprint {
     Sha256(Digest),
     /// Typed by a person, or made by a producer in a way of its own.
-    Other(Box<str>),
+    Other(Name),
 }
 
 impl Fingerprint {
@@ -25,23 +25,28 @@ impl Fingerprint {
         match spelling.len() {
             0 => None,
             64 if const_hex::decode_to_slice(spelling, &mut digest).is_ok() => Some(Self::Sha256(digest)),
-            _ => Some(Self::Other(String::from_utf8_lossy(spelling).into())),
+            _ => Some(Self::Other(Name::of(spelling))),
+        }
+    }
+
+    #[inline]
+    pub fn with_spelling<T>(&self, take: impl FnOnce(&str) -> T) -> T {
+        match self {
+            Self::Sha256(digest) => take(const_hex::Buffer::<32>::new().format(digest)),
+            Self::Other(spelling) => take(spelling),
         }
     }
 }
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        serde::Serialize::serialize(self, f)
+        self.with_spelling(|spelling| f.write_str(spelling))
     }
 }
 
 impl serde::Serialize for Fingerprint {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Sha256(digest) => serializer.serialize_str(const_hex::Buffer::<32>::new().format(digest)),
-            Self::Other(spelling) => serializer.serialize_str(spelling),
-        }
+        self.with_spelling(|spelling| serializer.serialize_str(spelling))
     }
 }
 
@@ -49,13 +54,22 @@ impl serde::Serialize for Fingerprint {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Interval {
     pub start: u64,
-    pub end: u64,
+    /// One more than the end, so that an absent interval takes no more room.
+    after_end: NonZeroU64,
 }
 
 impl Interval {
+    pub fn new(start: u64, end: u64) -> Self {
+        Self { start, after_end: NonZeroU64::MIN.saturating_add(end) }
+    }
+
+    pub fn end(self) -> u64 {
+        self.after_end.get() - 1
+    }
+
     /// The interval of a row, if it has a start.
     pub fn of(start: Option<u64>, end: Option<u64>) -> Option<Self> {
-        start.map(|start| Self { start, end: end.unwrap_or(start) })
+        start.map(|start| Self::new(start, end.unwrap_or(start)))
     }
 
     /// Whether the two ran at once, or started together.
@@ -63,12 +77,12 @@ impl Interval {
     pub fn overlaps(self, other: Self) -> bool {
         let first = self.min(other);
         let second = self.max(other);
-        first.start == second.start || second.start < first.end
+        first.start == second.start || second.start < first.end()
     }
 
     /// How long it took. An end before the start is no time.
     pub fn duration(self) -> Duration {
-        Duration::from_nanos(self.end.saturating_sub(self.start))
+        Duration::from_nanos(self.end().saturating_sub(self.start))
     }
 
     /// The same in seconds, to the microsecond.
@@ -77,7 +91,7 @@ impl Interval {
     }
 
     pub fn contains(self, other: Self) -> bool {
-        self.start <= other.start && other.end <= self.end
+        self.start <= other.start && other.end() <= self.end()
     }
 }
 
@@ -105,13 +119,12 @@ impl Turn {
     }
 }
 
-/// One tool call.
+/// One tool call. There may be millions, so each field is as small as it can be.
 #[derive(Debug, Clone)]
 pub struct Call {
     pub name: Name,
     pub agent: Option<Name>,
-    /// As the row spelt it, for reports. It is empty if the row has none.
-    pub span_id: CompactString,
+    pub span_id: SpanId,
     /// None if the arguments are unknown.
     pub fingerprint: Option<Fingerprint>,
     pub root: RootKey,
@@ -149,7 +162,7 @@ impl Call {
         Self {
             name,
             agent: None,
-            span_id: "".into(),
+            span_id: SpanId::Absent,
             fingerprint: None,
             root: RootKey::default(),
             time: None,
@@ -163,7 +176,7 @@ impl Call {
     }
 
     pub fn span_key(&self) -> Option<SpanKey> {
-        SpanKey::of(&self.span_id)
+        self.span_id.key()
     }
 
     pub fn has_failed(&self) -> bool {

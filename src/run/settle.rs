@@ -17,7 +17,7 @@ impl Run {
             self.models.sort_by_key(|model| (model.time, model.span));
         }
         if self.calls.iter().all(|call| call.time.is_some()) {
-            self.calls.sort_by(|a, b| (a.time, &a.span_id).cmp(&(b.time, &b.span_id)));
+            self.calls.sort_by(|a, b| a.time.cmp(&b.time).then_with(|| a.span_id.text().cmp(&b.span_id.text())));
         }
         // Hosts share no clock, so a producer's own counter wins.
         if self.calls.iter().all(|call| call.seq().is_some()) {
@@ -33,7 +33,7 @@ impl Run {
             |call| Some((call.span_key()?, call.root.trace)),
             |kept, again| {
                 if !kept.agrees_with(again) {
-                    conflicts.push(kept.span_id.clone());
+                    conflicts.push(kept.span_id.text());
                 }
                 kept.agent = kept.agent.or(again.agent);
             },

@@ -51,7 +51,7 @@ impl<'r> Story<'r> {
             state,
             failed: run.has_failed() == Some(true),
             passed: run.passed(),
-            seconds: run.time().filter(|time| time.end > time.start).map(Interval::seconds),
+            seconds: run.time().filter(|time| time.end() > time.start).map(Interval::seconds),
             model_requests: run.models.len(),
             tokens: Tokens { input, output },
             steps: mark_turns(nest(in_time_order(assessed)), run),

@@ -14,7 +14,7 @@ pub fn nest(events: Vec<Event<'_>>) -> Vec<Event<'_>> {
     let mut open: Vec<usize> = Vec::new();
     for (place, event) in events.iter().enumerate() {
         if let Some(time) = event.time {
-            open.retain(|&call| events[call].time.is_some_and(|running| running.end > time.start));
+            open.retain(|&call| events[call].time.is_some_and(|running| running.end() > time.start));
         }
         let fit = |call: usize| fit(&events[call], children[call].last().map(|&last| &events[last]), event);
         match open.iter().filter_map(|&call| Some((fit(call)?, call))).max() {
@@ -62,7 +62,7 @@ fn fit(call: &Event, last: Option<&Event>, event: &Event) -> Option<Fit> {
     }
     Some(match last {
         None => Fit::Waiting(std::cmp::Reverse(outer.start)),
-        Some(last) if last.agent == event.agent && last.time?.end <= inner.start => Fit::Continues,
+        Some(last) if last.agent == event.agent && last.time?.end() <= inner.start => Fit::Continues,
         Some(_) => Fit::Busy,
     })
 }

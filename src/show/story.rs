@@ -92,13 +92,13 @@ pub enum EventKind<'r> {
 impl<'r> Event<'r> {
     /// An event that is not yet placed. `began` is when its run did.
     pub(super) fn new(kind: EventKind<'r>, agent: Option<&'r str>, time: Option<Interval>, began: u64) -> Self {
-        let at = time.map(|time| Interval { start: began, end: time.start }.seconds());
+        let at = time.map(|time| Interval::new(began, time.start).seconds());
         Self {
             kind,
             depth: 0,
             agent,
             at,
-            seconds: time.filter(|time| time.end > time.start).map(Interval::seconds),
+            seconds: time.filter(|time| time.end() > time.start).map(Interval::seconds),
             time,
         }
     }

@@ -78,7 +78,7 @@ impl Comparison {
 }
 
 impl Report for Comparison {
-    fn ndjson(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn ndjson(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
         let mut rows: Vec<Record> = self.shifts.iter().map(Record::Shift).collect();
         rows.extend(self.costs.iter().map(Record::Cost));
         rows.extend(self.flaky.iter().map(Record::Flaky));

@@ -109,6 +109,6 @@ fn step(line: &Line, base_began: u64, began: u64) -> StepView<'_> {
 }
 
 fn call(index: usize, name: &str, has_failed: bool, time: Option<Interval>, began: u64) -> CallView<'_> {
-    let at = time.map(|time| Interval { start: began, end: time.start }.seconds());
+    let at = time.map(|time| Interval::new(began, time.start).seconds());
     CallView(index, name, has_failed, at, time.map(Interval::seconds))
 }
