@@ -2,11 +2,11 @@
 //!
 //! A repr is read only if `json.dumps` of the value has one spelling: no sets, bytes, objects or keys
 //! that are not strings. It differs from JSON in its tokens alone, so they are respelt and the JSON
-//! parser judges the rest. That keeps numbers exact and time linear; `py_literal`, which reads the
-//! strings, takes twice as long for each level of nesting.
+//! parser judges the rest. That keeps numbers exact and time linear.
 
 use crate::json::{self, Value, write_str};
 use bumpalo::Bump;
+use std::ops::Range;
 
 /// The value of a repr of a dict or a list. One that is cut, or that JSON cannot hold, gives `None`.
 pub(super) fn parse<'a>(text: &[u8], arena: &'a Bump) -> Option<Value<'a>> {
@@ -76,13 +76,47 @@ fn string_length(text: &[u8]) -> Option<usize> {
 }
 
 fn write_string(out: &mut Vec<u8>, quoted: &[u8]) -> Option<()> {
-    let quoted = str::from_utf8(quoted).ok()?;
-    if quoted.contains('\\') {
-        write_str(out, quoted.parse::<py_literal::Value>().ok()?.as_string()?.as_bytes());
-    } else {
-        write_str(out, &quoted.as_bytes()[1..quoted.len() - 1]);
+    let mut rest = str::from_utf8(&quoted[1..quoted.len() - 1]).ok()?;
+    let mut text = String::with_capacity(rest.len());
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        let (character, length) = unescape(escape)?;
+        text.push_str(plain);
+        text.extend(character);
+        rest = &escape[length..];
     }
+    text.push_str(rest);
+    write_str(out, text.as_bytes());
     Some(())
+}
+
+/// What Python reads where a backslash comes before `text`, and how many bytes of `text` that takes.
+fn unescape(text: &str) -> Option<(Option<char>, usize)> {
+    let code = |digits: Range<usize>, radix: u32| {
+        let character = char::from_u32(u32::from_str_radix(text.get(digits.clone())?, radix).ok()?)?;
+        Some((Some(character), digits.end))
+    };
+    let is_hex = |digits| text.as_bytes().get(digits).is_some_and(|it: &[u8]| it.iter().all(u8::is_ascii_hexdigit));
+    let letter = |character: char| Some((Some(character), 1));
+    let first = text.chars().next()?;
+    match first {
+        'x' if is_hex(1..3) => code(1..3, 16),
+        'u' if is_hex(1..5) => code(1..5, 16),
+        'U' if is_hex(1..9) => code(1..9, 16),
+        '0'..='7' => code(0..text.chars().take(3).take_while(|digit| digit.is_digit(8)).count(), 8),
+        // A character by its Unicode name.
+        'N' if text.starts_with("N{") => None,
+        '\n' => Some((None, 1)),
+        '\\' | '\'' | '"' => letter(first),
+        'a' => letter('\x07'),
+        'b' => letter('\x08'),
+        'f' => letter('\x0c'),
+        'n' => letter('\n'),
+        'r' => letter('\r'),
+        't' => letter('\t'),
+        'v' => letter('\x0b'),
+        // Any other backslash stands for itself.
+        _ => Some((Some('\\'), 0)),
+    }
 }
 
 /// A constant or a number as JSON spells it.
@@ -118,6 +152,7 @@ mod tests {
                 "[123456789012345678901234567890,-0.0,1e-07,1e+16]",
             ),
             ("{'a': (), 'b': (1,), 'c': ((1, 2), [])}", r#"{"a":[],"b":[1],"c":[[1,2],[]]}"#),
+            (r#"["\"\u00e9\t\users\101\0\xe9"]"#, r#"["\"é\t\\usersA\u0000é"]"#),
             (r"['\'\x41\\n\n\U0001f680', 'True, (é)']", r#"["'A\\n\n🚀","True, (é)"]"#),
         ] {
             assert_eq!(as_json(repr).as_deref(), Some(json));

@@ -4,7 +4,8 @@ use super::matching::{Matching, Pair};
 use super::side::{Key, Part};
 use super::{ArgsMatch, Change};
 use foldhash::HashSet;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
+use similar::algorithms::{Capture, Compact, Replace, myers};
 
 /// Places that calls are moved by, in all, to bring them nearer to the baseline's order.
 const MOST_MOVES: usize = 1 << 22;
@@ -113,7 +114,7 @@ impl Pair<'_> {
         in_step(&base[..head], &candidate[..head], &mut steps);
         let by_call = |key: &Key| (key.name, if vague.contains(&key.name) { Part::Unknown } else { key.args });
         for (is_equal, a, b) in self.runs_of(&base[head..base_end], &candidate[head..candidate_end], by_call) {
-            let parts = if is_equal { vec![(true, a, b)] } else { self.runs_of(a, b, |key| key.name) };
+            let parts = if is_equal { vec![(true, a, b)] } else { self.runs_of(a, b, |key| (key.name, Part::Unknown)) };
             for (is_equal, a, b) in parts {
                 if is_equal || pairs_names {
                     in_step(a, b, &mut steps);
@@ -129,15 +130,18 @@ impl Pair<'_> {
     }
 
     /// Splits two lists of calls into stretches that are equal by `token`, and the stretches between.
-    fn runs_of<'i, T: std::hash::Hash + Ord>(
+    fn runs_of<'i>(
         &self,
         base: &'i [usize],
         candidate: &'i [usize],
-        token: impl Fn(&Key) -> T,
+        token: impl Fn(&Key) -> (u64, Part),
     ) -> Vec<(bool, &'i [usize], &'i [usize])> {
-        let old: Vec<T> = base.iter().map(|&index| token(&self.base.keys[index])).collect();
-        let new: Vec<T> = candidate.iter().map(|&index| token(&self.candidate.keys[index])).collect();
-        let ops = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().map(|op| op.as_tag_tuple());
+        let old: Vec<_> = base.iter().map(|&index| token(&self.base.keys[index])).collect();
+        let new: Vec<_> = candidate.iter().map(|&index| token(&self.candidate.keys[index])).collect();
+        // The library's shorthand for this would compile each of its algorithms.
+        let mut found = Compact::new(Replace::new(Capture::new()), &old, &new);
+        let Ok(()) = myers::diff(&mut found, &old, 0..old.len(), &new, 0..new.len());
+        let ops = found.into_inner().into_inner().into_ops().into_iter().map(|op| op.as_tag_tuple());
         ops.map(|(tag, old, new)| (tag == DiffTag::Equal, &base[old], &candidate[new])).collect()
     }
 

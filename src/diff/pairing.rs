@@ -36,7 +36,7 @@ fn subject(RunName { id, case }: RunName<'_>) -> (&str, &str) {
 impl<'b> Pairing<'b> {
     pub(super) fn new(baselines: &'b Outlines<'b>, against: Option<&str>) -> Result<Self> {
         let mut grouped = Vec::from_iter(0..baselines.len());
-        grouped.par_sort_by_key(|&at| subject(baselines.name(at)));
+        grouped.par_sort_unstable_by_key(|&at| (subject(baselines.name(at)), at));
         let mut by_case = HashMap::default();
         let mut by_id = HashTable::with_capacity(baselines.len());
         let hash = |group: &Group| xxh3_64(baselines.name(grouped[group.start as usize]).id.as_bytes());

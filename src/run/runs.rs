@@ -42,7 +42,7 @@ impl Runs {
             part.id = self.id_of(&part.id).into();
             self.runs.push(part);
         }
-        self.runs.par_sort_by(|a, b| a.id.cmp(&b.id));
+        self.runs.sort_by(|a, b| a.id.cmp(&b.id));
         self.runs.dedup_by(|later, earlier| {
             let is_same_run = later.id == earlier.id;
             if is_same_run {
