@@ -121,13 +121,13 @@ impl Tool for Diff {
         }
         // Freeing millions of records one by one takes longer than comparing them.
         let source = ManuallyDrop::new(source);
-        let outlines;
+        let variants;
         let baseline = match &*source {
             BaselineSource::Runs(_) => Baseline::Runs(&mut base_runs),
             BaselineSource::Golden(folder) => {
                 settings.hashes_credentials = folder.compares_hashed_credentials(&candidates);
-                outlines = ManuallyDrop::new(folder.outlines(settings.hashes_credentials));
-                Baseline::Snapshots(&outlines)
+                variants = folder.stored();
+                Baseline::Snapshots(&variants)
             }
             BaselineSource::RulesAlone => Baseline::Absent,
         };
@@ -216,9 +216,10 @@ impl BaselineSource {
         for unread in listing.files_of_rows() {
             console.warn(&format!("{} is no snapshot, and is not compared; store it with tg-golden", unread.display()));
         }
-        if !listing.snapshots.is_empty() {
+        // A snapshot that the shell has emptied for output is refused as it is read, with no look at thousands of files.
+        if !listing.snapshots.is_empty() && !output::is_empty_file() {
             inputs::open(&listing.snapshots, "snapshots")?;
         }
-        Ok(Self::Golden(Folder::read(&listing)?))
+        Ok(Self::Golden(Folder::read(&listing, false)?))
     }
 }

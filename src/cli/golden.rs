@@ -81,7 +81,7 @@ impl Tool for Golden {
         let listing = Listing::of(&path)?;
         let mut book = Rulebook::default();
         listing.rules.iter().try_for_each(|file| book.read(file))?;
-        let mut folder = Folder::read(&listing)?;
+        let mut folder = Folder::read(&listing, true)?;
         let (mut hasher, policy) = folder.hash_under(self.hashing.policy()?)?;
         let result_bodies = listing.rules.is_none() || self.suggest || book.needs_results();
         let mut all = inputs::load(inputs, &policy, Keep { args: true, result_bodies, ..Keep::default() }, console)?;

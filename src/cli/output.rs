@@ -22,6 +22,11 @@ pub fn stdout_file() -> Result<File> {
     Ok(out)
 }
 
+/// Whether standard output is a file that holds nothing so far.
+pub fn is_empty_file() -> bool {
+    stdout_file().is_ok_and(|out| out.metadata().is_ok_and(|file| file.is_file() && file.len() == 0))
+}
+
 /// The exit status once output has ended. A reader that has left changes no verdict.
 pub fn status(outcome: Outcome, written: io::Result<()>) -> Result<u8> {
     match written {

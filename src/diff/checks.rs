@@ -1,6 +1,6 @@
 //! What must hold of the inputs before their runs are compared.
 
-use super::{ArgsMatch, Outline, Settings};
+use super::{ArgsMatch, Settings, Stored};
 use crate::error::{Error, Result};
 use crate::run::Runs;
 use std::collections::BTreeSet;
@@ -39,10 +39,10 @@ pub fn check_usable(all: &Runs, settings: &Settings) -> Result<(), String> {
 }
 
 /// A snapshot has no results, may have no arguments, and has names where a receipt has none.
-pub fn check_snapshots(outlines: &[Outline], candidates: &Runs, settings: &Settings) -> Result<(), &'static str> {
+pub fn check_snapshots(variants: &[&dyn Stored], candidates: &Runs, settings: &Settings) -> Result<(), &'static str> {
     if settings.with_results {
         Err("a golden folder holds no results, so --results needs a baseline of rows or a dump")
-    } else if settings.args.needs_bodies() && outlines.iter().any(Outline::has_bare_fingerprint) {
+    } else if settings.args.needs_bodies() && variants.iter().any(|it| it.outline(false).has_bare_fingerprint()) {
         Err("--match-args subset and superset need the arguments, and the golden folder holds fingerprints")
     } else if candidates.groups().any(|run| !run.receipts.is_empty()) {
         Err("a receipt has only fingerprints of calls, so a golden folder needs rows or a dump")

@@ -23,7 +23,7 @@ mod unpaired;
 mod variants;
 mod verdict;
 
-pub use outline::Outline;
+pub use outline::{Outline, Stored};
 pub use settings::{ArgsMatch, Match, Settings, read_oracle};
 pub use summary::Summary;
 pub use variants::Accepted;
@@ -46,7 +46,7 @@ use unpaired::add_unpaired;
 pub enum Baseline<'b> {
     Runs(&'b mut Runs),
     /// The variants of a golden folder.
-    Snapshots(&'b [Outline<'b>]),
+    Snapshots(&'b [&'b dyn Stored]),
     /// Nothing: only expectations are checked.
     Absent,
 }
@@ -61,21 +61,21 @@ pub struct Comparison {
 /// The runs or snapshots of one side, by place.
 enum Outlines<'m> {
     Runs(&'m [Assessment<'m>]),
-    Snapshots(&'m [Outline<'m>]),
+    Snapshots(&'m [&'m dyn Stored]),
 }
 
 impl<'m> Outlines<'m> {
     fn len(&self) -> usize {
         match self {
             Self::Runs(runs) => runs.len(),
-            Self::Snapshots(outlines) => outlines.len(),
+            Self::Snapshots(variants) => variants.len(),
         }
     }
 
     fn name(&self, at: usize) -> RunName<'m> {
         match self {
             Self::Runs(runs) => runs[at].run.name(),
-            Self::Snapshots(outlines) => outlines[at].name(),
+            Self::Snapshots(variants) => variants[at].name(),
         }
     }
 
@@ -92,10 +92,10 @@ impl<'m> Outlines<'m> {
         matches!(self, Self::Runs(runs) if runs[at].run.is_unnamed())
     }
 
-    fn checked(&self, at: usize) -> Checked<'m> {
+    fn checked(&self, at: usize, settings: &Settings) -> Checked<'m> {
         match self {
             Self::Runs(runs) => (Outline::of(&runs[at]), runs[at].findings.clone()),
-            Self::Snapshots(outlines) => (outlines[at].clone(), Default::default()),
+            Self::Snapshots(variants) => (variants[at].outline(settings.hashes_credentials), Default::default()),
         }
     }
 }
@@ -114,9 +114,9 @@ pub fn diff(baseline: Baseline, candidates: &mut Runs, settings: &Settings) -> R
             base_runs = assess(runs, &settings.waivers, settings.assumes_complete);
             Outlines::Runs(&base_runs)
         }
-        Baseline::Snapshots(outlines) => {
-            check_snapshots(outlines, candidates, settings).map_err(Error::new)?;
-            Outlines::Snapshots(outlines)
+        Baseline::Snapshots(variants) => {
+            check_snapshots(variants, candidates, settings).map_err(Error::new)?;
+            Outlines::Snapshots(variants)
         }
         Baseline::Absent => Outlines::Snapshots(&[]),
     };
@@ -143,7 +143,7 @@ fn judge_all<'m>(
         applier: Applier::new(&settings.rules).noting(&usage).hashing_credentials(settings.hashes_credentials),
     };
     let judge_one = |judge: &mut Judge, (at, group): (usize, &Option<Group>)| {
-        let candidate = candidates.checked(at);
+        let candidate = candidates.checked(at, settings);
         let Some(group) = *group else {
             return judge.judge(candidate, None, needs_baseline);
         };
@@ -151,7 +151,7 @@ fn judge_all<'m>(
         let is_sequence =
             candidates.is_receipt(at) || has_receipts && members.iter().any(|&base| bases.is_receipt(base));
         let mut prepare = || {
-            let baselines = judge.baselines(members.iter().map(|&base| bases.checked(base)), is_sequence);
+            let baselines = judge.baselines(members.iter().map(|&base| bases.checked(base, settings)), is_sequence);
             if baselines.variants.disagree() {
                 trials_disagree.store(true, Ordering::Relaxed);
             }

@@ -19,6 +19,13 @@ pub struct Outline<'r> {
     pub run: Option<&'r Run>,
 }
 
+/// A baseline that was stored, and is outlined only when a candidate needs it.
+pub trait Stored: Sync {
+    fn name(&self) -> RunName<'_>;
+    /// Without `hashes_credentials`, its calls have the fingerprints that `tg-fp` would give them.
+    fn outline(&self, hashes_credentials: bool) -> Outline<'_>;
+}
+
 impl<'r> Outline<'r> {
     /// All the calls of a run.
     pub fn of(assessed: &'r Assessment) -> Self {

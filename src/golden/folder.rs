@@ -3,8 +3,8 @@
 //! Snapshots and runs are compared only after both are under the same rules of hashing.
 
 use super::files::Listing;
-use super::snapshot::{Snapshot, StoredCall, Variant};
-use crate::diff::Outline;
+use super::snapshot::{Reader, Snapshot, StoredCall, Variant};
+use crate::diff::Stored;
 use crate::error::{Error, Result};
 use crate::fingerprint::{Hasher, Policy, Rules, shifts_items};
 use crate::json;
@@ -22,9 +22,13 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Reads the snapshots of a listing.
-    pub fn read(listing: &Listing) -> Result<Self> {
-        let read: Vec<_> = listing.snapshots.par_iter().map(|path| Snapshot::read(path)).collect();
+    /// Reads the snapshots of a listing. Their text is needed only to update them.
+    pub fn read(listing: &Listing, keeps_text: bool) -> Result<Self> {
+        let read: Vec<_> = listing
+            .snapshots
+            .par_iter()
+            .map_init(|| Reader::new(keeps_text), |reader, path| reader.read(path))
+            .collect();
         let snapshots = read.into_iter().collect::<Result<Vec<_>>>()?;
         let mut by_subject = HashMap::default();
         for snapshot in &snapshots {
@@ -110,13 +114,9 @@ impl Folder {
             && !calls.any(|call| call.is_bare_fingerprint())
     }
 
-    /// Every variant, as it is compared.
-    pub fn outlines(&self, hashes_credentials: bool) -> Vec<Outline<'_>> {
-        self.snapshots
-            .par_iter()
-            .flat_map_iter(|snapshot| &snapshot.variants)
-            .map(|variant| variant.outline(!hashes_credentials))
-            .collect()
+    /// Every variant, to be compared.
+    pub fn stored(&self) -> Vec<&dyn Stored> {
+        self.variants().map(|variant| variant as &dyn Stored).collect()
     }
 }
 

@@ -3,14 +3,14 @@
 //! Users store snapshots, so whatever this writes, every later release must read. A line that is not
 //! understood is an error, because a call that was skipped would be a call that is not checked.
 
-use crate::diff::Outline;
+use crate::diff::{Outline, Stored};
 use crate::error::{Error, Result};
 use crate::evidence::{Completeness, Turns};
 use crate::fingerprint::Rules;
 use crate::input::read_text;
-use crate::json::{self, ObjectWriter, Value};
+use crate::json::{self, Canon, ObjectWriter, Value};
 use crate::rules::{Args, Entry, Rehasher, hash_credentials};
-use crate::run::{Fingerprint, text};
+use crate::run::{Fingerprint, RunName, text};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use serde::de::DeserializeOwned;
@@ -60,58 +60,86 @@ pub struct StoredCall {
 }
 
 impl Snapshot {
-    /// Reads a file.
-    pub fn read(path: &Path) -> Result<Self> {
-        let content = read_text(path).map_err(|error| Error::at(path.display(), error))?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut variants = Vec::new();
-        let mut arena = Bump::with_capacity(content.len().min(1 << 12));
-        let mut rehasher = None;
-        for (line, number) in content.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-            arena.reset();
-            read_line(line, || format!("{name}:{number}"), &mut variants, &mut rehasher, &arena)
-                .map_err(|cause| Error::at(format!("{}:{number}", path.display()), cause))?;
-        }
-        if variants.is_empty() {
-            return Err(Error::at(path.display(), "the snapshot is empty; restore it, or delete it to drop the case"));
-        }
-        Ok(Self { path: path.into(), variants })
-    }
-
     /// Its case and its run id, one of which is empty.
     pub fn subject(&self) -> (&str, &str) {
         (&self.variants[0].case, &self.variants[0].run_id)
     }
 }
 
-/// `rehasher` is that of the last variant, once it has a call.
-fn read_line(
-    line: &str,
-    place: impl Fn() -> String,
-    variants: &mut Vec<Variant>,
-    rehasher: &mut Option<Rehasher>,
-    arena: &Bump,
-) -> Result<(), String> {
-    if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
-        return Err("this is a merge conflict; resolve it, or delete the file and store the case again".into());
+/// Reads files, of which a folder may have thousands, with one set of buffers.
+pub struct Reader {
+    keeps_text: bool,
+    arena: Bump,
+    /// For the form of numbers that the last variant has.
+    rehasher: (Canon, Rehasher),
+    variants: Vec<Variant>,
+    /// Those of the last variant, so far.
+    calls: Vec<StoredCall>,
+}
+
+impl Reader {
+    /// Without `keeps_text`, [`Variant::text`] stays empty.
+    pub fn new(keeps_text: bool) -> Self {
+        let rehasher = (Canon::default(), Rehasher::in_form(Canon::default()));
+        Self { keeps_text, arena: Bump::new(), rehasher, variants: Vec::new(), calls: Vec::new() }
     }
-    let Ok(fields @ Value::Object(_)) = json::parse_body(line.as_bytes(), arena) else {
-        return Err("each line of a snapshot must be one JSON object".into());
-    };
-    let fields = Fields { fields, arena };
-    if !fields.get("kind").is_null() {
-        let variant = fields.heading(place())?;
-        if variants.first().is_some_and(|first| (&first.case, &first.run_id) != (&variant.case, &variant.run_id)) {
+
+    pub fn read(&mut self, path: &Path) -> Result<Snapshot> {
+        let content = read_text(path).map_err(|error| Error::at(path.display(), error))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut lines = content.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        let outcome = lines.try_for_each(|(line, number)| {
+            self.read_line(line, || format!("{name}:{number}"))
+                .map_err(|cause| Error::at(format!("{}:{number}", path.display()), cause))
+        });
+        self.close_variant();
+        let variants = Vec::from_iter(self.variants.drain(..));
+        outcome?;
+        if variants.is_empty() {
+            return Err(Error::at(path.display(), "the snapshot is empty; restore it, or delete it to drop the case"));
+        }
+        Ok(Snapshot { path: path.into(), variants })
+    }
+
+    fn read_line(&mut self, line: &str, place: impl Fn() -> String) -> Result<(), String> {
+        if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
+            return Err("this is a merge conflict; resolve it, or delete the file and store the case again".into());
+        }
+        self.arena.reset();
+        let Ok(fields @ Value::Object(_)) = json::parse_body(line.as_bytes(), &self.arena) else {
+            return Err("each line of a snapshot must be one JSON object".into());
+        };
+        let fields = Fields { fields, arena: &self.arena };
+        if !fields.get("kind").is_null() {
+            self.open_variant(fields.heading(place())?)?;
+        } else if !self.variants.is_empty() {
+            self.calls.push(fields.call(&mut self.rehasher.1)?);
+        }
+        let variant = self.variants.last_mut().ok_or("a snapshot starts with a line of \"kind\":\"snapshot\"")?;
+        if self.keeps_text {
+            variant.text.extend([line, "\n"]);
+        }
+        Ok(())
+    }
+
+    fn open_variant(&mut self, variant: Variant) -> Result<(), String> {
+        if self.variants.first().is_some_and(|first| (&first.case, &first.run_id) != (&variant.case, &variant.run_id)) {
             return Err("a snapshot holds one case, and this is another".into());
         }
-        variants.push(variant);
-        *rehasher = None;
-    } else if let Some(variant) = variants.last_mut() {
-        variant.calls.push(fields.call(rehasher.get_or_insert_with(|| Rehasher::in_form(variant.rules.canon)))?);
+        self.close_variant();
+        let canon = variant.rules.canon;
+        if canon != self.rehasher.0 {
+            self.rehasher = (canon, Rehasher::in_form(canon));
+        }
+        self.variants.push(variant);
+        Ok(())
     }
-    let variant = variants.last_mut().ok_or("a snapshot starts with a line of \"kind\":\"snapshot\"")?;
-    variant.text.extend([line, "\n"]);
-    Ok(())
+
+    fn close_variant(&mut self) {
+        if let Some(variant) = self.variants.last_mut() {
+            variant.calls = self.calls.drain(..).collect();
+        }
+    }
 }
 
 /// One line, parsed.
@@ -210,14 +238,17 @@ impl<'a> Fields<'a> {
     }
 }
 
-impl Variant {
-    /// The variant as it is compared. With `in_clear`, calls have the fingerprints that `tg-fp` would give them.
-    pub fn outline(&self, in_clear: bool) -> Outline<'_> {
+impl Stored for Variant {
+    fn name(&self) -> RunName<'_> {
+        RunName { id: if self.run_id.is_empty() { &self.place } else { &self.run_id }, case: &self.case }
+    }
+
+    fn outline(&self, hashes_credentials: bool) -> Outline<'_> {
         let mut calls = Vec::with_capacity(self.calls.len());
         for (position, call) in self.calls.iter().enumerate() {
             let args = match &call.args {
                 Args::Known { fingerprint, body } => Args::Known {
-                    fingerprint: call.in_clear.filter(|_| in_clear).unwrap_or(*fingerprint),
+                    fingerprint: call.in_clear.filter(|_| !hashes_credentials).unwrap_or(*fingerprint),
                     body: body.as_deref().map(Into::into),
                 },
                 other => other.clone(),
@@ -235,15 +266,8 @@ impl Variant {
                 is_verbatim: call.is_verbatim,
             });
         }
-        let id = if self.run_id.is_empty() { self.place.as_str() } else { &self.run_id };
-        Outline {
-            id,
-            case: &self.case,
-            calls,
-            has_failed: self.has_failed,
-            completeness: &self.completeness,
-            run: None,
-        }
+        let RunName { id, case } = self.name();
+        Outline { id, case, calls, has_failed: self.has_failed, completeness: &self.completeness, run: None }
     }
 }
 

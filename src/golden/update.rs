@@ -3,7 +3,7 @@
 
 use super::arrange::arrange_like;
 use super::snapshot::{self, Snapshot, Variant};
-use crate::diff::{Accepted, Outline};
+use crate::diff::{Accepted, Outline, Stored};
 use crate::fingerprint::{Hasher, Rules, shifts_items};
 use crate::json;
 use crate::rules::{Applier, Entry, Lookup, hash_credentials};
@@ -59,7 +59,7 @@ impl Updater<'_> {
         let mut first_old = Vec::new();
         let mut is_exposed = Vec::new();
         for variant in old {
-            let mut outline = variant.outline(!self.hashes_credentials);
+            let mut outline = variant.outline(self.hashes_credentials);
             outline.calls = self.applier.apply(outline.case, outline.calls, Some(self.hasher), Lookup::Stored).calls;
             if first_old.is_empty() {
                 first_old.clone_from(&outline.calls);

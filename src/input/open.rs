@@ -123,7 +123,10 @@ pub fn folder_of(path: &Path) -> &Path {
 
 /// A small text file, with or without a BOM.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    io::read_to_string(as_utf8(&fs::read(path)?[..]))
+    match encoding_rs::UTF_8.decode(&fs::read(path)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(io::Error::other(format!("this is not valid {}", encoding.name()))),
+    }
 }
 
 fn as_utf8(stream: impl Read) -> impl Read {
