@@ -78,7 +78,10 @@ pub fn escaped(backslashes: u64, carry: &mut u64) -> u64 {
     // The subtraction borrows along each run, and so leaves its parity on the bit after it.
     let parity = ((starts << 1) | ODD_BITS).wrapping_sub(starts) ^ ODD_BITS;
     let escaped = parity ^ (backslashes | *carry);
-    *carry = (parity & backslashes) >> 63;
+    // The parity would tell this too, but then each block would have to wait for the one before.
+    if backslashes != u64::MAX {
+        *carry = u64::from(backslashes.leading_ones() & 1);
+    }
     escaped
 }
 
