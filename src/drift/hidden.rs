@@ -17,28 +17,33 @@ struct Calls {
 /// in all cases together, or in a single one.
 pub fn hidden_tools(cases: &[Case]) -> [Vec<&'static str>; 2] {
     let mut hidden = [BTreeSet::new(), BTreeSet::new()];
-    for group in cases.chunks(1).chain([cases]) {
-        for (tool, sides) in count_calls(group) {
-            for (side, own) in sides.iter().enumerate() {
-                let other = sides[1 - side];
-                if own.unknown >= LEAST_CALLS.max(9 * own.known) && other.known > other.unknown {
-                    hidden[side].insert(tool);
-                }
+    let mut note = |tool: &'static str, sides: [Calls; 2]| {
+        for (side, own) in sides.iter().enumerate() {
+            let other = sides[1 - side];
+            if own.unknown >= LEAST_CALLS.max(9 * own.known) && other.known > other.unknown {
+                hidden[side].insert(tool);
             }
         }
+    };
+    let mut pooled: HashMap<&str, [Calls; 2]> = HashMap::default();
+    for (tool, sides) in cases.iter().flat_map(count_calls) {
+        note(tool, sides);
+        for (all, own) in pooled.entry(tool).or_default().iter_mut().zip(sides) {
+            all.known += own.known;
+            all.unknown += own.unknown;
+        }
     }
+    pooled.into_iter().for_each(|(tool, sides)| note(tool, sides));
     hidden.map(Vec::from_iter)
 }
 
-fn count_calls(cases: &[Case]) -> HashMap<&'static str, [Calls; 2]> {
+fn count_calls(case: &Case) -> HashMap<&'static str, [Calls; 2]> {
     let mut tools: HashMap<&str, [Calls; 2]> = HashMap::default();
-    for case in cases {
-        for (run, trial) in (0..).zip(&case.trials) {
-            for step in &trial.steps {
-                let calls = &mut tools.entry(step.tool).or_default()[case.side_of(run)];
-                calls.known += usize::from(matches!(step.arguments, Arguments::Known { .. }));
-                calls.unknown += usize::from(matches!(step.arguments, Arguments::Unknown));
-            }
+    for (run, trial) in (0..).zip(&case.trials) {
+        for step in &trial.steps {
+            let calls = &mut tools.entry(step.tool).or_default()[case.side_of(run)];
+            calls.known += usize::from(matches!(step.arguments, Arguments::Known { .. }));
+            calls.unknown += usize::from(matches!(step.arguments, Arguments::Unknown));
         }
     }
     tools

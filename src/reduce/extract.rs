@@ -36,14 +36,15 @@ impl Buffers {
     }
 }
 
-/// Fills in the span's fact. For a call, tells whether its arguments are known.
+/// Finds the role of a span, and fills in its fact. For a call, tells whether its arguments are known.
 #[inline]
 pub fn extract<'r, 'f, 'a: 'f>(
     settings: &Settings<'r>,
-    reading: &Reading<'_, 'a>,
+    reading: &mut Reading<'_, 'a>,
     buffers: &'f mut Buffers,
     draft: &mut Draft<'f>,
 ) -> Filtered<'r, Arguments> {
+    reading.find_role()?;
     let span = reading.run.span;
     draft.head.start_ns = span.start_ns;
     draft.head.end_ns = span.end_ns;

@@ -215,28 +215,35 @@ impl Draft<'_> {
             None => content.write(&out[row_start..]),
         }
         self.head.ends[ROW] = (out.len() - start) as u32;
-        for (place, body) in [(ARGS, &args), (RESULT, &result)] {
-            let body_start = out.len();
-            let is_kept = hashed.is_none() || keeps_bodies;
-            // The text of arguments is canonical or not, as the tool needs it, so their digest stands for them.
-            let digest = self.head.args_digest.of_args().filter(|_| place == ARGS);
-            if is_kept || digest.is_none() {
-                body.write(out);
-            }
-            match digest {
-                _ if body.is_absent() => {}
-                Some(digest) => content.write_u32(digest),
-                None => content.write(&out[body_start..]),
-            }
-            if !is_kept {
-                out.truncate(body_start);
-            }
-            self.head.ends[place] = (out.len() - start) as u32;
-        }
+        let is_kept = hashed.is_none() || keeps_bodies;
+        // The text of arguments is canonical or not, as the tool needs it, so their digest stands for them.
+        pack_body(&args, self.head.args_digest.of_args(), is_kept, content, out);
+        self.head.ends[ARGS] = (out.len() - start) as u32;
+        pack_body(&result, None, is_kept, content, out);
+        self.head.ends[RESULT] = (out.len() - start) as u32;
         if let Some(hashed) = hashed {
             hashed.pack(out);
         }
         self.head.ends[HASHED] = (out.len() - start) as u32;
+    }
+}
+
+/// Adds a body to `content`, by its `digest` if it has one, and appends it if it is kept.
+#[inline]
+fn pack_body(body: &Json, digest: Option<u32>, is_kept: bool, content: &mut impl Hasher, out: &mut Vec<u8>) {
+    if body.is_absent() {
+        return;
+    }
+    let start = out.len();
+    if is_kept || digest.is_none() {
+        body.write(out);
+    }
+    match digest {
+        Some(digest) => content.write_u32(digest),
+        None => content.write(&out[start..]),
+    }
+    if !is_kept {
+        out.truncate(start);
     }
 }
 

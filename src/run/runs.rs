@@ -26,10 +26,11 @@ pub struct Runs {
 }
 
 impl Runs {
-    /// Sorts the runs, settles each, and joins conversations.
+    /// Settles each run, sorts them, and joins conversations.
     pub fn settle(&mut self) {
-        self.runs.par_sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        // In the order of their arrival, the rows of runs follow each other in memory.
         self.runs.par_iter_mut().for_each(Run::settle);
+        self.runs.par_sort_unstable_by(|a, b| a.id.cmp(&b.id));
         self.join_conversations();
         self.stray.settle();
         // Every run is told of these, and one of each reason says as much as a thousand.

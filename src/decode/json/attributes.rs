@@ -31,27 +31,25 @@ const PYTHONS: Spelling = Spelling {
 /// Reads an array of `{key, value}` pairs.
 #[inline(always)]
 pub fn read_attributes<'a, 'c: 'a>(cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<&'a [Member<'a>]> {
-    dispatch!(Level::new(), simd => read_list(simd, cursor, arena))
+    dispatch!(Level::new(), simd => cursor.on_copy(#[inline(always)] |cursor| read_list(simd, cursor, arena)))
 }
 
 #[inline(always)]
 fn read_list<'a, 'c: 'a>(simd: impl Simd, cursor: &mut Cursor<'c>, arena: &'a Bump) -> Parsed<&'a [Member<'a>]> {
     let mut attributes = ArenaVec::with_capacity_in(24, arena);
-    let mut ahead = cursor.clone();
-    let outcome = ahead.array(
+    cursor.array(
         #[inline(always)]
-        |ahead| {
-            if read_usual(simd, &COMPACT, ahead, &mut attributes).is_none() {
-                ahead.peek();
-                if read_usual(simd, &PYTHONS, ahead, &mut attributes).is_none() {
-                    ahead.on_copy(|cursor| read_any(cursor, &mut attributes, arena))?;
+        |cursor| {
+            if read_usual(simd, &COMPACT, cursor, &mut attributes).is_none() {
+                cursor.peek();
+                if read_usual(simd, &PYTHONS, cursor, &mut attributes).is_none() {
+                    cursor.on_copy(|cursor| read_any(cursor, &mut attributes, arena))?;
                 }
             }
             Ok(())
         },
-    );
-    *cursor = ahead;
-    outcome.map(|()| attributes.into_bump_slice())
+    )?;
+    Ok(attributes.into_bump_slice())
 }
 
 /// Reads an attribute that has this spelling, and a string or a count for its value. Otherwise it reads nothing.

@@ -23,7 +23,7 @@ impl<'w> Worker<'w> {
         }
         let mut reading = Reading::new(self.settings.adapter, span, arena);
         let mut draft = Draft::default();
-        let outcome = reading.find_role().and_then(|()| extract(self.settings, &reading, buffers, &mut draft));
+        let outcome = extract(self.settings, &mut reading, buffers, &mut draft);
         self.add_span(&reading, &mut draft, outcome, place);
     }
 
@@ -39,7 +39,7 @@ impl<'w> Worker<'w> {
         for (index, buffers) in order.iter().map(|key| *key as u32 as usize).zip(buffers) {
             let (draft, read) = &mut slots[index];
             let mut reading = Reading::new(settings.adapter, &spans[index].0, arena);
-            let outcome = reading.find_role().and_then(|()| extract(settings, &reading, buffers, draft));
+            let outcome = extract(settings, &mut reading, buffers, draft);
             *read = Some((reading, outcome));
         }
         for ((draft, read), (_, place)) in slots.iter_mut().zip(spans) {
