@@ -216,10 +216,11 @@ impl BaselineSource {
         for unread in listing.files_of_rows() {
             console.warn(&format!("{} is no snapshot, and is not compared; store it with tg-golden", unread.display()));
         }
-        // A snapshot that the shell has emptied for output is refused as it is read, with no look at thousands of files.
-        if !listing.snapshots.is_empty() && !output::is_empty_file() {
+        let folder = Folder::read(&listing, false);
+        // A snapshot that the shell has emptied for output cannot be read, so a second look at each file is seldom needed.
+        if !listing.snapshots.is_empty() && (folder.is_err() || !output::is_empty_file()) {
             inputs::open(&listing.snapshots, "snapshots")?;
         }
-        Ok(Self::Golden(Folder::read(&listing, false)?))
+        folder.map(Self::Golden)
     }
 }

@@ -6,9 +6,11 @@ use super::side::Side;
 use super::variants::Variants;
 use super::verdict::{BrokenRule, Compared, Which};
 use super::{Answer, Doubt, Outline, Settings, Verdict};
+use crate::evidence::Completeness;
 use crate::finding::{Finding, Reason};
 use crate::rules::{Applier, Breach, Certainty, Lookup};
 use crate::run::Interval;
+use foldhash::HashSet;
 use std::sync::OnceLock;
 use thin_vec::ThinVec;
 
@@ -24,11 +26,28 @@ pub struct Baselines<'r> {
     /// The first that is incomplete.
     incomplete: Option<(&'r str, ThinVec<Finding>)>,
     is_sequence: bool,
-    /// What any of them lacks.
-    omissions: Omissions,
+    /// Whether any of them lacks results that `from` needs.
+    lacks_results: bool,
+    /// What is known of those in which a value should come from a tool that was not called before.
+    lacking_a_source: HashSet<&'r Completeness>,
     pub variants: Variants<'r>,
     /// The same, with no value that `from` would look up.
     blind: OnceLock<Box<Variants<'r>>>,
+}
+
+impl Baselines<'_> {
+    /// A value looks invented when the call that returned it was lost, alone or with its whole turn or sub-agent.
+    fn side_that_may_have_lost_a_source(&self, candidate: &Side, own: &Omissions) -> Option<Which> {
+        let may_have_lost =
+            |run: &Completeness, other: &Completeness| !run.is_known() || run.may_have_lost_call_of(None, false, other);
+        let candidate = candidate.outline.completeness;
+        let mut bases = self.variants.sides.iter().map(|base| base.outline.completeness);
+        if own.lacks_source && bases.any(|base| may_have_lost(candidate, base)) {
+            Some(Which::Candidate)
+        } else {
+            self.lacking_a_source.iter().any(|base| may_have_lost(base, candidate)).then_some(Which::Baseline)
+        }
+    }
 }
 
 /// Judges candidates. Each worker has its own.
@@ -45,7 +64,7 @@ impl Judge<'_> {
             left_out: applied.left_out,
             lacks_results: applied.lacks_results,
             has_marked_paths: applied.has_marked_paths,
-            lacks_source: applied.lacks_source && !outline.completeness.is_known(),
+            lacks_source: applied.lacks_source,
         };
         outline.calls = applied.calls;
         (Side::new(outline, self.settings, is_sequence), omissions)
@@ -56,14 +75,15 @@ impl Judge<'_> {
         let mut first_id = None;
         let mut incomplete = None;
         let mut sides = Vec::new();
-        let mut lacking = Omissions::default();
+        let mut lacks_results = false;
+        let mut lacking_a_source = HashSet::default();
         for (outline, findings) in members {
             first_id.get_or_insert(outline.id);
             if findings.is_empty() {
                 let lookup = if outline.run.is_some() { Lookup::Recorded } else { Lookup::Stored };
                 let (side, omissions) = self.side(outline, lookup, is_sequence);
-                lacking.lacks_source |= omissions.lacks_source;
-                lacking.lacks_results |= omissions.lacks_results;
+                lacks_results |= omissions.lacks_results;
+                lacking_a_source.extend(omissions.lacks_source.then_some(side.outline.completeness));
                 sides.push(side);
             } else {
                 incomplete.get_or_insert((outline.id, findings));
@@ -74,7 +94,8 @@ impl Judge<'_> {
             first_id,
             incomplete,
             is_sequence,
-            omissions: lacking,
+            lacks_results,
+            lacking_a_source,
             variants: Variants::new(sides),
             blind: OnceLock::new(),
         }
@@ -170,12 +191,10 @@ impl Judge<'_> {
         let verdict = self.nearest(&baselines.variants, side)?;
         if verdict.verdict != Answer::Changed {
             Some(verdict)
-        } else if own.lacks_source || baselines.omissions.lacks_source {
-            // A value looks invented when the call that returned it was lost.
-            let which = if own.lacks_source { Which::Candidate } else { Which::Baseline };
+        } else if let Some(which) = baselines.side_that_may_have_lost_a_source(side, own) {
             let is_explained = self.nearest_blind(baselines, side)?.verdict < Answer::Changed;
             Some(if is_explained { verdict.may_have_lost(which) } else { verdict })
-        } else if own.has_marked_paths && baselines.omissions.lacks_results {
+        } else if own.has_marked_paths && baselines.lacks_results {
             // Without its results, nothing tells where the returned part of the baseline's path ends.
             self.nearest_blind(baselines, side).map(unless_same)
         } else {
@@ -222,12 +241,11 @@ impl Judge<'_> {
 }
 
 /// What rules left out of a run, or could not check.
-#[derive(Default)]
 struct Omissions {
     left_out: usize,
     lacks_results: bool,
     has_marked_paths: bool,
-    /// Whether a value's source is missing, and may have been lost.
+    /// Whether a value should come from a tool that was not called before.
     lacks_source: bool,
 }
 

@@ -169,7 +169,7 @@ fn judge_all<'m>(
     };
     let mut verdicts: Vec<Verdict> = groups.par_iter().enumerate().map_init(new_judge, judge_one).collect();
     let cases = candidates.cases().chain(bases.cases());
-    let summary = Summary::new(
+    let mut summary = Summary::new(
         &verdicts,
         needs_baseline,
         matches!(bases, Outlines::Snapshots(_)),
@@ -177,6 +177,7 @@ fn judge_all<'m>(
         usage.unused(&settings.rules, cases),
         settings,
     );
+    summary.shortfall = usage.misread(&settings.rules).or(summary.shortfall);
     let unpaired = pairing.unpaired(groups.iter().flatten().copied()).into_iter().map(|at| bases.name(at));
     add_unpaired(&mut verdicts, unpaired.collect(), |at| candidates.is_orphan(at));
     Ok(Comparison { verdicts, summary })

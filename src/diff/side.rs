@@ -25,7 +25,7 @@ impl Part {
         match fingerprint {
             None => Self::Unknown,
             Some(Fingerprint::Sha256(digest)) => Self::Known(bytemuck::cast(xxh3_128(digest))),
-            Some(Fingerprint::Other(text)) => Self::Known(bytemuck::cast(xxh3_128(text.as_bytes()))),
+            Some(Fingerprint::Other(text)) => Self::Known(bytemuck::cast(xxh3_128(text.as_str().as_bytes()))),
         }
     }
 

@@ -5,8 +5,9 @@
 
 use super::side::{Key, Side};
 use super::{Match, Outline, Settings, compare};
+use crate::fingerprint::Digest;
 use crate::rules::Args;
-use crate::run::{Fingerprint, Name};
+use crate::run::Fingerprint;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::sync::OnceLock;
@@ -171,7 +172,7 @@ pub struct Accepted<'r> {
 impl<'r> Accepted<'r> {
     fn side(&self, mut outline: Outline<'r>) -> Side<'r> {
         for call in outline.calls.iter_mut().filter(|call| matches!(call.args, Args::Unknown | Args::Gone)) {
-            call.args = Args::Known { fingerprint: Fingerprint::Other(Name::of(b"")), body: None };
+            call.args = Args::Known { fingerprint: Fingerprint::Sha256(Digest::default()), body: None };
         }
         Side::new(outline, &self.settings, false)
     }

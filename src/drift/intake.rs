@@ -89,7 +89,7 @@ impl Intake<'_> {
             _ if call.is_name_only() || !self.compares_args => return Arguments::NotCompared,
             None => return Arguments::Unknown,
             Some(Fingerprint::Sha256(digest)) => xxh3_64(digest),
-            Some(Fingerprint::Other(text)) => xxh3_64(text.as_bytes()),
+            Some(Fingerprint::Other(text)) => xxh3_64(text.as_str().as_bytes()),
         };
         Arguments::Known { digest, body: call.detail.take().and_then(|detail| detail.args) }
     }

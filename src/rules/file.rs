@@ -101,7 +101,7 @@ impl Reader<'_> {
 
     fn tools(&self, case: Option<&Pattern>, tools: &Item, tables: &mut Vec<Table>) -> Result<()> {
         for (name, rules) in self.table(tools, "[tool.NAME]")? {
-            let tool = Pattern::for_tools(name.get_ref()).map_err(|cause| self.error(name.span(), cause))?;
+            let tool = Pattern::for_tool(name.get_ref()).map_err(|cause| self.error(name.span(), cause))?;
             let mut table =
                 Table { place: Some((self.file.into(), self.line(name.span()))), ..Table::new(case.cloned(), tool) };
             for (key, item) in self.table(rules, "[tool.NAME]")? {

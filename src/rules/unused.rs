@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 const SOUGHT: u8 = 1;
 const FOUND: u8 = 2;
+/// Names of rules and of tools that are compared to find slips, which takes about a tenth of a second.
+const MOST_COMPARISONS: usize = 50_000;
 
 /// What the rules have met so far, on any thread.
 pub struct Usage {
@@ -43,14 +45,29 @@ impl Usage {
         }
     }
 
+    /// An expectation that matched nothing because its heading is read as one name, though it lists a tool that was
+    /// called. Tools may have commas in their names, so only its writer knows which is meant.
+    pub fn misread(&self, book: &Rulebook) -> Option<String> {
+        let tools = lock(&self.tools);
+        let unused = book.tables().iter().zip(&self.tables).filter(|(_, (is_used, _))| !is_used.load(Relaxed));
+        unused.filter(|(table, _)| !table.expectations.is_empty()).find_map(|(table, _)| {
+            let ((file, line), list) = (table.place.as_ref()?, table.tool.as_list()?);
+            let listed = tools.iter().find(|tool| list.matches(tool) && !table.tool.matches(tool))?;
+            Some(format!(
+                "{file}:{line}: [{}] is read as one name, and does not match {listed}; \
+                 list tools as in \"{{a,b}}\", or write a comma in a name as [,]",
+                table.heading()
+            ))
+        })
+    }
+
     /// A line for each rule of a file that matched nothing in runs of these cases.
     pub fn unused<'c>(&self, book: &Rulebook, cases: impl Iterator<Item = &'c str> + Clone) -> Vec<String> {
         let tools = lock(&self.tools);
-        let slip = |name: &Pattern| nearest(name.text(), tools.iter().map(String::as_str));
-        let no_call = |name: &Pattern| {
-            let advice =
-                slip(name).filter(|right| *right != name.text()).map(|right| format!("; did you mean {right}?"));
-            format!("matches no call{}", advice.unwrap_or_default())
+        let mut searches = 0..MOST_COMPARISONS / tools.len().max(1);
+        let mut slip_for = |name: &Pattern| {
+            searches.next()?;
+            nearest(name.text(), tools.iter().map(String::as_str)).filter(|right| *right != name.text())
         };
         let mut lines = Vec::new();
         for (table, (is_used, paths)) in book.tables().iter().zip(&self.tables) {
@@ -61,16 +78,19 @@ impl Usage {
             } else if !is_used.load(Relaxed) {
                 if let Some(listed) = listed_tools(table.tool.text()).find(|listed| tools.contains(*listed)) {
                     tell(format!("is read as one name, and does not match {listed}; list tools as in \"{{a,b}}\""));
-                } else if !is_ban(table) || slip(&table.tool).is_some_and(|right| is_slip(table.tool.text(), right)) {
-                    // A tool that is forbidden should match nothing, so only a likely slip is told.
-                    tell(no_call(&table.tool));
+                    continue;
+                }
+                // A tool that is forbidden should match nothing, so only a likely slip is told.
+                let right = slip_for(&table.tool);
+                if !is_ban(table) || right.is_some_and(|right| is_slip(table.tool.text(), right)) {
+                    tell(no_call(right));
                 }
             } else {
                 for (path, _) in paths.iter().filter(|(_, state)| state.load(Relaxed) == SOUGHT) {
                     tell(format!("names {path}, which matches no argument"));
                 }
                 for name in named_tools(table).filter(|name| !tools.iter().any(|tool| name.matches(tool))) {
-                    tell(format!("names {}, which {}", name.text(), no_call(name)));
+                    tell(format!("names {}, which {}", name.text(), no_call(slip_for(name))));
                 }
             }
         }
@@ -79,18 +99,22 @@ impl Usage {
     }
 }
 
+fn no_call(likely_meant: Option<&str>) -> String {
+    format!("matches no call{}", likely_meant.map(|right| format!("; did you mean {right}?")).unwrap_or_default())
+}
+
 fn is_ban(table: &Table) -> bool {
     table.expectations.iter().any(|(expectation, _)| matches!(expectation, Expectation::AtMost(0)))
 }
 
 /// `delete_order` is near to `create_order`, but no slip for it.
 fn is_slip(typed: &str, right: &str) -> bool {
-    typed != right && strsim::damerau_levenshtein(&typed.to_lowercase(), &right.to_lowercase()) <= 2
+    strsim::damerau_levenshtein(&typed.to_lowercase(), &right.to_lowercase()) <= 2
 }
 
-/// The names in what may be meant as a list, such as `a b`.
+/// The names in what was meant as a list, such as `a, b` or `'a'|'b'`.
 fn listed_tools(text: &str) -> impl Iterator<Item = &str> {
-    text.split(' ').filter(move |name| *name != text)
+    text.split([',', '|', ' ', '\'', '"']).filter(move |name| *name != text)
 }
 
 /// The other tools that a table's rules name.

@@ -5,6 +5,7 @@
 
 mod attempts;
 mod conversation;
+mod fingerprint;
 mod ids;
 mod load;
 pub mod manifest;
@@ -19,12 +20,13 @@ mod settle;
 mod span_id;
 
 pub use attempts::Attempts;
+pub use fingerprint::Fingerprint;
 pub use ids::{AckKey, CallKey, ConversationKey, RequestKey, RootKey, SpanKey, TraceKey};
 pub use load::{Batch, Keep, Loader};
 pub use name::{LooseName, Name};
 pub use parse::text;
 pub use receipt::{StoredReceipt, Tally};
-pub use record::{Call, Claims, Detail, Fingerprint, Gap, Interval, Mention, Model, Origin, Root, Turn};
+pub use record::{Call, Claims, Detail, Gap, Interval, Mention, Model, Origin, Root, Turn};
 pub use runs::Runs;
 pub use span_id::SpanId;
 

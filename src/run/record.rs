@@ -1,54 +1,12 @@
 //! The small record that is kept of each row.
 
-use super::{CallKey, ConversationKey, Name, RequestKey, RootKey, SpanId, SpanKey, TraceKey};
+use super::{CallKey, ConversationKey, Fingerprint, Name, RequestKey, RootKey, SpanId, SpanKey, TraceKey};
 use crate::finding::{Finding, Reason};
-use crate::fingerprint::Digest;
 use crate::row::{RequestKind, Status, WholeBy};
 use compact_str::CompactString;
-use std::fmt;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
 use thin_vec::ThinVec;
-
-/// A fingerprint as a row gave it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Fingerprint {
-    Sha256(Digest),
-    /// Typed by a person, or made by a producer in a way of its own.
-    Other(Name),
-}
-
-impl Fingerprint {
-    /// Reads a fingerprint. No text is none.
-    pub fn read(spelling: &[u8]) -> Option<Self> {
-        let mut digest = Digest::default();
-        match spelling.len() {
-            0 => None,
-            64 if const_hex::decode_to_slice(spelling, &mut digest).is_ok() => Some(Self::Sha256(digest)),
-            _ => Some(Self::Other(Name::of(spelling))),
-        }
-    }
-
-    #[inline]
-    pub fn with_spelling<T>(&self, take: impl FnOnce(&str) -> T) -> T {
-        match self {
-            Self::Sha256(digest) => take(const_hex::Buffer::<32>::new().format(digest)),
-            Self::Other(spelling) => take(spelling),
-        }
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.with_spelling(|spelling| f.write_str(spelling))
-    }
-}
-
-impl serde::Serialize for Fingerprint {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.with_spelling(|spelling| serializer.serialize_str(spelling))
-    }
-}
 
 /// When something ran, in nanoseconds. Without an end, it ends as it starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

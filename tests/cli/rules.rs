@@ -111,6 +111,26 @@ fn from_takes_only_what_was_returned_earlier() {
 }
 
 #[test]
+fn a_source_that_was_lost_with_its_sub_agent_is_no_change() {
+    let turn = |agent: &str, call: Value| {
+        let closing = json!({"kind": "model", "agent": agent, "closing": true, "history": [{"name": call["name"]}]});
+        vec![with(json!({"kind": "tool", "agent": agent, "args": {}}), call), closing]
+    };
+    let run = |turns: &[Vec<Value>]| {
+        let rows = turns.concat().into_iter().chain([json!({"kind": "run"})]);
+        ndjson(&Vec::from_iter(rows.map(|row| with(row, json!({"run_id": "r"})))))
+    };
+    let follow = |id: &str| turn("main", json!({"name": "follow", "args": {"id": id}}));
+    let whole = run(&[turn("helper", json!({"name": "open", "result": "T-1"})), follow("T-1")]);
+    let lost = run(&[follow("T-2")]);
+    let invented = run(&[turn("helper", json!({"name": "wait"})), follow("T-2")]);
+    let rules = "[tool.follow]\nfrom = { \".id\" = \"open\" }\n[tool.\"{open,wait}\"]\noptional = true";
+    assert_eq!(under(rules, &whole, &lost).exits(2).only()["side"], "candidate");
+    assert_eq!(under(rules, &lost, &whole).exits(2).only()["side"], "baseline");
+    under(rules, &whole, &invented).exits(1);
+}
+
+#[test]
 fn ignore_failed_drops_attempts_but_not_the_need_to_succeed() {
     let (rules, failed) = ("[tool.\"*\"]\nignore_failed = true", json!({"name": "a", "status": "error"}));
     under(rules, &typed("ba"), &calls(json!(["b", failed, "a"]))).exits(0);
@@ -212,10 +232,15 @@ fn a_rule_that_matches_nothing_is_told() {
 
 #[test]
 fn a_ban_on_a_list_of_tools_holds_or_says_why_not() {
-    for list in ["{a, b}", "{ a,b }", "a,b", "a | b", "'a', 'b'", "'b'", "a*, b*"] {
-        alone(&format!("[tool.\"{list}\"]\nat_most = 0"), &typed("b")).exits(1);
-        alone(&format!("[tool.\"{list}\"]\nat_most = 0"), &typed("c")).exits(0);
+    let ban = |heading: &str, calls: &str| alone(&format!("[tool.\"{heading}\"]\nat_most = 0"), &typed(calls));
+    for list in ["{a, b}", "{ a,b }", "{{x, y}_z, b}"] {
+        ban(list, "b").exits(1);
     }
-    // Tools have names such as `Read File`.
-    under("[tool.\"a b\"]\nat_most = 0", &typed("b"), &typed("b")).says("is read as one name, and does not match b");
+    for list in ["a,b", "a | b", "'b'", "{'a','b'}", "a*, b*", "{x,y}_z,b"] {
+        ban(list, "b").exits(2).says("is read as one name, and does not match b");
+        ban(list, "c").exits(0);
+    }
+    for name in ["a[,]b", "a b", "{b,c}_z", "*'s b"] {
+        ban(name, "b").exits(0);
+    }
 }

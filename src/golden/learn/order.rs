@@ -44,21 +44,7 @@ pub(super) fn swaps<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Ve
         }
     }
     let firm = firm_pairs(compared, &swapped);
-    let mut by_strength = Vec::from_iter(swapped.clone());
-    by_strength.sort_by_key(|(_, count)| Reverse(*count));
-    let mut members: BTreeMap<&str, Membership> = BTreeMap::new();
-    for ((a, b), count) in by_strength {
-        let group_of = |tool: &'r str| members.get(tool).map_or(tool, |member| member.group);
-        let joined = two(group_of(a), group_of(b));
-        if !firm.iter().any(|&(x, y)| two(group_of(x), group_of(y)) == joined) {
-            let (kept, absorbed) = joined;
-            for member in members.values_mut().filter(|member| member.group == absorbed) {
-                member.group = kept;
-            }
-            members.entry(a).or_insert(Membership { group: kept, other: b, count });
-            members.entry(b).or_insert(Membership { group: kept, other: a, count });
-        }
-    }
+    let members = form_groups(&swapped, &firm);
     let needs_names = firm.iter().any(|(a, b)| members.contains_key(a) && members.contains_key(b));
     let mut lessons = Vec::new();
     for (&tool, &Membership { group, other, count }) in &members {
@@ -83,6 +69,37 @@ pub(super) fn swaps<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Ve
         }
     }
     lessons
+}
+
+/// Joins the tools that swapped, those that did so most often first, unless a firm pair would end up in one group.
+fn form_groups<'r>(swapped: &BTreeMap<Two<'r>, usize>, firm: &BTreeSet<Two<'r>>) -> BTreeMap<&'r str, Membership<'r>> {
+    // For each group, the groups that it must not join.
+    let mut apart: HashMap<&str, HashSet<&str>> = HashMap::default();
+    for (a, b) in firm.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
+        apart.entry(a).or_default().insert(b);
+    }
+    let mut by_strength = Vec::from_iter(swapped);
+    by_strength.sort_by_key(|(_, count)| Reverse(**count));
+    let mut members: BTreeMap<&str, Membership> = BTreeMap::new();
+    for (&(a, b), &count) in by_strength {
+        let group_of = |tool: &'r str| members.get(tool).map_or(tool, |member| member.group);
+        let (kept, absorbed) = two(group_of(a), group_of(b));
+        if apart.get(kept).is_some_and(|others| others.contains(absorbed)) {
+            continue;
+        }
+        if kept != absorbed {
+            for member in members.values_mut().filter(|member| member.group == absorbed) {
+                member.group = kept;
+            }
+            for other in apart.remove(absorbed).unwrap_or_default() {
+                apart.entry(kept).or_default().insert(other);
+                apart.entry(other).or_default().insert(kept);
+            }
+        }
+        members.entry(a).or_insert(Membership { group: kept, other: b, count });
+        members.entry(b).or_insert(Membership { group: kept, other: a, count });
+    }
+    members
 }
 
 /// Whether a case in which nothing swapped has many runs with neighbours that the group would let swap.
