@@ -1,18 +1,15 @@
 //! Rules applied to the calls of one run, which leaves what is compared.
 
-use super::expect::{self, Breach};
+use super::expect::Breach;
 use super::returned::{Returned, has_mark, rest_after_mark};
-use super::{
-    ArgPath, Args, Entry, FromRule, Group, Order, Rehasher, Rulebook, Table, Usage, hash_credentials, retain_entries,
-};
+use super::scope::{Scope, Treatment};
+use super::{ArgPath, Args, Entry, FromRule, Rehasher, Rulebook, Usage, hash_credentials, retain_entries};
 use crate::filter::Step;
 use crate::fingerprint::Hasher;
 use crate::json::{self, Canon, Value};
 use crate::sensitive::is_credential;
 use bumpalo::Bump;
 use foldhash::HashMap;
-use std::rc::Rc;
-use xxhash_rust::xxh3::xxh3_64;
 
 /// How `from` reads a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,28 +36,12 @@ pub struct Applied<'r> {
     pub has_marked_paths: bool,
 }
 
-/// What the rules say of one tool in one case. Paths come with the place of their table.
-#[derive(Default)]
-struct Treatment<'b> {
-    is_optional: bool,
-    ignores_failed: bool,
-    group: Option<Group>,
-    ignore: Vec<(usize, &'b ArgPath)>,
-    ignore_null: Vec<&'b ArgPath>,
-    from: Vec<(usize, &'b FromRule)>,
-}
-
-/// The tables that hold in some cases, and what they say of each tool so far.
-struct Scope<'b> {
-    tables: Vec<(usize, &'b Table)>,
-    tools: HashMap<Box<str>, Rc<Treatment<'b>>>,
-}
-
 /// Applies a rulebook. Each worker has its own, which remembers what the globs match.
 pub struct Applier<'b> {
     book: &'b Rulebook,
     usage: Option<&'b Usage>,
     hashes_credentials: bool,
+    has_expectations: bool,
     /// The places of the tables for every case, for one case, and for a glob of cases.
     general: Vec<usize>,
     by_case: HashMap<&'b str, Vec<usize>>,
@@ -94,6 +75,7 @@ impl<'b> Applier<'b> {
             with_glob,
             usage: None,
             hashes_credentials: false,
+            has_expectations: book.has_expectations(),
             scopes: HashMap::default(),
             arena: Bump::new(),
         }
@@ -109,26 +91,20 @@ impl<'b> Applier<'b> {
         Self { hashes_credentials, ..self }
     }
 
-    fn treatments(&mut self, case: &str, calls: &[Entry]) -> Vec<Rc<Treatment<'b>>> {
+    fn scope(&mut self, case: &str) -> &mut Scope<'b> {
         let tables = self.book.tables();
         let mut holds = self.by_case.get(case).cloned().unwrap_or_default();
         holds.extend(self.with_glob.iter().filter(|&&at| tables[at].is_for_case(case)));
-        let scope = self.scopes.entry(holds).or_insert_with_key(|holds| {
+        self.scopes.entry(holds).or_insert_with_key(|holds| {
             let mut places = [self.general.as_slice(), holds].concat();
             places.sort_unstable();
-            Scope { tables: places.into_iter().map(|at| (at, &tables[at])).collect(), tools: HashMap::default() }
-        });
-        calls.iter().map(|call| scope.treatment(call.name, self.usage)).collect()
+            Scope::new(places.into_iter().map(|at| (at, &tables[at])).collect(), self.usage)
+        })
     }
 
-    /// The expectations that a run breaks, or may break. They see all its calls.
+    /// The expectations that a run breaks, or may break, in the order of their lines. They see all its calls.
     pub fn breaches(&mut self, case: &str, calls: &[Entry]) -> Vec<Breach<'b>> {
-        if !self.book.has_expectations() {
-            return Vec::new();
-        }
-        let treatments = self.treatments(case, calls);
-        let counts = |at: usize| !(calls[at].has_failed && treatments[at].ignores_failed);
-        expect::breaches(self.book, case, calls, &counts)
+        if self.has_expectations { self.scope(case).breaches(calls) } else { Vec::new() }
     }
 
     /// What is compared of `calls`, whose fingerprints were made by `hasher`.
@@ -142,7 +118,7 @@ impl<'b> Applier<'b> {
         if self.book.tables().is_empty() && !self.hashes_credentials {
             return Applied { calls, ..Applied::default() };
         }
-        let treatments = self.treatments(case, &calls);
+        let treatments = self.scope(case).treatments(&calls);
         let is_compared =
             |call: &Entry, rules: &Treatment| !(rules.is_optional || rules.ignores_failed && call.has_failed);
         self.arena.reset();
@@ -167,30 +143,6 @@ impl<'b> Applier<'b> {
         let mut rules = treatments.iter();
         retain_entries(&mut calls, |call| rules.next().is_some_and(|rules| is_compared(call, rules)));
         Applied { left_out: treatments.len() - calls.len(), calls, ..applied }
-    }
-}
-
-impl<'b> Scope<'b> {
-    fn treatment(&mut self, tool: &str, usage: Option<&Usage>) -> Rc<Treatment<'b>> {
-        if let Some(known) = self.tools.get(tool) {
-            return Rc::clone(known);
-        }
-        let mut rules = Treatment::default();
-        usage.inspect(|usage| usage.note_tool(tool));
-        for &(at, table) in self.tables.iter().filter(|(_, table)| table.tool.matches(tool)) {
-            usage.inspect(|usage| usage.note_table(at));
-            rules.is_optional = table.optional.unwrap_or(rules.is_optional);
-            rules.ignores_failed = table.ignore_failed.unwrap_or(rules.ignores_failed);
-            rules.group = match &table.any_order {
-                Some(Order::Free(name)) => Group::new(xxh3_64(name.as_bytes()) as u32 | 1),
-                Some(Order::Fixed) => None,
-                None => rules.group,
-            };
-            rules.ignore.extend(table.ignore.iter().map(|path| (at, path)));
-            rules.ignore_null.extend(&table.ignore_null);
-            rules.from.extend(table.from.iter().map(|source| (at, source)));
-        }
-        Rc::clone(self.tools.entry(tool.into()).or_insert(Rc::new(rules)))
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A breach says what it rests on. Whether a call could have been lost is for the caller to know.
 
-use super::{Entry, Rulebook, Table, toml_string};
+use super::{Entry, Table, toml_string};
 use crate::text::Pattern;
 use std::fmt;
 use std::mem::discriminant;
@@ -71,35 +71,45 @@ impl fmt::Display for Expectation {
     }
 }
 
-/// The breaches of a run, in the order of their lines. `counts` tells whether the call at an index is counted.
-pub(super) fn breaches<'b>(
-    book: &'b Rulebook,
-    case: &str,
-    calls: &[Entry],
-    counts: &dyn Fn(usize) -> bool,
-) -> Vec<Breach<'b>> {
-    let expecting = book.tables().iter().filter(|table| !table.expectations.is_empty() && table.is_for_case(case));
-    let tables = Vec::from_iter(expecting);
-    let mut breaches = Vec::new();
-    for (rank, table) in tables.iter().enumerate() {
-        let own = Vec::from_iter((0..calls.len()).filter(|&at| table.tool.matches(calls[at].name)));
+/// An expectation that holds in some cases.
+pub(super) struct InForce<'b> {
+    table: &'b Table,
+    expectation: &'b Expectation,
+    line: usize,
+}
+
+/// The expectations of `tables` that no other overrules, in the order of their lines.
+pub(super) fn in_force<'b>(tables: &[(usize, &'b Table)]) -> Vec<InForce<'b>> {
+    let of_cases = Vec::from_iter(tables.iter().map(|(_, table)| *table).filter(|table| table.case.is_some()));
+    let mut all = Vec::new();
+    for &(_, table) in tables {
         for (expectation, line) in &table.expectations {
-            if tables[rank + 1..].iter().any(|stronger| overrules(stronger, table, expectation)) {
-                continue;
+            if !of_cases.iter().any(|stronger| overrules(stronger, table, expectation)) {
+                all.push(InForce { table, expectation, line: *line });
             }
-            let found = check(expectation, calls, &own, counts).into_iter();
-            breaches.extend(found.map(|Found { position, found, certainty }| Breach {
-                table,
-                expectation,
-                line: *line,
-                position,
-                found,
-                certainty,
-            }));
         }
     }
-    breaches.sort_by_key(|breach| breach.line);
-    breaches
+    all.sort_by_key(|rule| rule.line);
+    all
+}
+
+impl<'b> InForce<'b> {
+    pub fn is_for_tool(&self, name: &str) -> bool {
+        self.table.tool.matches(name)
+    }
+
+    /// Whether a run can break it without a call of its tool.
+    pub fn demands_a_call(&self) -> bool {
+        matches!(self.expectation, Expectation::AtLeast(_))
+    }
+
+    /// How a run breaks it. `own` has the indexes of its tool's calls, and `counts` tells whether one is counted.
+    pub fn breaches(&self, calls: &[Entry], own: &[usize], counts: &dyn Fn(usize) -> bool) -> Vec<Breach<'b>> {
+        let Self { table, expectation, line } = *self;
+        let breach =
+            |Found { position, found, certainty }| Breach { table, expectation, line, position, found, certainty };
+        check(expectation, calls, own, counts).into_iter().map(breach).collect()
+    }
 }
 
 /// A case may give the same tool another value for the same key. All other expectations add up.

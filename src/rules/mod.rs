@@ -11,6 +11,7 @@ mod file;
 mod parts;
 mod path;
 mod returned;
+mod scope;
 mod unused;
 
 pub use apply::{Applier, Lookup};

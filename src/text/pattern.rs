@@ -1,5 +1,6 @@
 //! Names and globs, for tools and for cases. A pattern always matches its own text.
 
+use compact_str::CompactString;
 use globset::{GlobBuilder, GlobMatcher};
 
 /// A name, or a glob of names.
@@ -13,7 +14,7 @@ pub struct Pattern {
 #[derive(Debug, Clone)]
 struct Glob {
     /// The plain text at its start, which rules out most names far sooner than the matcher does.
-    start: String,
+    start: CompactString,
     matcher: GlobMatcher,
 }
 
@@ -78,7 +79,10 @@ impl Pattern {
     /// Whether `name` is one of its names.
     pub fn matches(&self, name: &str) -> bool {
         self.text == name
-            || self.glob.as_ref().is_some_and(|glob| name.starts_with(&glob.start) && glob.matcher.is_match(name))
+            || self
+                .glob
+                .as_ref()
+                .is_some_and(|glob| name.starts_with(glob.start.as_str()) && glob.matcher.is_match(name))
     }
 
     /// The pattern as it was written.
@@ -86,10 +90,11 @@ impl Pattern {
         &self.text
     }
 
-    /// The tools that it would name if `a, b` and `'a'|'b'` were lists, as whoever wrote it may think.
+    /// The tools that it would name if `a, b`, `a|b` and `['a', 'b']` were lists, as whoever wrote it may think.
     pub fn as_list(&self) -> Option<Self> {
         let unquoted = self.text.replace(['\'', '"'], "");
-        let names = Vec::from_iter(unquoted.split([',', '|']).map(str::trim));
+        let list = unquoted.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&unquoted);
+        let names = Vec::from_iter(list.split([',', '|']).map(str::trim));
         let is_other = names.len() > 1 || unquoted != self.text;
         is_other.then(|| Self::for_tool(&format!("{{{}}}", names.join(","))))?.ok()
     }

@@ -232,13 +232,13 @@ fn a_rule_that_matches_nothing_is_told() {
 
 #[test]
 fn a_ban_on_a_list_of_tools_holds_or_says_why_not() {
-    let ban = |heading: &str, calls: &str| alone(&format!("[tool.\"{heading}\"]\nat_most = 0"), &typed(calls));
+    let ban = |heading: &str, tool: &str| alone(&format!("[tool.\"{heading}\"]\nat_most = 0"), &calls(json!([tool])));
     for list in ["{a, b}", "{ a,b }", "{{x, y}_z, b}"] {
         ban(list, "b").exits(1);
     }
-    for list in ["a,b", "a | b", "'b'", "{'a','b'}", "a*, b*", "{x,y}_z,b"] {
-        ban(list, "b").exits(2).says("is read as one name, and does not match b");
-        ban(list, "c").exits(0);
+    for list in ["a,bb", "a | bb", "'bb'", "{'a','bb'}", "['a', 'bb']", "a*, b*", "{x,y}_z,bb"] {
+        ban(list, "bb").exits(2).says("is read as one name, and does not match bb");
+        ban(list, "cc").exits(0);
     }
     for name in ["a[,]b", "a b", "{b,c}_z", "*'s b"] {
         ban(name, "b").exits(0);
