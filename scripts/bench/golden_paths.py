@@ -99,3 +99,21 @@ def variants(bench: Bench) -> None:
     for count in (2000, 20_000):
         seconds = bench.time(f"tg-diff -q {runs('base', count)} {runs('candidate', count)}", status=1)[0]
         report(f"{count:,} variants against as many candidates", f"{seconds:.2f} s")
+
+
+def many_tools(bench: Bench) -> None:
+    count = 400
+    rng = random.Random(bench.seed)
+    orders = (rng.sample(range(count), count) for _ in range(5))
+    rows: Iterator[Row] = (
+        {"run_id": f"r{run}", "case": "one", "name": f"tool_{tool}_get", "args": {}}
+        for run, order in enumerate(orders)
+        for tool in order
+    )
+    runs, folder = bench.write("runs", lines(rows)), bench.folder / "golden"
+    seconds = bench.time(f"rm -rf {folder}; tg-golden -q {folder} {runs}")[0]
+    report(f"`tg-golden`, {count} tools in any order", f"{seconds:.2f} s")
+    tables = 2000
+    policy = bench.write("policy.toml", (b'[tool."tool_%d_*"]\nat_most = 9\n' % tool for tool in range(tables)))
+    runs = bench.write("runs", lines(noisy_runs(bench.seed, 10_000, 1)))
+    report(f"{tables:,} expectations on 10,000 runs", f"{bench.time(f'tg-diff -q {policy} {runs}')[0]:.2f} s")

@@ -47,6 +47,7 @@ PARTS: dict[str, list[Step]] = {
         judge_paths.long_runs,
         golden_paths.reversed_calls,
         golden_paths.variants,
+        golden_paths.many_tools,
     ],
     "collector": [collect_paths.collector, collect_paths.collector_memory],
 }

@@ -72,6 +72,11 @@ class Shape:
     def verdicts(self) -> None:
         plain, gate = self.bench.time(self.plain, f"tg-gate -q {self.dump}")
         report(f"`tg-gate DUMP`, {self.name}", f"{gate:.2f} s, {gate / plain:.2f}x plain")
+        folder = self.bench.folder / f"every-run-{self.name}"
+        self.bench.once(f"tg-golden -q {folder} {self.dump}")
+        plain, diff = self.bench.time(self.plain, f"tg-diff -q {folder} {self.dump}")
+        files = len(list(folder.iterdir()))
+        report(f"`tg-diff`, a snapshot for each run, {self.name}", f"{files:,} files, {diff / plain:.2f}x plain")
 
     def pipe(self) -> None:
         self.against_plain("from a pipe", f"cat {self.dump} | " + DIRECT.format(""))

@@ -159,6 +159,10 @@ fn odd_text(rng: &mut Rng) -> Vec<u8> {
     for _ in 0..rng.usize(..120) {
         let parts = if rng.u8(..100) < odd_share { &odd[..] } else { &usual[..] };
         text.extend_from_slice(parts[rng.usize(..parts.len())]);
+        // A run of backslashes that fills a whole block takes its parity from the block before.
+        if rng.u8(..) == 0 {
+            text.extend(std::iter::repeat_n(b'\\', rng.usize(BLOCK..3 * BLOCK)));
+        }
     }
     text
 }
