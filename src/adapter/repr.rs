@@ -77,6 +77,10 @@ fn string_length(text: &[u8]) -> Option<usize> {
 
 fn write_string(out: &mut Vec<u8>, quoted: &[u8]) -> Option<()> {
     let mut rest = str::from_utf8(&quoted[1..quoted.len() - 1]).ok()?;
+    if !rest.contains('\\') {
+        write_str(out, rest.as_bytes());
+        return Some(());
+    }
     let mut text = String::with_capacity(rest.len());
     while let Some((plain, escape)) = rest.split_once('\\') {
         let (character, length) = unescape(escape)?;

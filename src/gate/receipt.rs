@@ -124,14 +124,14 @@ impl Receipt {
         let mut line = ObjectWriter::open(out);
         line.serialized("run_id", id).text("case", case);
         line.text("status", if self.is_ready() { "ready" } else { "hold" });
-        line.serialized("closed", self.is_ready()).serialized("basis", &self.basis);
+        line.literal("closed", self.is_ready()).serialized("basis", &self.basis);
         if self.proof.is_whole() {
-            line.serialized("proven", true);
+            line.literal("proven", true);
         }
         if let Some(count) = self.planned_count {
-            line.serialized("planned_count", count);
+            line.literal("planned_count", count);
         }
-        line.serialized("exported_count", self.exported_count);
+        line.literal("exported_count", self.exported_count);
         line.serialized("missing", self.missing()).serialized("extra", self.extra());
         line.serialized("findings", &self.findings).list("notes", &self.notes).list("allowed", &self.allowed);
         if self.is_ready() {

@@ -71,7 +71,7 @@ pub struct Reader {
     keeps_text: bool,
     arena: Bump,
     /// For the form of numbers that the last variant has.
-    rehasher: (Canon, Rehasher),
+    rehasher: Rehasher,
     variants: Vec<Variant>,
     /// Those of the last variant, so far.
     calls: Vec<StoredCall>,
@@ -80,7 +80,7 @@ pub struct Reader {
 impl Reader {
     /// Without `keeps_text`, [`Variant::text`] stays empty.
     pub fn new(keeps_text: bool) -> Self {
-        let rehasher = (Canon::default(), Rehasher::in_form(Canon::default()));
+        let rehasher = Rehasher::in_form(Canon::default());
         Self { keeps_text, arena: Bump::new(), rehasher, variants: Vec::new(), calls: Vec::new() }
     }
 
@@ -113,7 +113,7 @@ impl Reader {
         if !fields.get("kind").is_null() {
             self.open_variant(fields.heading(place())?)?;
         } else if !self.variants.is_empty() {
-            self.calls.push(fields.call(&mut self.rehasher.1)?);
+            self.calls.push(fields.call(&mut self.rehasher)?);
         }
         let variant = self.variants.last_mut().ok_or("a snapshot starts with a line of \"kind\":\"snapshot\"")?;
         if self.keeps_text {
@@ -128,8 +128,8 @@ impl Reader {
         }
         self.close_variant();
         let canon = variant.rules.canon;
-        if canon != self.rehasher.0 {
-            self.rehasher = (canon, Rehasher::in_form(canon));
+        if canon != self.rehasher.canon() {
+            self.rehasher = Rehasher::in_form(canon);
         }
         self.variants.push(variant);
         Ok(())

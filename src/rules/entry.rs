@@ -58,6 +58,11 @@ impl Rehasher {
         Self::new(Hasher::in_form(canon))
     }
 
+    /// How it spells numbers.
+    pub fn canon(&self) -> Canon {
+        self.hasher.rules.canon
+    }
+
     /// Makes `value` the arguments, and tells whether that changed them. If not, their fingerprint
     /// stays, since a snapshot may have one from before its credentials were hashed.
     pub fn set<'a>(

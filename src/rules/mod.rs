@@ -20,14 +20,13 @@ pub use entry::{Args, Entry, Group, Rehasher, retain_entries};
 pub use expect::{Breach, Certainty, Expectation};
 pub use parts::{parameter_name, parts_of};
 pub use path::{ArgPath, push_index, push_member};
-
-use crate::text::Pattern;
 pub use returned::Returned;
 pub use unused::Usage;
 
 use crate::error::{Error, Result};
 use crate::filter::Step;
 use crate::input::read_text;
+use crate::text::Pattern;
 use std::path::Path;
 use std::sync::Arc;
 

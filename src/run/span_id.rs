@@ -3,7 +3,7 @@
 use super::{SpanKey, text};
 use compact_str::CompactString;
 
-/// Nearly every id is sixteen lowercase hex digits, and takes a third of the room as bytes.
+/// Nearly every id is sixteen lowercase hex digits, which fit in eight bytes.
 #[derive(Debug, Clone, Default)]
 pub enum SpanId {
     #[default]

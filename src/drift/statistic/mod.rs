@@ -132,11 +132,11 @@ fn sum_over_cases<M>(strata: &[Stratum<M>], measures: usize, shuffles: &Shuffles
     let mut sums = vec![[0.0; LANES]; measures];
     let mut dealer = shuffles.dealer(block);
     // Compiled for each width of vector. Lanes never mix, so every width gives the same sums.
-    dispatch!(Level::new(), simd => {
+    dispatch!(Level::new(), _simd => {
         for stratum in strata {
             let sides = dealer.deal(stratum.sizes);
             for group in &stratum.groups {
-                group.add_to(simd, &mut sums, sides);
+                group.add_to(&mut sums, sides);
             }
         }
     });

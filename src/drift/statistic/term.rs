@@ -6,8 +6,6 @@
 //! The sums are always inlined, so that they get the vector instructions that their caller chose.
 
 use super::shuffle::{LANES, Lanes, Sides};
-use fearless_simd::f64x8;
-use fearless_simd::prelude::*;
 
 /// A number that belongs to a run. Runs that are not listed have zero.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -86,22 +84,22 @@ impl<M> Group<M> {
 
     /// Adds each term, under each shuffle of a block, to the sum of its measure.
     #[inline(always)]
-    pub(super) fn add_to(&self, simd: impl Simd, sums: &mut [Lanes], sides: &[Sides]) {
+    pub(super) fn add_to(&self, sums: &mut [Lanes], sides: &[Sides]) {
         let members = self.members.len() as f64;
         let each_member = self.members.iter().map(|&run| Score { run, value: 1.0 });
-        let candidates = candidate_total(simd, each_member, sides);
+        let candidates = candidate_total(each_member, sides);
         for term in &self.terms {
             let Some(slot) = term.slot else { continue };
             let sum = &mut sums[usize::from(slot)];
             match &term.form {
                 Form::Total(column) => {
-                    let total = column.candidate_total(simd, sides);
+                    let total = column.candidate_total(sides);
                     let mean = column.total / members;
                     for lane in 0..LANES {
                         sum[lane] += total[lane] - candidates[lane] * mean;
                     }
                 }
-                Form::Agreement(vectors) => vectors.add_to(simd, sum, sides, members, &candidates),
+                Form::Agreement(vectors) => vectors.add_to(sum, sides, members, &candidates),
             }
         }
     }
@@ -113,22 +111,22 @@ impl Column {
     }
 
     #[inline(always)]
-    fn candidate_total(&self, simd: impl Simd, sides: &[Sides]) -> Lanes {
-        candidate_total(simd, self.scores.iter().copied(), sides)
+    fn candidate_total(&self, sides: &[Sides]) -> Lanes {
+        candidate_total(self.scores.iter().copied(), sides)
     }
 }
 
 impl Vectors {
     #[inline(always)]
-    fn add_to(&self, simd: impl Simd, sum: &mut Lanes, sides: &[Sides], members: f64, candidates: &Lanes) {
+    fn add_to(&self, sum: &mut Lanes, sides: &[Sides], members: f64, candidates: &Lanes) {
         let shares = candidates.map(|count| count * members.recip());
-        let mut squares = self.own.candidate_total(simd, sides);
+        let mut squares = self.own.candidate_total(sides);
         for lane in 0..LANES {
             squares[lane] = (1.0 - 2.0 * shares[lane]) * squares[lane] + shares[lane] * shares[lane] * self.own.total;
         }
         let mut square_of_total = self.own.total;
         for column in &self.shared {
-            let total = column.candidate_total(simd, sides);
+            let total = column.candidate_total(sides);
             for lane in 0..LANES {
                 let excess = total[lane] - shares[lane] * column.total;
                 squares[lane] += excess * excess;
@@ -156,12 +154,16 @@ static BITS: [[f64; 8]; 256] = {
 
 /// In each lane, the total of the scores of the runs that are candidates there.
 #[inline(always)]
-fn candidate_total(simd: impl Simd, scores: impl Iterator<Item = Score>, sides: &[Sides]) -> Lanes {
-    let mut total = [f64x8::splat(simd, 0.0); LANES / 8];
+fn candidate_total(scores: impl Iterator<Item = Score>, sides: &[Sides]) -> Lanes {
+    let mut total = [0.0; LANES];
     for Score { run, value } in scores {
-        for (eight, byte) in total.iter_mut().zip(sides[run as usize].to_le_bytes()) {
-            *eight += f64x8::from_slice(simd, &BITS[usize::from(byte)]) * f64::from(value);
+        let bytes = sides[run as usize].to_le_bytes();
+        for (eight, byte) in total.as_chunks_mut::<8>().0.iter_mut().zip(bytes) {
+            let bits = &BITS[usize::from(byte)];
+            for lane in 0..8 {
+                eight[lane] += f64::from(value) * bits[lane];
+            }
         }
     }
-    bytemuck::cast(total.map(<[f64; 8]>::from))
+    total
 }
