@@ -4,8 +4,8 @@
 
 use super::question::{Aspect, Interviewer, Key, Question, answer_key};
 use super::trial::{Case, Trial};
+use crate::parallel;
 use foldhash::HashMap;
-use rayon::prelude::*;
 use std::cmp::Reverse;
 
 /// The calls that the census reads. What is too rare to show among them is not measured, unless it is a tool.
@@ -36,7 +36,7 @@ fn most_answers(aspect: Aspect) -> Option<usize> {
 }
 
 /// That a run was asked a question, or that it gave an answer.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Sighting {
     question: Key,
     answer: Option<Key>,
@@ -47,10 +47,10 @@ struct Sighting {
 impl Census {
     /// Reads a sample of the trials.
     pub fn take(cases: &[Case]) -> Self {
-        let of_trial = |interviewer: &mut Interviewer, (case, trial)| sightings(interviewer, case, trial);
-        let mut seen: Vec<Sighting> =
-            sample(cases).into_par_iter().map_init(Interviewer::default, of_trial).flatten_iter().collect();
-        seen.par_sort_unstable();
+        let of_trial =
+            |interviewer: &mut Interviewer, &(case, trial): &(u32, &Trial)| sightings(interviewer, case, trial);
+        let mut seen = parallel::map_with(&sample(cases), Interviewer::default, of_trial).concat();
+        seen.sort_unstable();
 
         let mut questions: Vec<(Aspect, Reverse<usize>, &[Sighting])> = Vec::new();
         for of_question in seen.chunk_by(|a, b| a.question == b.question) {
@@ -81,7 +81,7 @@ fn sample<'t>(cases: &[Case<'t>]) -> Vec<(u32, &'t Trial)> {
     }
     let calls: usize = trials.iter().map(|(_, trial)| trial.steps.len()).sum();
     if calls > SAMPLE_CALLS {
-        trials.par_sort_by_cached_key(|(_, trial)| answer_key(trial.id.as_bytes()));
+        trials.sort_by_cached_key(|(_, trial)| answer_key(trial.id.as_bytes()));
         trials.truncate((trials.len() * SAMPLE_CALLS / calls).max(LEAST_SAMPLE_RUNS));
     }
     trials

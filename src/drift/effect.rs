@@ -7,8 +7,8 @@ use super::question::{Aspect, Interviewer, Key, Question, answer_key};
 use super::sheet::{Measure, Sheet, gather};
 use super::statistic::Score;
 use super::trial::{BASELINE, CANDIDATE, Case, Step, Trial};
+use crate::parallel;
 use foldhash::HashSet;
-use rayon::prelude::*;
 
 /// The cases that are kept for a shift.
 const MOST_CASES: usize = 100;
@@ -81,7 +81,7 @@ impl<'t> Effect<'t> {
             }
             found
         };
-        let parts: Vec<Vec<Self>> = cases.par_chunks(cases.len().div_ceil(PARTS)).map(of_part).collect();
+        let parts = parallel::map(&Vec::from_iter(cases.chunks(cases.len().div_ceil(PARTS))), |part| of_part(part));
         let mut all = vec![Self::default(); measures.len()];
         for part in parts {
             for (effect, more) in all.iter_mut().zip(part) {

@@ -3,8 +3,8 @@
 //! Arguments do not count: a real model rewords them in every run, and every case would be listed.
 
 use super::trial::{BASELINE, Case, Trial};
+use crate::parallel;
 use foldhash::HashMap;
-use rayon::prelude::*;
 use serde::Serialize;
 use std::hash::Hash;
 
@@ -40,8 +40,9 @@ pub fn flaky_cases(cases: &[Case]) -> Vec<Flaky> {
         .or_else(|| disagreement(case, Disagreement::Calls, sorted_tools))
         .or_else(|| disagreement(case, Disagreement::Order, Trial::tools_in_order))
     };
-    let is_repeated = |case: &&Case| !case.name.is_empty() && case.sizes[BASELINE] > 1;
-    let mut flaky: Vec<Flaky> = cases.par_iter().filter(is_repeated).filter_map(of_case).collect();
+    let is_repeated = |case: &Case| !case.name.is_empty() && case.sizes[BASELINE] > 1;
+    let found = parallel::map(cases, |case| if is_repeated(case) { of_case(case) } else { None });
+    let mut flaky = Vec::from_iter(found.into_iter().flatten());
     flaky.sort_by(|a, b| (a.differs_in, a.agreeing * b.trials).cmp(&(b.differs_in, b.agreeing * a.trials)));
     flaky
 }

@@ -30,9 +30,9 @@ pub use intake::Intake;
 pub use shift::{Kind, Shift, Side};
 pub use summary::{Counts, Doubt, Summary, Verdict};
 
+use crate::parallel;
 use census::Census;
 use effect::Effect;
-use rayon::prelude::*;
 use sheet::Measure;
 use statistic::Tested;
 use trial::{Arguments, BASELINE, CANDIDATE, Case, Sample};
@@ -73,7 +73,7 @@ pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
     [baseline.hidden_tools, candidate.hidden_tools] = hidden::hidden_tools(&cases);
 
     let census = Census::take(&cases);
-    let strata = cases.par_iter().map(|case| sheet::stratum(case, &census)).collect();
+    let strata = parallel::map(&cases, |case| sheet::stratum(case, &census));
     let results = statistic::test(strata, settings.alpha);
     let significant = results.measures.partition_point(|tested| tested.p <= settings.alpha);
     let found = spell_out(&results.measures[..significant], &cases, settings);

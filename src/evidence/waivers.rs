@@ -5,12 +5,13 @@
 
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Reason};
+use crate::parallel;
 use crate::run::{Attempts, RootKey, Run, Runs};
 use crate::text::Pattern;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 /// The waivers.
 #[derive(Default)]
@@ -77,7 +78,13 @@ impl Waivers {
         if self.attempts != Some(Attempts::Last) {
             return DroppedAttempts::default();
         }
-        let dropped = all.runs.par_iter_mut().map(|run| (run.id.clone(), run.keep_last_attempt()));
-        dropped.filter(|(_, roots)| !roots.is_empty()).collect()
+        let dropped = Mutex::new(DroppedAttempts::default());
+        parallel::for_each_mut(&mut all.runs, |run| {
+            let roots = run.keep_last_attempt();
+            if !roots.is_empty() {
+                parallel::lock(&dropped).insert(run.id.clone(), roots);
+            }
+        });
+        dropped.into_inner().unwrap_or_default()
     }
 }

@@ -13,12 +13,12 @@ pub use rows::fingerprint_rows;
 
 use crate::error::{Error, Result};
 use crate::evidence::{InputIndex, flaws_of_log};
+use crate::parallel;
 use crate::row::{CallRow, Kind, Row, SpanLink};
 use crate::run::manifest::{Link, Manifest};
 use crate::run::{Call, Run, Runs, text};
 use bumpalo::Bump;
 use compact_str::{CompactString, format_compact};
-use rayon::prelude::*;
 use std::io::{self, Write};
 
 /// Runs whose requests are made at once, in parallel.
@@ -87,16 +87,15 @@ impl<'r> Export<'r> {
         let requests = |run: &&Run| otlp::requests(run, &flaws_of_log(run, &self.index), self.remote_request_id);
         let groups: Vec<&Run> = self.all.groups().collect();
         for runs in groups.chunks(RUNS_AT_ONCE) {
-            let lines: Vec<Vec<u8>> = runs.par_iter().map(requests).collect();
-            lines.iter().try_for_each(|lines| out.write_all(lines))?;
+            parallel::map(runs, requests).iter().try_for_each(|lines| out.write_all(lines))?;
         }
         Ok(())
     }
 
     /// Why what was exported cannot pass a gate, if it cannot.
     pub fn flaw(&self) -> Option<String> {
-        let is_flawed = |run: &&Run| run.is_run() && !flaws_of_log(run, &self.index).is_empty();
-        match self.all.runs.par_iter().filter(is_flawed).count() {
+        let is_flawed = |run: &Run| run.is_run() && !flaws_of_log(run, &self.index).is_empty();
+        match parallel::map(&self.all.runs, is_flawed).into_iter().filter(|is_flawed| *is_flawed).count() {
             0 => self.all.real().next().is_none().then(|| "the rows hold no run".into()),
             count => Some(format!(
                 "the log of {count} run(s) is incomplete, so tg-gate will hold them; pipe these rows to tg-gate to see why"

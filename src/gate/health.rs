@@ -5,12 +5,12 @@ use super::{Gate, Judged, Receipt, ack};
 use crate::error::{Error, Outcome, Result};
 use crate::fingerprint::{Hasher, Policy, Scratch};
 use crate::json;
+use crate::parallel;
 use crate::run::manifest::{ExpectedSpan, Manifest};
 use crate::run::{Call, Fingerprint, Origin};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -66,8 +66,8 @@ impl Health {
 impl Gate {
     /// The health of each ready run.
     pub fn health(&self, judged: &Judged, policy: &Policy) -> Result<Vec<Health>> {
-        let ready = judged.receipts.par_iter().filter(|receipt| receipt.is_ready());
-        ready.map(|receipt| self.health_of(receipt, judged, policy)).collect()
+        let ready = Vec::from_iter(judged.receipts.iter().filter(|receipt| receipt.is_ready()));
+        parallel::map(&ready, |receipt| self.health_of(receipt, judged, policy)).into_iter().collect()
     }
 
     fn health_of(&self, receipt: &Receipt, judged: &Judged, policy: &Policy) -> Result<Health> {

@@ -131,7 +131,7 @@ impl Judgement<'_> {
         let mut ids = Vec::from_iter(real.map(|(run, place)| (run.id.as_str(), Some(place))));
         ids.extend(self.log.iter().flat_map(Log::run_ids).map(with_place));
         ids.extend(self.gate.plan.iter().flat_map(Plan::run_ids).map(|id| with_place(self.all.id_of(id))));
-        ids.par_sort_unstable();
+        ids.sort();
         ids.dedup();
         ids
     }

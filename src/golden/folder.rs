@@ -8,11 +8,11 @@ use crate::diff::Stored;
 use crate::error::{Error, Result};
 use crate::fingerprint::{Hasher, Policy, Rules, shifts_items};
 use crate::json;
+use crate::parallel;
 use crate::rules::{Rehasher, Rulebook};
 use crate::run::Runs;
 use bumpalo::Bump;
 use foldhash::HashMap;
-use rayon::prelude::*;
 use std::sync::Arc;
 
 /// The snapshots of a folder.
@@ -24,11 +24,7 @@ pub struct Folder {
 impl Folder {
     /// Reads the snapshots of a listing. Their text is needed only to update them.
     pub fn read(listing: &Listing, keeps_text: bool) -> Result<Self> {
-        let read: Vec<_> = listing
-            .snapshots
-            .par_iter()
-            .map_init(|| Reader::new(keeps_text), |reader, path| reader.read(path))
-            .collect();
+        let read = parallel::map_with(&listing.snapshots, || Reader::new(keeps_text), |reader, path| reader.read(path));
         let snapshots = read.into_iter().collect::<Result<Vec<_>>>()?;
         let mut by_subject = HashMap::default();
         for snapshot in &snapshots {

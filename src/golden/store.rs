@@ -7,9 +7,9 @@ use super::request::{Request, Subject, has_pairs};
 use super::review::{Reduced, Refusal, listed, refusal, warnings};
 use super::update::{CaseUpdate, Fate, Updater};
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::rules::{Applier, Rulebook, Usage};
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 use std::path::PathBuf;
 
 const RULES_HEADING: &str = "\
@@ -47,13 +47,11 @@ pub fn plan(request: &Request) -> Result<Result<Plan, Refusal>> {
     let mut plan = Plan::default();
     let book = settle_rules(request, &subjects, given, &mut plan)?;
     let usage = Usage::new(&book);
-    let all: Vec<Reduced> = subjects
-        .par_iter()
-        .map_init(
-            || Applier::new(&book).noting(&usage),
-            |applier, subject| Reduced::new(subject, applier, request.hasher),
-        )
-        .collect();
+    let all = parallel::map_with(
+        &subjects,
+        || Applier::new(&book).noting(&usage),
+        |applier, subject| Reduced::new(subject, applier, request.hasher),
+    );
     let selected = Vec::from_iter(all.iter().filter(|it| Request::selects(request.cases, it.subject.name())));
     if selected.is_empty() {
         return Ok(Err(Refusal("no run matches --case".into())));
@@ -123,10 +121,9 @@ fn update_snapshots(request: &Request, book: &Rulebook, selected: &[&Reduced], p
         hasher: request.hasher,
         keeps_old: request.keeps_old,
     };
-    let contents: Vec<_> = selected
-        .par_iter()
-        .map_init(updater, |updater, reduced| updater.variants(old_of(reduced.subject), &reduced.runs))
-        .collect();
+    let contents = parallel::map_with(selected, updater, |updater, reduced| {
+        updater.variants(old_of(reduced.subject), &reduced.runs)
+    });
     let files = request.listing.snapshots.iter().chain(&request.listing.others).filter_map(|path| path.file_name());
     let mut taken: HashSet<String> = files.map(|name| name.to_string_lossy().to_lowercase()).collect();
     for (Reduced { subject, .. }, variants) in selected.iter().zip(contents) {

@@ -3,16 +3,17 @@
 //! Tests often use one fixed conversation id, so a trace that opens as the first one did starts a new run.
 
 use super::{ConversationKey, Model, Run, Runs};
-use rayon::prelude::*;
+use crate::parallel;
 
 impl Runs {
     pub(super) fn join_conversations(&mut self) {
-        let joinable = |(index, run): (usize, &Run)| {
-            let conversation = run.conversation().filter(|_| !run.has_own_id)?;
-            Some((conversation, index))
-        };
-        let mut traces: Vec<(ConversationKey, usize)> = self.runs.par_iter().enumerate().filter_map(joinable).collect();
-        traces.par_sort_unstable();
+        let conversations = parallel::map(&self.runs, |run| if run.has_own_id { None } else { run.conversation() });
+        let mut traces: Vec<(ConversationKey, usize)> = conversations
+            .into_iter()
+            .zip(0..)
+            .filter_map(|(conversation, index)| Some((conversation?, index)))
+            .collect();
+        traces.sort_unstable();
         let mut grown = Vec::new();
         for conversation in traces.chunk_by(|a, b| a.0 == b.0).filter(|traces| traces.len() > 1) {
             for members in self.by_case(conversation.iter().map(|(_, index)| *index).collect()) {
@@ -23,8 +24,8 @@ impl Runs {
         }
         if !grown.is_empty() {
             grown.sort_unstable();
-            let runs = self.runs.par_iter_mut().enumerate();
-            runs.filter(|(index, _)| grown.binary_search(index).is_ok()).for_each(|(_, run)| run.settle());
+            let runs = self.runs.iter_mut().enumerate().filter(|(index, _)| grown.binary_search(index).is_ok());
+            parallel::for_each_mut(&mut Vec::from_iter(runs), |(_, run)| run.settle());
             self.runs.retain(|run| !run.id.is_empty());
         }
     }

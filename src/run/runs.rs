@@ -3,6 +3,7 @@
 use super::Run;
 use crate::error::Outcome;
 use crate::fingerprint::Hasher;
+use crate::parallel;
 use compact_str::CompactString;
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -29,7 +30,7 @@ impl Runs {
     /// Settles each run, sorts them, and joins conversations.
     pub fn settle(&mut self) {
         // In the order of their arrival, the rows of runs follow each other in memory.
-        self.runs.par_iter_mut().for_each(Run::settle);
+        parallel::for_each_mut(&mut self.runs, Run::settle);
         self.runs.par_sort_unstable_by(|a, b| a.id.cmp(&b.id));
         self.join_conversations();
         self.stray.settle();

@@ -15,9 +15,9 @@ mod tests;
 
 pub use term::{Group, Score, Term};
 
+use crate::parallel;
 use fearless_simd::{Level, dispatch};
 use foldhash::HashMap;
-use rayon::prelude::*;
 use scale::Scale;
 use shuffle::{LANES, Lanes, Shuffles};
 use std::cmp::Reverse;
@@ -84,7 +84,7 @@ pub fn test<M: Copy + Ord + Hash + Send + Sync>(mut strata: Vec<Stratum<M>>, alp
         }
         largest
     };
-    let mut maxima: Vec<f64> = (0..for_judging.blocks()).into_par_iter().flat_map_iter(largest_in_block).collect();
+    let mut maxima = for_judging.map_blocks(largest_in_block).concat();
     maxima.sort_by(|a, b| b.total_cmp(a));
 
     // Random shuffles may miss the true sides, which then count as one more (Phipson and Smyth, 2010).
@@ -119,7 +119,7 @@ fn choose_measures<M: Copy + Ord + Hash + Send + Sync>(strata: &mut [Stratum<M>]
     let untested = chosen.len().saturating_sub(MOST_MEASURES);
     chosen.truncate(MOST_MEASURES);
     let slots: HashMap<M, u16> = chosen.iter().map(|chosen| chosen.measure).zip(0..).collect();
-    strata.par_iter_mut().for_each(|stratum| {
+    parallel::for_each_mut(strata, |stratum| {
         for term in stratum.groups.iter_mut().flat_map(|group| &mut group.terms) {
             term.slot = slots.get(&term.measure).copied();
         }

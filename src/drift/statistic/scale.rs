@@ -6,7 +6,6 @@
 //! power, and never validity.
 
 use super::shuffle::{Lanes, Shuffles};
-use rayon::prelude::*;
 
 /// A variance below this is rounding, and the measure is constant.
 const LEAST_VARIANCE: f64 = 1e-9;
@@ -39,7 +38,7 @@ impl Scale {
             sums(block).iter().map(moments).collect()
         };
         // Blocks are added in order, so that rounding does not depend on threads.
-        let blocks: Vec<Vec<Self>> = (0..shuffles.blocks()).into_par_iter().map(of_block).collect();
+        let blocks: Vec<Vec<Self>> = shuffles.map_blocks(of_block);
         let mut scales = vec![Self::default(); measures];
         for block in blocks {
             for (scale, part) in scales.iter_mut().zip(block) {

@@ -2,6 +2,8 @@
 //!
 //! A block depends only on its number, so blocks may be computed in any order.
 
+use crate::parallel;
+
 /// The shuffles in a block. Each is one lane: a bit of [`Sides`], and a place in [`Lanes`].
 pub const LANES: usize = Sides::BITS as usize;
 
@@ -51,6 +53,11 @@ impl Shuffles {
     /// The number of blocks.
     pub fn blocks(&self) -> usize {
         self.count().div_ceil(LANES)
+    }
+
+    /// What `work` gives for each block, in their order.
+    pub fn map_blocks<R: Send>(&self, work: impl Fn(usize) -> R + Sync) -> Vec<R> {
+        parallel::map(&Vec::from_iter(0..self.blocks()), |block| work(*block))
     }
 
     /// The lanes of a block that count. Only the last block has others.

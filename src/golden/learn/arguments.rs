@@ -6,10 +6,10 @@ use super::evidence::Evidence;
 use super::survey::{Argument, Role, Surveyed, survey};
 use super::{CallsByCase, Lesson, Rule, Trials};
 use crate::json;
+use crate::parallel;
 use crate::rules::{Applier, ArgPath, Entry, Lookup, Returned, Rulebook, push_index};
 use crate::text::Pattern;
 use bumpalo::Bump;
-use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An argument is volatile if two runs share none of its values in this share of pairs.
@@ -56,14 +56,16 @@ impl Surveyed<'_> {
 
 pub(super) fn volatile<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let (nulls, all): (Vec<_>, Vec<_>) = survey(compared).into_iter().partition(|it| it.argument.role == Role::Null);
-    let varying = all.par_iter().filter(|it| it.calls_for_a_rule() && !is_only_moved(&it.argument, &all));
-    let learned: Vec<_> = varying.map(|it| (&it.argument, lessons_on(cases, compared, it))).collect();
-    let mut ruled = BTreeSet::new();
+    let learned = parallel::map(&all, |it| {
+        let is_varying = it.calls_for_a_rule() && !is_only_moved(&it.argument, &all);
+        (&it.argument, if is_varying { lessons_on(cases, compared, it) } else { Vec::new() })
+    });
+    let mut ruled = foldhash::HashSet::default();
     for (argument, lessons) in &learned {
         ruled.extend(lessons.iter().map(|lesson| (argument.tool, argument.path.as_str(), lesson.case.as_deref())));
     }
     let mut lessons = Vec::new();
-    for (argument, of_argument) in &learned {
+    for (argument, of_argument) in learned.iter().filter(|(_, lessons)| !lessons.is_empty()) {
         let wider = wider_paths(argument);
         let is_ruled = |case| wider.iter().any(|path| ruled.contains(&(argument.tool, path.as_str(), case)));
         lessons.extend(of_argument.iter().filter(|it| !is_ruled(None) && !is_ruled(it.case.as_deref())).cloned());

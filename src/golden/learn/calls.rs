@@ -5,10 +5,10 @@
 
 use super::evidence::{Evidence, RUNS_FOR_STEADY, gather_by_tool};
 use super::{CallsByCase, Lesson, Rule, Trials, for_case, identity};
+use crate::parallel;
 use crate::rules::Entry;
 use crate::text::Pattern;
 use foldhash::HashMap;
-use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A tool is optional if its calls differ in more pairs of runs than this.
@@ -29,7 +29,7 @@ fn evidence_on<'r>(
         }
         sums
     };
-    gather_by_tool(&compared.par_iter().map(|runs| runs.iter().map(sums).collect()).collect::<Vec<_>>())
+    gather_by_tool(&parallel::map(compared, |runs| runs.iter().map(sums).collect()))
 }
 
 /// Whether the cases that vary are so few that they say nothing of the others.

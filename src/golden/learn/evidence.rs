@@ -2,8 +2,8 @@
 //!
 //! Each run is paired with a few others only, so the work is linear in the runs of a case.
 
+use crate::parallel;
 use foldhash::HashMap;
-use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::Hash;
@@ -86,7 +86,7 @@ pub fn gather<S: Sync, K: Hash + Ord + Send>(
         }
         found
     };
-    let by_case: Vec<_> = cases.par_iter().enumerate().map(of_case).collect();
+    let by_case = parallel::map(&Vec::from_iter(cases.iter().enumerate()), |case| of_case(*case));
     let mut all: BTreeMap<K, Evidence> = BTreeMap::new();
     for (key, tally) in by_case.into_iter().flatten() {
         all.entry(key).or_default().0.push(tally);

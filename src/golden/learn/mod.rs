@@ -15,9 +15,9 @@ pub use text::to_toml;
 
 use crate::diff::Outline;
 use crate::fingerprint::Hasher;
+use crate::parallel;
 use crate::rules::{Applier, ArgPath, Entry, Expectation, FromRule, Lookup, Order, Rulebook, Table};
 use crate::text::Pattern;
-use rayon::prelude::*;
 use std::hash::BuildHasher;
 
 /// The runs of one case.
@@ -125,13 +125,11 @@ pub fn learn(cases: &[Trials], absent: usize, book: &Rulebook, hasher: Option<&H
 fn compare_under<'r>(book: &Rulebook, cases: &[&Trials<'r>], hasher: Option<&Hasher>) -> CallsByCase<'r> {
     let runs: Vec<_> =
         cases.iter().flat_map(|trials| trials.runs.iter().map(|run| (trials.case, &run.calls))).collect();
-    let applied: Vec<_> = runs
-        .par_iter()
-        .map_init(
-            || Applier::new(book),
-            |applier, (case, calls)| applier.apply(case, calls.to_vec(), hasher, Lookup::Recorded).calls,
-        )
-        .collect();
+    let applied = parallel::map_with(
+        &runs,
+        || Applier::new(book),
+        |applier, (case, calls)| applier.apply(case, calls.to_vec(), hasher, Lookup::Recorded).calls,
+    );
     let mut applied = applied.into_iter();
     cases.iter().map(|trials| applied.by_ref().take(trials.runs.len()).collect()).collect()
 }

@@ -4,12 +4,12 @@
 
 use super::page::{Page, plain_text};
 use crate::diff::{Line, Verdict};
+use crate::parallel;
 use crate::report::diff::{groups, headline, name_of, remarks};
 use crate::report::{DiffReport, Markup, steps};
 use crate::row::spelling;
 use crate::run::Interval;
 use crate::text::plural;
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use std::io::{self, Write};
@@ -53,7 +53,7 @@ pub fn write(report: &DiffReport, out: &mut dyn Write) -> io::Result<()> {
     let summary = report.summary;
     let data = Data {
         shortfall: report.shortfall.as_deref(),
-        groups: groups(report.verdicts).par_iter().map(|verdicts| group(verdicts)).collect(),
+        groups: parallel::map(&groups(report.verdicts), |verdicts| group(verdicts)),
         remarks: summary.advice.iter().chain(&summary.unused_rules).cloned().chain(summary.calls_line()).collect(),
     };
     Page { tool: "tg-diff", script: include_str!("assets/diff.js"), data: &data, fallback: plain_text(report)? }
@@ -61,7 +61,7 @@ pub fn write(report: &DiffReport, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn group<'v>(verdicts: &[&'v Verdict]) -> GroupView<'v> {
-    let mut runs: Vec<RunView> = verdicts.par_iter().map(|verdict| run(verdict)).collect();
+    let mut runs = parallel::map(verdicts, |verdict| run(verdict));
     let mut advice = runs[0].notes.clone();
     advice.retain(|remark| runs.iter().all(|run| run.notes.contains(remark)));
     runs.iter_mut().for_each(|run| run.notes.retain(|remark| !advice.contains(remark)));
