@@ -17,6 +17,8 @@ const SLOT_BITS: u32 = 12;
 const MOST_LAYOUTS: usize = 2048;
 /// The places that are tried for a layout.
 const MOST_PROBES: usize = 16;
+/// The most bytes that JSON takes to spell one.
+const LONGEST_ESCAPE: usize = "\\u0000".len();
 
 /// A hash that stands for something that a span may have. A layout is known by the sum of its codes.
 type Code = u64;
@@ -49,6 +51,8 @@ pub struct Screen {
     sought: Box<[Option<Box<Sought>>; 1 << SLOT_BITS]>,
     /// The strings that each subject is compared with.
     compared: HashMap<Subject, Vec<&'static [u8]>>,
+    /// A longer value is none of those strings however it is escaped, and so need not be unescaped.
+    longest_spelling: usize,
     outlooks: Box<[OnceLock<KnownLayout>; MOST_LAYOUTS]>,
     /// For the layouts that find no room: every filter is run.
     blind: OnceLock<Outlook>,
@@ -90,7 +94,14 @@ impl Screen {
             };
             texts.iter().for_each(|text| _ = add(within, text, false));
         }
-        Self { sought, compared, outlooks: Box::new([const { OnceLock::new() }; MOST_LAYOUTS]), blind: OnceLock::new() }
+        let longest_spelling = LONGEST_ESCAPE * compared.values().flatten().map(|text| text.len()).max().unwrap_or(0);
+        Self {
+            sought,
+            compared,
+            longest_spelling,
+            outlooks: Box::new([const { OnceLock::new() }; MOST_LAYOUTS]),
+            blind: OnceLock::new(),
+        }
     }
 
     #[inline(always)]
@@ -116,6 +127,7 @@ impl Screen {
             sum = sum.wrapping_add(match value {
                 Value::Null | Value::False => key.code.swap_bytes(),
                 _ if !key.is_compared => key.code,
+                Value::String(text) if text.raw().len() > self.longest_spelling => key.code,
                 Value::String(text) => self.find(key.code, text.bytes(arena)).unwrap_or(key).code,
                 _ => key.code,
             });
@@ -174,10 +186,21 @@ impl Screen {
 #[cfg(test)]
 mod tests {
     use crate::adapter::{Adapter, Choices, Definition, Reading, Role};
-    use crate::json::{Value, to_vec};
+    use crate::json::{Text, Value, to_vec};
     use crate::span::Span;
     use bumpalo::Bump;
     use fastrand::Rng;
+
+    #[test]
+    fn a_value_is_known_with_every_letter_escaped() {
+        let escaped = String::from_iter("chat".bytes().map(|letter| format!("\\u{letter:04x}")));
+        let attributes = [(&b"gen_ai.operation.name"[..], Value::String(Text::new(escaped.as_bytes(), true)))];
+        let (span, arena) = (Span { attributes: &attributes, ..Span::EMPTY }, Bump::new());
+        let adapter = Adapter::new(&Choices::default()).unwrap();
+        let mut reading = Reading::new(&adapter, &span, &arena);
+        reading.find_role().unwrap();
+        assert_eq!(reading.role, Role::Model);
+    }
 
     /// Keys repeat and change places, and there are more layouts than find room.
     #[test]
