@@ -3,13 +3,13 @@
 use super::console::Console;
 use super::flags::{Common, Hashing, Judging};
 use super::{Tool, inputs, output};
-use crate::diff::{Answer, ArgsMatch, Baseline, Comparison, Match, Settings, Verdict, diff, read_oracle};
+use crate::diff::{Answer, ArgsMatch, Baseline, BaselineRuns, Comparison, Match, Settings, Verdict, diff, read_oracle};
 use crate::error::{Error, Result};
 use crate::evidence::Shortfall;
 use crate::golden::{Folder, Listing, check_hashing};
 use crate::report::{DiffReport, Format};
 use crate::rules::{Rulebook, Table};
-use crate::run::{Keep, Runs};
+use crate::run::Keep;
 use clap::Parser;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -98,14 +98,14 @@ impl Tool for Diff {
             ..Keep::default()
         };
         let needs_bodies = settings.args.needs_bodies() || settings.rules.needs_bodies();
-        let mut base_runs = Runs::default();
+        let mut base_runs = None;
         match &mut source {
             BaselineSource::Runs(paths) => {
                 let runs = inputs::load(inputs::open(paths, "a baseline")?, &policy, keep, console)?;
                 policy = policy.following(runs.hashers.first());
                 // Otherwise a candidate's arguments serve only to be shown beside the baseline's.
                 keep.args = needs_bodies || runs.real().flat_map(|run| &run.calls).any(|call| call.args().is_some());
-                base_runs = runs;
+                base_runs = Some(BaselineRuns::new(runs, &settings)?);
             }
             BaselineSource::Golden(folder) => {
                 let hasher;
@@ -123,25 +123,27 @@ impl Tool for Diff {
         let source = ManuallyDrop::new(source);
         let variants;
         let baseline = match &*source {
-            BaselineSource::Runs(_) => Baseline::Runs(&mut base_runs),
             BaselineSource::Golden(folder) => {
                 settings.hashes_credentials = folder.compares_hashed_credentials(&candidates);
                 variants = folder.stored();
                 Baseline::Snapshots(&variants)
             }
-            BaselineSource::RulesAlone => Baseline::Absent,
+            _ => base_runs.as_ref().map_or(Baseline::Absent, Baseline::Runs),
         };
-        let Comparison { verdicts, summary } = diff(baseline, &mut candidates, &settings)?;
         let runs = candidates.real().count();
+        let Comparison { verdicts, summary } = diff(baseline, &mut candidates, &settings)?;
         let is_unpaired = |verdict: &Verdict| verdict.base_run_id.is_empty() || verdict.verdict == Answer::Unpaired;
-        if runs > 0 && !matches!(*source, BaselineSource::RulesAlone) && verdicts.iter().all(is_unpaired) {
+        if runs > 0
+            && !matches!(*source, BaselineSource::RulesAlone)
+            && verdicts.iter().all(|verdict| is_unpaired(verdict))
+        {
             console.note(if verdicts.len() > runs { NOTHING_PAIRS } else { "the baseline holds no run" });
         }
         summary.unused_rules.iter().for_each(|unused| console.warn(unused));
         let shortfall = Shortfall::of(&candidates, runs, self.judging.min_runs, &settings.waivers);
         let shortfall = shortfall.map(|cause| cause.to_string()).or_else(|| summary.shortfall.clone());
         let status = output::report(&DiffReport { verdicts: &verdicts, summary: &summary, shortfall }, format, console);
-        std::mem::forget((base_runs, candidates, verdicts));
+        std::mem::forget((base_runs, verdicts));
         status
     }
 }

@@ -4,7 +4,7 @@ use super::console::Console;
 use super::flags::{Common, Hashing, Judging};
 use super::{Tool, inputs, output};
 use crate::error::{Error, Outcome, Result};
-use crate::evidence::{Assessment, Shortfall, assess};
+use crate::evidence::{Assessment, Shortfall, assess_all};
 use crate::finding::Reason;
 use crate::golden::{self, CaseUpdate, Fate, Folder, Listing, Plan, Refusal, Request, listed};
 use crate::report::{Format, write_ndjson};
@@ -100,7 +100,7 @@ impl Tool for Golden {
             return refuse(Refusal(shortfall.to_string()));
         }
         let hashes_credentials = folder.compares_hashed_credentials(&all);
-        let assessed = assess(&mut all, &waivers, false);
+        let assessed = assess_all(&mut all, &waivers);
         let runs = match complete_runs(&assessed, &self.case) {
             Ok(runs) => runs,
             Err(refusal) => return refuse(refusal),
@@ -134,7 +134,7 @@ impl Tool for Golden {
 }
 
 /// The complete runs, provided that all which are to be stored are among them.
-fn complete_runs<'r>(all: &'r [Assessment<'r>], cases: &[Pattern]) -> Result<Vec<&'r Assessment<'r>>, Refusal> {
+fn complete_runs<'r>(all: &'r [Assessment], cases: &[Pattern]) -> Result<Vec<&'r Assessment>, Refusal> {
     let name = |it: &'r Assessment| title(&it.run.case, &it.run.id);
     let is_selected = |it: &&'r Assessment| Request::selects(cases, name(it));
     let (complete, mut incomplete): (Vec<_>, Vec<_>) = all.iter().partition(|it| it.findings.is_empty());

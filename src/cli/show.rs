@@ -4,8 +4,9 @@ use super::console::Console;
 use super::flags::Common;
 use super::{Tool, inputs, output};
 use crate::error::{Outcome, Result};
-use crate::evidence::{Assessment, Waivers, assess};
+use crate::evidence::{Assessment, Waivers, assess_all};
 use crate::fingerprint::Policy;
+use crate::parallel;
 use crate::report::html;
 use crate::report::write_ndjson;
 use crate::run::Keep;
@@ -13,7 +14,6 @@ use crate::show::{Layout, Selection, Story};
 use crate::text::{Pattern, plural};
 use anstream::AutoStream;
 use clap::{Parser, ValueEnum};
-use rayon::prelude::*;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
@@ -77,7 +77,7 @@ impl Tool for Show {
         let mut all = inputs::load(inputs, &policy, Keep { args: true, ..Keep::default() }, console)?;
         // A later trace of a conversation has become part of its first.
         let ids: Vec<String> = self.run.iter().map(|id| all.id_of(id).into()).collect();
-        let assessed = assess(&mut all, &Waivers::default(), false);
+        let assessed = assess_all(&mut all, &Waivers::default());
         let total = assessed.len();
         let chosen = Selection { cases: &self.case, runs: &ids }.choose(assessed);
         let incomplete = chosen.iter().filter(|assessed| !assessed.findings.is_empty()).count();
@@ -99,14 +99,15 @@ impl Show {
         match self.format {
             Form::Ndjson => write_ndjson(out, chosen, Story::of),
             Form::Html => {
-                let runs: io::Result<Vec<_>> = chosen.par_iter().map(|run| html::show::run(&Story::of(run))).collect();
+                let runs: io::Result<Vec<_>> =
+                    parallel::map(chosen, |run| html::show::run(&Story::of(run))).into_iter().collect();
                 html::show::write(&runs?, counts, out)
             }
             Form::Text => {
                 let layout = Layout { width: self.width().into(), is_full: self.full };
                 let colours = AutoStream::choice(&io::stdout());
                 for batch in chosen.chunks(BATCH) {
-                    let text: String = batch.par_iter().map(|run| layout.text(&Story::of(run))).collect();
+                    let text = parallel::map(batch, |run| layout.text(&Story::of(run))).concat();
                     let mut adapted = AutoStream::new(Vec::new(), colours);
                     adapted.write_all(text.as_bytes())?;
                     out.write_all(&adapted.into_inner())?;

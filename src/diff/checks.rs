@@ -3,18 +3,30 @@
 use super::{ArgsMatch, Settings, Stored};
 use crate::error::{Error, Result};
 use crate::run::Runs;
+use compact_str::CompactString;
 use std::collections::BTreeSet;
 
-/// A receipt has no names, so no tool can be taken out of it or put back.
-pub fn check_ignored_tools(sides: &[&Runs], settings: &Settings) -> Result<()> {
-    let groups = || sides.iter().copied().flat_map(Runs::groups);
-    let given = &settings.waivers.ignored_globs;
-    let mut lists: BTreeSet<_> = groups().flat_map(|run| &run.receipts).map(|receipt| &receipt.ignored_tools).collect();
-    lists.extend((!given.is_empty() || groups().any(|run| !run.calls.is_empty())).then_some(given));
-    if lists.len() > 1 {
-        Err(Error::new("a receipt was made with other --ignore-tool flags than the rest; give the same to each"))
-    } else {
-        Ok(())
+/// The distinct lists of tools that are left out of some runs: by their receipts, or by this comparison.
+pub struct IgnoredTools(BTreeSet<Vec<CompactString>>);
+
+impl IgnoredTools {
+    pub fn of(all: &Runs, settings: &Settings) -> Self {
+        let given = &settings.waivers.ignored_globs;
+        let is_given_applied = !given.is_empty() || all.groups().any(|run| !run.calls.is_empty());
+        let stored = all.groups().flat_map(|run| &run.receipts).map(|receipt| &receipt.ignored_tools);
+        let mut lists = BTreeSet::new();
+        lists.extend(stored.chain(is_given_applied.then_some(given)).cloned());
+        Self(lists)
+    }
+
+    /// A receipt has no names, so no tool can be taken out of it or put back.
+    pub fn check_beside(&self, other: &Self) -> Result<()> {
+        match self.0.union(&other.0).count() {
+            0 | 1 => Ok(()),
+            _ => Err(Error::new(
+                "a receipt was made with other --ignore-tool flags than the rest; give the same to each",
+            )),
+        }
     }
 }
 

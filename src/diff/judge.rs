@@ -1,12 +1,13 @@
 //! The verdict on one candidate: its nearest baseline, and then its expectations.
 
+use super::baseline::Member;
 use super::compare::{Decision, decide, explain, is_unchanged};
 use super::lines::Lines;
 use super::side::Side;
 use super::variants::Variants;
 use super::verdict::{BrokenRule, Compared, Which};
 use super::{Answer, Doubt, Outline, Settings, Verdict};
-use crate::evidence::Completeness;
+use crate::evidence::{Assessment, Completeness};
 use crate::finding::{Finding, Reason};
 use crate::rules::{Applier, Breach, Certainty, Lookup};
 use crate::run::Interval;
@@ -30,7 +31,9 @@ pub struct Baselines<'r> {
     lacks_results: bool,
     /// What is known of those in which a value should come from a tool that was not called before.
     lacking_a_source: HashSet<&'r Completeness>,
-    pub variants: Variants<'r>,
+    variants: Variants<'r>,
+    /// Whether some of them certainly differ from each other.
+    pub disagree: bool,
     /// The same, with no value that `from` would look up.
     blind: OnceLock<Box<Variants<'r>>>,
 }
@@ -58,7 +61,7 @@ pub struct Judge<'s> {
 
 impl Judge<'_> {
     fn side<'r>(&mut self, mut outline: Outline<'r>, lookup: Lookup, is_sequence: bool) -> (Side<'r>, Omissions) {
-        let hasher = outline.run.map_or(self.settings.stored_under.as_deref(), |run| run.hasher.as_deref());
+        let hasher = outline.recording.map_or(self.settings.stored_under.as_deref(), |recording| recording.hasher);
         let applied = self.applier.apply(outline.case, std::mem::take(&mut outline.calls), hasher, lookup);
         let omissions = Omissions {
             left_out: applied.left_out,
@@ -71,16 +74,16 @@ impl Judge<'_> {
     }
 
     /// Applies the rules to the baselines of a group.
-    pub fn baselines<'r>(&mut self, members: impl Iterator<Item = Checked<'r>>, is_sequence: bool) -> Baselines<'r> {
+    pub fn baselines<'r>(&mut self, members: &'r [Member], is_sequence: bool) -> Baselines<'r> {
         let mut first_id = None;
         let mut incomplete = None;
         let mut sides = Vec::new();
         let mut lacks_results = false;
         let mut lacking_a_source = HashSet::default();
-        for (outline, findings) in members {
+        for (outline, findings) in members.iter().map(|member| member.checked(self.settings)) {
             first_id.get_or_insert(outline.id);
             if findings.is_empty() {
-                let lookup = if outline.run.is_some() { Lookup::Recorded } else { Lookup::Stored };
+                let lookup = if outline.recording.is_some() { Lookup::Recorded } else { Lookup::Stored };
                 let (side, omissions) = self.side(outline, lookup, is_sequence);
                 lacks_results |= omissions.lacks_results;
                 lacking_a_source.extend(omissions.lacks_source.then_some(side.outline.completeness));
@@ -89,28 +92,25 @@ impl Judge<'_> {
                 incomplete.get_or_insert((outline.id, findings));
             }
         }
-        let first_id = first_id.unwrap_or_default();
+        let variants = Variants::new(sides);
         Baselines {
-            first_id,
+            first_id: first_id.unwrap_or_default(),
             incomplete,
             is_sequence,
             lacks_results,
             lacking_a_source,
-            variants: Variants::new(sides),
+            disagree: variants.disagree(),
+            variants,
             blind: OnceLock::new(),
         }
     }
 
     /// With no `baselines`, the run is unpaired, unless only its expectations are asked about.
-    pub fn judge<'r>(
-        &mut self,
-        (run, findings): Checked<'r>,
-        baselines: Option<&Baselines<'r>>,
-        needs_baseline: bool,
-    ) -> Verdict {
+    pub fn judge(&mut self, candidate: &Assessment, baselines: Option<&Baselines>, needs_baseline: bool) -> Verdict {
+        let (run, findings) = (Outline::of(candidate), candidate.findings.clone());
         let name = run.name();
-        let duration = run.run.and_then(|run| run.time()).map(Interval::duration);
-        let passed = run.run.and_then(|run| run.passed()).filter(|_| needs_baseline);
+        let duration = candidate.run.time().map(Interval::duration);
+        let passed = candidate.run.passed().filter(|_| needs_baseline);
         let breaches = self.applier.breaches(run.case, &run.calls);
         let broken = Vec::from_iter(breaches.iter().map(|breach| Suspected {
             doubt: doubt_of(breach, &run, &findings),
@@ -153,7 +153,7 @@ impl Judge<'_> {
         }
     }
 
-    fn compare<'r>(&mut self, run: Outline<'r>, baselines: &Baselines<'r>) -> Verdict {
+    fn compare(&mut self, run: Outline, baselines: &Baselines) -> Verdict {
         let name = run.name();
         let (side, omissions) = self.side(run, Lookup::Recorded, baselines.is_sequence);
         let verdict = self.nearest_allowing_for(&omissions, baselines, &side);
@@ -175,12 +175,7 @@ impl Judge<'_> {
     }
 
     /// The nearest verdict, with no blame and no pass for what `from` could not look up.
-    fn nearest_allowing_for<'r>(
-        &mut self,
-        own: &Omissions,
-        baselines: &Baselines<'r>,
-        side: &Side<'r>,
-    ) -> Option<Verdict> {
+    fn nearest_allowing_for(&mut self, own: &Omissions, baselines: &Baselines, side: &Side) -> Option<Verdict> {
         let unless_same = |blind: Verdict| match blind.verdict {
             Answer::Unchanged => Verdict { verdict: Answer::Unverified, ..blind }.because(Doubt::UnknownResults),
             _ => blind,
@@ -203,13 +198,18 @@ impl Judge<'_> {
     }
 
     /// Compares all but the values that `from` would look up.
-    fn nearest_blind<'r>(&mut self, baselines: &Baselines<'r>, candidate: &Side<'r>) -> Option<Verdict> {
-        let mut blinded = |side: &Side<'r>| self.side(side.outline.clone(), Lookup::Blind, baselines.is_sequence).0;
-        let variants = baselines
-            .blind
-            .get_or_init(|| Box::new(Variants::new(baselines.variants.sides.iter().map(&mut blinded).collect())));
-        let candidate = blinded(candidate);
+    fn nearest_blind(&mut self, baselines: &Baselines, candidate: &Side) -> Option<Verdict> {
+        let is_sequence = baselines.is_sequence;
+        let variants = baselines.blind.get_or_init(|| {
+            let sides = baselines.variants.sides.iter().map(|side| self.blinded(side, is_sequence));
+            Box::new(Variants::new(sides.collect()))
+        });
+        let candidate = self.blinded(candidate, is_sequence);
         self.nearest(variants, &candidate)
+    }
+
+    fn blinded<'r>(&mut self, side: &Side<'r>, is_sequence: bool) -> Side<'r> {
+        self.side(side.outline.clone(), Lookup::Blind, is_sequence).0
     }
 
     /// The verdict against the variant with the least answer, and of those the fewest differences.

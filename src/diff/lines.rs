@@ -42,7 +42,7 @@ impl Lines<'_> {
     /// The end of a run is the step after its last call. A receipt does not say which of its calls failed.
     fn run_status(&self) -> Line {
         Line {
-            index: self.candidate.outline.run.map_or(0, |run| run.calls.len()),
+            index: self.candidate.outline.recording.map_or(0, |recording| recording.calls.len()),
             change: Some(if self.base.has_failed() == self.candidate.has_failed() {
                 Change::Status
             } else {

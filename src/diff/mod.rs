@@ -4,6 +4,8 @@
 //! calls equal.
 
 mod align;
+mod baseline;
+mod baseline_runs;
 mod checks;
 mod compare;
 mod fan_out;
@@ -23,118 +25,60 @@ mod unpaired;
 mod variants;
 mod verdict;
 
+pub use baseline::Baseline;
+pub use baseline_runs::BaselineRuns;
 pub use outline::{Outline, Stored};
 pub use settings::{ArgsMatch, Match, Settings, read_oracle};
 pub use summary::Summary;
 pub use variants::Accepted;
-pub use verdict::{Answer, BrokenRule, Change, Doubt, Line, NoValues, Verdict, Which};
+pub use verdict::{Answer, BrokenRule, Change, Doubt, Line, NoValues, Verdict, Verdicts, Which};
 
 use crate::error::{Error, Result};
 use crate::evidence::{Assessment, assess};
+use crate::parallel;
 use crate::rules::{Applier, Usage};
-use crate::run::{RunName, Runs};
-use checks::{check_ignored_tools, check_snapshots, check_usable};
+use crate::run::{Run, Runs};
+use baseline::Member;
+use checks::{IgnoredTools, check_snapshots, check_usable};
 use foldhash::HashMap;
-use judge::{Baselines, Checked, Judge};
+use judge::{Baselines, Judge};
 use pairing::{Group, Pairing};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use unpaired::add_unpaired;
 
-/// What candidates are compared with.
-pub enum Baseline<'b> {
-    Runs(&'b mut Runs),
-    /// The variants of a golden folder.
-    Snapshots(&'b [&'b dyn Stored]),
-    /// Nothing: only expectations are checked.
-    Absent,
-}
-
 /// The result of `tg-diff`.
 pub struct Comparison {
     /// On each candidate, by run id, and then on each baseline that has none.
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Verdicts,
     pub summary: Summary,
 }
 
-/// The runs or snapshots of one side, by place.
-enum Outlines<'m> {
-    Runs(&'m [Assessment<'m>]),
-    Snapshots(&'m [&'m dyn Stored]),
-}
-
-impl<'m> Outlines<'m> {
-    fn len(&self) -> usize {
-        match self {
-            Self::Runs(runs) => runs.len(),
-            Self::Snapshots(variants) => variants.len(),
-        }
-    }
-
-    fn name(&self, at: usize) -> RunName<'m> {
-        match self {
-            Self::Runs(runs) => runs[at].run.name(),
-            Self::Snapshots(variants) => variants[at].name(),
-        }
-    }
-
-    fn cases(&self) -> impl Iterator<Item = &str> + Clone {
-        (0..self.len()).map(|at| self.name(at).case)
-    }
-
-    fn is_receipt(&self, at: usize) -> bool {
-        matches!(self, Self::Runs(runs) if !runs[at].run.receipts.is_empty())
-    }
-
-    /// Whether a run has lost whatever named it.
-    fn is_orphan(&self, at: usize) -> bool {
-        matches!(self, Self::Runs(runs) if runs[at].run.is_unnamed())
-    }
-
-    fn checked(&self, at: usize, settings: &Settings) -> Checked<'m> {
-        match self {
-            Self::Runs(runs) => (Outline::of(&runs[at]), runs[at].findings.clone()),
-            Self::Snapshots(variants) => (variants[at].outline(settings.hashes_credentials), Default::default()),
-        }
-    }
-}
-
-/// Compares each candidate with its baselines, and checks its expectations.
+/// Compares each candidate with its baselines, and checks its expectations. The runs of `candidates` are used up.
 pub fn diff(baseline: Baseline, candidates: &mut Runs, settings: &Settings) -> Result<Comparison> {
     check_usable(candidates, settings).map_err(|cause| Error::at("the candidate", cause))?;
-    let needs_baseline = !matches!(baseline, Baseline::Absent);
-    let mut against = settings.against.clone();
-    let base_runs;
-    let bases = match baseline {
+    let mut against = settings.against.as_deref();
+    match baseline {
         Baseline::Runs(runs) => {
-            check_usable(runs, settings).map_err(|cause| Error::at("the baseline", cause))?;
-            check_ignored_tools(&[runs, candidates], settings)?;
-            against = against.map(|id| runs.id_of(&id).into());
-            base_runs = assess(runs, &settings.waivers, settings.assumes_complete);
-            Outlines::Runs(&base_runs)
+            runs.ignored_tools.check_beside(&IgnoredTools::of(candidates, settings))?;
+            against = runs.against.as_deref();
         }
-        Baseline::Snapshots(variants) => {
-            check_snapshots(variants, candidates, settings).map_err(Error::new)?;
-            Outlines::Snapshots(variants)
-        }
-        Baseline::Absent => Outlines::Snapshots(&[]),
-    };
-    let candidates = assess(candidates, &settings.waivers, settings.assumes_complete);
-    judge_all(&bases, &Outlines::Runs(&candidates), against.as_deref(), needs_baseline, settings)
+        Baseline::Snapshots(variants) => check_snapshots(variants, candidates, settings).map_err(Error::new)?,
+        Baseline::Absent => {}
+    }
+    Ok(judge_all(baseline, &Pairing::new(baseline, against)?, candidates, settings))
 }
 
-fn judge_all<'m>(
-    bases: &Outlines<'m>,
-    candidates: &Outlines<'m>,
-    against: Option<&str>,
-    needs_baseline: bool,
-    settings: &Settings,
-) -> Result<Comparison> {
-    let pairing = Pairing::new(bases, against)?;
-    let group_of = |at: usize| pairing.group_of(candidates.name(at));
-    let groups: Vec<Option<Group>> = (0..candidates.len()).into_par_iter().map(group_of).collect();
-    let shared = shared_groups(&groups);
+fn judge_all(bases: Baseline, pairing: &Pairing, candidates: &mut Runs, settings: &Settings) -> Comparison {
+    let needs_baseline = !matches!(bases, Baseline::Absent);
+    let are_unnamed = Vec::from_iter(candidates.real().map(Run::is_unnamed));
+    let groups = parallel::map(&Vec::from_iter(candidates.real()), |run| pairing.group_of(run.name()));
+    let members_of = |group: Group| Vec::from_iter(pairing.members(group).map(|at| bases.member(at)));
+    // The other groups are unpacked, prepared, used once and dropped.
+    let shared_members = parallel::map(&shared_groups(&groups), |group| (*group, members_of(*group)));
+    let shared: HashMap<Group, Shared> =
+        shared_members.iter().map(|(group, members)| (*group, (&members[..], Default::default()))).collect();
     let has_receipts = (0..bases.len()).any(|at| bases.is_receipt(at));
     let usage = Usage::new(&settings.rules);
     let trials_disagree = AtomicBool::new(false);
@@ -142,53 +86,54 @@ fn judge_all<'m>(
         settings,
         applier: Applier::new(&settings.rules).noting(&usage).hashing_credentials(settings.hashes_credentials),
     };
-    let judge_one = |judge: &mut Judge, (at, group): (usize, &Option<Group>)| {
-        let candidate = candidates.checked(at, settings);
-        let Some(group) = *group else {
+    let judge_one = |judge: &mut Judge, at: usize, candidate: &Assessment| {
+        let Some(group) = groups[at] else {
             return judge.judge(candidate, None, needs_baseline);
         };
-        let members = pairing.members(group);
         let is_sequence =
-            candidates.is_receipt(at) || has_receipts && members.iter().any(|&base| bases.is_receipt(base));
-        let mut prepare = || {
-            let baselines = judge.baselines(members.iter().map(|&base| bases.checked(base, settings)), is_sequence);
-            if baselines.variants.disagree() {
-                trials_disagree.store(true, Ordering::Relaxed);
+            !candidate.run.receipts.is_empty() || has_receipts && pairing.members(group).any(|at| bases.is_receipt(at));
+        let (verdict, baselines_disagree) = match shared.get(&group) {
+            Some((members, prepared)) => {
+                let baselines =
+                    prepared[usize::from(is_sequence)].get_or_init(|| Box::new(judge.baselines(members, is_sequence)));
+                (judge.judge(candidate, Some(baselines), true), baselines.disagree)
             }
-            baselines
-        };
-        let own;
-        let baselines = match shared.get(&group) {
-            Some(prepared) => prepared[usize::from(is_sequence)].get_or_init(|| Box::new(prepare())),
             None => {
-                own = prepare();
-                &own
+                let members = members_of(group);
+                let baselines = judge.baselines(&members, is_sequence);
+                (judge.judge(candidate, Some(&baselines), true), baselines.disagree)
             }
         };
-        judge.judge(candidate, Some(baselines), true)
+        if baselines_disagree {
+            trials_disagree.store(true, Ordering::Relaxed);
+        }
+        verdict
     };
-    let mut verdicts: Vec<Verdict> = groups.par_iter().enumerate().map_init(new_judge, judge_one).collect();
-    let cases = candidates.cases().chain(bases.cases());
+    let assessed = assess(candidates, &settings.waivers, settings.assumes_complete).enumerate();
+    let mut verdicts: Vec<_> =
+        assessed.map_init(new_judge, |judge, (at, run)| Box::new(judge_one(judge, at, &run))).collect();
+    let base_cases = (0..bases.len()).map(|at| bases.name(at).case);
+    let cases = verdicts.iter().map(|verdict| verdict.case.as_str()).chain(base_cases);
     let mut summary = Summary::new(
         &verdicts,
         needs_baseline,
-        matches!(bases, Outlines::Snapshots(_)),
+        !matches!(bases, Baseline::Runs(_)),
         trials_disagree.into_inner(),
         usage.unused(&settings.rules, cases),
         settings,
     );
     summary.shortfall = usage.misread(&settings.rules).or(summary.shortfall);
     let unpaired = pairing.unpaired(groups.iter().flatten().copied()).into_iter().map(|at| bases.name(at));
-    add_unpaired(&mut verdicts, unpaired.collect(), |at| candidates.is_orphan(at));
-    Ok(Comparison { verdicts, summary })
+    add_unpaired(&mut verdicts, unpaired.collect(), |at| are_unnamed[at]);
+    Comparison { verdicts, summary }
 }
 
-/// Baselines as they are compared with rows, and with receipts.
-type Prepared<'r> = [OnceLock<Box<Baselines<'r>>>; 2];
+/// The members of a group, and the same as they are compared with rows and with receipts.
+type Shared<'r> = (&'r [Member<'r>], [OnceLock<Box<Baselines<'r>>>; 2]);
 
-/// Room for the groups that several candidates pair with. The others are prepared, used once and dropped.
-fn shared_groups<'r>(groups: &[Option<Group>]) -> HashMap<Group, Prepared<'r>> {
+/// The groups that several candidates pair with.
+fn shared_groups(groups: &[Option<Group>]) -> Vec<Group> {
     let mut sorted = Vec::from_iter(groups.iter().flatten().copied());
     sorted.sort_unstable();
-    sorted.chunk_by(Group::eq).filter(|same| same.len() > 1).map(|same| (same[0], Prepared::default())).collect()
+    sorted.chunk_by(Group::eq).filter(|same| same.len() > 1).map(|same| same[0]).collect()
 }

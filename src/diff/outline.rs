@@ -2,9 +2,10 @@
 
 use crate::adapter::kind_by_name;
 use crate::evidence::{Assessment, Completeness};
+use crate::fingerprint::Hasher;
 use crate::row::RequestKind;
 use crate::rules::{Args, Entry};
-use crate::run::{Call, Fingerprint, Run, RunName};
+use crate::run::{Call, Fingerprint, RunName, StoredReceipt};
 use foldhash::HashMap;
 
 /// One side of a comparison, before or after the rules.
@@ -16,7 +17,20 @@ pub struct Outline<'r> {
     pub has_failed: bool,
     pub completeness: &'r Completeness,
     /// None for a snapshot.
-    pub run: Option<&'r Run>,
+    pub recording: Option<Recording<'r>>,
+}
+
+/// What a run has, and a snapshot lacks.
+#[derive(Clone, Copy)]
+pub struct Recording<'r> {
+    /// Before any rule.
+    pub calls: &'r [Call],
+    /// If it stands in for the calls.
+    pub receipt: Option<&'r StoredReceipt>,
+    /// The rules of its fingerprints.
+    pub hasher: Option<&'r Hasher>,
+    /// What its source's own oracle says of it.
+    pub passed: Option<bool>,
 }
 
 /// A baseline that was stored, and is outlined only when a candidate needs it.
@@ -28,8 +42,22 @@ pub trait Stored: Sync {
 
 impl<'r> Outline<'r> {
     /// All the calls of a run.
-    pub fn of(assessed: &'r Assessment) -> Self {
-        let run = assessed.run;
+    pub fn of(Assessment { run, completeness, .. }: &'r Assessment) -> Self {
+        let recording = Recording {
+            calls: &run.calls,
+            receipt: run.receipts.first(),
+            hasher: run.hasher.as_deref(),
+            passed: run.passed(),
+        };
+        Self::of_recording(run.name(), run.has_failed() == Some(true), completeness, recording)
+    }
+
+    pub(super) fn of_recording(
+        RunName { id, case }: RunName<'r>,
+        has_failed: bool,
+        completeness: &'r Completeness,
+        recording: Recording<'r>,
+    ) -> Self {
         let entry = |(position, (call, reach)): (usize, (&'r Call, usize))| Entry {
             name: call.name.as_str(),
             agent: call.agent.map_or("", |agent| agent.as_str()),
@@ -46,14 +74,8 @@ impl<'r> Outline<'r> {
             group: None,
             is_verbatim: false,
         };
-        Self {
-            id: &run.id,
-            case: &run.case,
-            calls: run.calls.iter().zip(reaches(&run.calls)).enumerate().map(entry).collect(),
-            has_failed: run.has_failed() == Some(true),
-            completeness: &assessed.completeness,
-            run: Some(run),
-        }
+        let calls = recording.calls.iter().zip(reaches(recording.calls)).enumerate().map(entry).collect();
+        Self { id, case, calls, has_failed, completeness, recording: Some(recording) }
     }
 
     pub(super) fn name(&self) -> RunName<'r> {
@@ -72,7 +94,7 @@ impl<'r> Outline<'r> {
 
     /// Whether its own source says that it did not pass.
     pub fn failed_own_oracle(&self) -> bool {
-        self.run.is_some_and(|run| run.passed() == Some(false))
+        self.recording.is_some_and(|recording| recording.passed == Some(false))
     }
 
     /// Whether a fingerprint is all that is left of some call's arguments.
@@ -82,12 +104,12 @@ impl<'r> Outline<'r> {
 
     /// The record of one of its calls, unless it is a snapshot.
     pub fn recorded(&self, call: &Entry) -> Option<&'r Call> {
-        self.run?.calls.get(call.position)
+        self.recording?.calls.get(call.position)
     }
 
     /// The fingerprints of its calls, if it is a receipt.
     pub fn sequence(&self) -> Option<&'r [Option<Fingerprint>]> {
-        self.run?.receipts.first()?.sequence.as_deref()
+        self.recording?.receipt?.sequence.as_deref()
     }
 
     /// Whether it may have made and lost a call that `other` has. A receipt's call is None.

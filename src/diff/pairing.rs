@@ -1,18 +1,17 @@
 //! Which baselines a candidate is compared with: by case, and else by run id.
 
-use super::Outlines;
+use super::Baseline;
 use crate::error::{Error, Result};
 use crate::run::RunName;
 use foldhash::HashMap;
 use hashbrown::HashTable;
-use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Baselines in groups, each of which is the variants for some candidates.
 pub struct Pairing<'b> {
-    baselines: &'b Outlines<'b>,
+    baselines: Baseline<'b>,
     /// The places of the baselines, with those of one case, or of one id and no case, together.
-    grouped: Vec<usize>,
+    grouped: Vec<u32>,
     by_case: HashMap<&'b str, Group>,
     /// The group that each id stands for, by the hash of the id. A map would hold each id again.
     by_id: HashTable<Group>,
@@ -34,17 +33,18 @@ fn subject(RunName { id, case }: RunName<'_>) -> (&str, &str) {
 }
 
 impl<'b> Pairing<'b> {
-    pub(super) fn new(baselines: &'b Outlines<'b>, against: Option<&str>) -> Result<Self> {
-        let mut grouped = Vec::from_iter(0..baselines.len());
-        grouped.par_sort_unstable_by_key(|&at| (subject(baselines.name(at)), at));
+    pub(super) fn new(baselines: Baseline<'b>, against: Option<&str>) -> Result<Self> {
+        let name = |at: u32| baselines.name(at as usize);
+        let mut grouped = Vec::from_iter(0..baselines.len() as u32);
+        grouped.sort_by_cached_key(|&at| subject(name(at)));
         let mut by_case = HashMap::default();
         let mut by_id = HashTable::with_capacity(baselines.len());
-        let hash = |group: &Group| xxh3_64(baselines.name(grouped[group.start as usize]).id.as_bytes());
+        let hash = |group: &Group| xxh3_64(name(grouped[group.start as usize]).id.as_bytes());
         let mut add_id = |group: Group| _ = by_id.insert_unique(hash(&group), group, hash);
         let mut start = 0;
-        for members in grouped.chunk_by(|&a, &b| subject(baselines.name(a)) == subject(baselines.name(b))) {
+        for members in grouped.chunk_by(|&a, &b| subject(name(a)) == subject(name(b))) {
             let group = Group { start, end: start + members.len() as u32 };
-            match baselines.name(members[0]).case {
+            match name(members[0]).case {
                 "" => add_id(group),
                 case => {
                     by_case.insert(case, group);
@@ -62,8 +62,12 @@ impl<'b> Pairing<'b> {
         Ok(pairing)
     }
 
+    fn first_of(&self, group: Group) -> usize {
+        self.grouped[group.start as usize] as usize
+    }
+
     fn name(&self, group: Group) -> RunName<'b> {
-        self.baselines.name(self.members(group)[0])
+        self.baselines.name(self.first_of(group))
     }
 
     fn of_id(&self, id: &str) -> Option<Group> {
@@ -71,8 +75,8 @@ impl<'b> Pairing<'b> {
     }
 
     /// The places of a group's baselines.
-    pub fn members(&self, group: Group) -> &[usize] {
-        &self.grouped[group.start as usize..group.end as usize]
+    pub fn members(&self, group: Group) -> impl Iterator<Item = usize> {
+        self.grouped[group.start as usize..group.end as usize].iter().map(|&at| at as usize)
     }
 
     /// The baselines of a candidate.
@@ -86,12 +90,13 @@ impl<'b> Pairing<'b> {
     pub fn unpaired(&self, paired: impl Iterator<Item = Group>) -> Vec<usize> {
         let mut is_paired = vec![self.is_chosen; self.baselines.len()];
         for group in paired {
-            is_paired[self.members(group)[0]] = true;
+            is_paired[self.first_of(group)] = true;
         }
-        let subject_at = |at: usize| subject(self.baselines.name(at));
+        let subject_at = |at: u32| subject(self.baselines.name(at as usize));
         let groups = self.grouped.chunk_by(|&a, &b| subject_at(a) == subject_at(b));
-        let mut unpaired =
-            Vec::from_iter(groups.filter(|group| !group.iter().any(|&at| is_paired[at])).map(|group| group[0]));
+        let mut unpaired = Vec::from_iter(
+            groups.filter(|group| !group.iter().any(|&at| is_paired[at as usize])).map(|group| group[0] as usize),
+        );
         unpaired.sort_unstable();
         unpaired
     }

@@ -149,9 +149,9 @@ fn key_of(call: &Entry, recorded: Option<&Call>, settings: &Settings) -> Key {
 impl<'r> Side<'r> {
     /// With `is_sequence`, only the fingerprints of calls with spans count, because one side is a receipt.
     pub fn new(mut outline: Outline<'r>, settings: &Settings, is_sequence: bool) -> Self {
-        let tally = outline.run.filter(|_| is_sequence).and_then(|run| match run.receipts.first() {
+        let tally = outline.recording.filter(|_| is_sequence).and_then(|recording| match recording.receipt {
             Some(receipt) => receipt.tally,
-            None => Some(Tally::of(run, outline.calls.iter().filter_map(|call| outline.recorded(call)))),
+            None => Some(Tally::of(outline.has_failed, outline.calls.iter().filter_map(|call| outline.recorded(call)))),
         });
         if is_sequence {
             retain_entries(&mut outline.calls, |call| call.args != Args::ByName);

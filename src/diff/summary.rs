@@ -26,7 +26,7 @@ pub struct Summary {
 impl Summary {
     /// `verdicts` are those on the candidates.
     pub(super) fn new(
-        verdicts: &[Verdict],
+        verdicts: &[Box<Verdict>],
         has_baseline: bool,
         is_golden: bool,
         trials_disagree: bool,
@@ -35,8 +35,9 @@ impl Summary {
     ) -> Self {
         let compared = verdicts.iter().map(|verdict| verdict.calls_compared as usize).sum();
         let left_out = verdicts.iter().map(|verdict| verdict.left_out as usize).sum();
-        let differs = |verdict: &&Verdict| verdict.first.is_some() && verdict.verdict != Answer::BrokeRule;
-        let most_differ = verdicts.len() > 2 && 2 * verdicts.iter().filter(differs).count() > verdicts.len();
+        let differing =
+            verdicts.iter().filter(|verdict| verdict.first.is_some() && verdict.verdict != Answer::BrokeRule);
+        let most_differ = verdicts.len() > 2 && 2 * differing.count() > verdicts.len();
         let advice = match (is_golden, trials_disagree, most_differ) {
             (false, true, _) => Some(format!("The baseline's own runs of a case differ. {LEARN_THE_NOISE}")),
             (false, false, true) => Some(format!("Most runs differ. {LEARN_THE_NOISE}")),

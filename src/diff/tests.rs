@@ -5,8 +5,10 @@ use crate::run::samples::{asks, call, closes, load, root, with};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-fn verdicts(base: &[Value], candidate: &[Value], settings: &Settings) -> Vec<Verdict> {
-    diff(Baseline::Runs(&mut load(base)), &mut load(candidate), settings).unwrap().verdicts
+fn verdicts(base: &[Value], candidate: &[Value], settings: &Settings) -> Verdicts {
+    diff(Baseline::Runs(&BaselineRuns::new(load(base), settings).unwrap()), &mut load(candidate), settings)
+        .unwrap()
+        .verdicts
 }
 
 /// The answer, the side that may have lost calls, and the first change.

@@ -247,6 +247,10 @@ pub struct Verdict {
     pub(super) base_failed_oracle: bool,
 }
 
+/// Each is in a box of its own, which can take the memory of the runs that were judged before it.
+#[allow(clippy::vec_box, reason = "one large block would need fresh memory")]
+pub type Verdicts = Vec<Box<Verdict>>;
+
 impl Verdict {
     pub(super) fn new(RunName { id, case }: RunName, base_id: &str, verdict: Answer) -> Self {
         Self {

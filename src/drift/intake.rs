@@ -1,7 +1,7 @@
 //! Loaded runs become trials. A run with a sign of loss is counted and left out, so that loss cannot pose as behaviour.
 
 use super::trial::{Arguments, Sample, Step, Trial, Usage};
-use crate::evidence::{Completeness, Shortfall, Waivers, assess};
+use crate::evidence::{Assessment, Completeness, Shortfall, Waivers, assess};
 use crate::finding::{Finding, Reason};
 use crate::run::{Call, Fingerprint, Name, Run, Runs};
 use compact_str::CompactString;
@@ -26,15 +26,12 @@ impl Intake<'_> {
     /// The trials of one side. The runs are used up, since both would not fit in memory for long.
     pub fn sample(&self, mut all: Runs, min_runs: usize) -> Sample {
         let first_cause = |findings: &[Finding]| findings.iter().map(Finding::cause).min();
-        let known: Vec<(Option<Reason>, Completeness)> = assess(&mut all, self.waivers, self.assumes_complete)
-            .into_iter()
-            .map(|assessed| (first_cause(&assessed.findings), assessed.completeness))
-            .collect();
-        let shortfall = Shortfall::of(&all, known.len(), min_runs, self.waivers).map(|shortfall| shortfall.to_string());
+        let assessed = assess(&mut all, self.waivers, self.assumes_complete);
+        let shortfall =
+            Shortfall::of(&all, assessed.len(), min_runs, self.waivers).map(|shortfall| shortfall.to_string());
         let oracle = self.oracle.map(|oracle| all.by_run_id(oracle)).unwrap_or_default();
-        all.runs.retain(Run::is_run);
         let (trials, losses): (Vec<Trial>, Vec<Reason>) =
-            all.runs.into_par_iter().zip(known).partition_map(|(run, (loss, completeness))| match loss {
+            assessed.partition_map(|Assessment { run, findings, completeness }| match first_cause(&findings) {
                 None => Either::Left(self.trial(run, completeness, &oracle)),
                 Some(reason) => Either::Right(reason),
             });

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use thin_vec::ThinVec;
 
 /// A run, and what is known of it.
-pub struct Assessment<'r> {
-    pub run: &'r Run,
+pub struct Assessment {
+    pub run: Run,
     /// Why it cannot be compared. A run without findings can.
     pub findings: ThinVec<Finding>,
     pub completeness: Completeness,
@@ -22,27 +22,37 @@ struct Assessed {
     amendments: Option<Box<Amendments>>,
 }
 
-/// Assesses each run, in the order of their ids. Afterwards a run's calls include those that left no span,
-/// and a resumed call is there once. The calls of ignored tools are still there.
+/// Takes the runs out of `all`, and assesses each, in the order of their ids. A run's calls then include those that
+/// left no span, and a resumed call is there once. The calls of ignored tools are still there.
 ///
 /// With `assumes_complete`, every run counts as having lost nothing that left no sign.
-pub fn assess<'r>(all: &'r mut Runs, waivers: &Waivers, assumes_complete: bool) -> Vec<Assessment<'r>> {
+///
+/// What is made of a run can take the memory of those before it, if the caller lets each go in turn.
+pub fn assess(
+    all: &mut Runs,
+    waivers: &Waivers,
+    assumes_complete: bool,
+) -> impl IndexedParallelIterator<Item = Assessment> + use<> {
     waivers.drop_attempts(all);
     let index = InputIndex::new(all);
-    let assess_one = |run: &Run| run.is_run().then(|| assess_run(run, &index, waivers, assumes_complete));
-    let assessed: Vec<Option<Assessed>> = all.runs.par_iter().map(assess_one).collect();
+    let mut assessed: Vec<Assessed> =
+        all.runs.par_iter().map(|run| assess_run(run, &index, waivers, assumes_complete)).collect();
     drop(index);
-    let amend = |(run, assessed): (&'r mut Run, Option<Assessed>)| {
-        let Assessed { findings, completeness, amendments } = assessed?;
+    let mut runs = std::mem::take(&mut all.runs);
+    let mut are_runs = runs.iter().map(Run::is_run);
+    assessed.retain(|_| are_runs.next() == Some(true));
+    runs.retain(Run::is_run);
+    runs.into_par_iter().zip(assessed).map(|(mut run, Assessed { findings, completeness, amendments })| {
         if let Some(amendments) = amendments {
             amendments.apply(&mut run.calls);
         }
-        Some(Assessment { run, findings, completeness })
-    };
-    // A list that grows by doubling leaves as much again behind.
-    let mut assessments = Vec::with_capacity(assessed.len());
-    assessments.extend(all.runs.iter_mut().zip(assessed).filter_map(amend));
-    assessments
+        Assessment { run, findings, completeness }
+    })
+}
+
+/// The same, for a caller that needs them all at once.
+pub fn assess_all(all: &mut Runs, waivers: &Waivers) -> Vec<Assessment> {
+    assess(all, waivers, false).collect()
 }
 
 fn assess_run(run: &Run, index: &InputIndex, waivers: &Waivers, assumes_complete: bool) -> Assessed {

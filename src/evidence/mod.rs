@@ -20,7 +20,7 @@ mod waivers;
 mod witness;
 
 pub use amendments::Amendments;
-pub use assess::{Assessment, assess};
+pub use assess::{Assessment, assess, assess_all};
 pub use completeness::{Completeness, Turns};
 pub use index::InputIndex;
 pub use pairing::{Label, Leftovers, pair, unpaired};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 /// name alone and `!` for one that failed.
 fn read(rows: &[Value]) -> (Vec<String>, Vec<String>) {
     let mut all = load(rows);
-    let first = &assess(&mut all, &Waivers::default(), false)[0];
+    let first = &assess_all(&mut all, &Waivers::default())[0];
     let findings = first.findings.iter().map(|it| format!("{} {}", it.reason.name(), it.name).trim().to_owned());
     let calls = first.run.calls.iter().map(|call| {
         let marks = [(call.is_name_only(), "?"), (call.has_failed(), "!")];
@@ -25,8 +25,8 @@ fn findings(rows: &[Value]) -> Vec<String> {
 /// The calls of `other` that `run` could have made and lost.
 fn losable(run: &[Value], other: &[Value]) -> Vec<&'static str> {
     let (mut run, mut other) = (load(run), load(other));
-    let run = &assess(&mut run, &Waivers::default(), false)[0];
-    let other = &assess(&mut other, &Waivers::default(), false)[0];
+    let run = &assess_all(&mut run, &Waivers::default())[0];
+    let other = &assess_all(&mut other, &Waivers::default())[0];
     let calls = other.run.calls.iter().filter(|call| {
         run.completeness.may_have_lost_call_of(call.agent.as_deref(), call.is_name_only(), &other.completeness)
     });
@@ -165,7 +165,7 @@ fn a_conversation_is_one_run_and_lacks_completeness_without_a_turn() {
 fn a_conversation_without_its_first_turn_is_not_known_to_be_complete() {
     let is_known = |closing: Value| {
         let mut all = load(&turn("t", 1, &[closing]));
-        assess(&mut all, &Waivers::default(), false)[0].completeness.is_known()
+        assess_all(&mut all, &Waivers::default())[0].completeness.is_known()
     };
     assert!(is_known(with(closes(1, &[]), json!({"opening": 7}))));
     assert!(!is_known(closes(1, &[])));
@@ -231,6 +231,6 @@ fn only_a_check_of_the_rows_at_hand_excuses_unreadable_input() {
 fn a_waived_loss_is_not_compared_and_leaves_the_run_incomplete() {
     let mut all = load(&[asks(1, &["a:1"]), closes(3, &["a:1"]), root()]);
     let waivers = Waivers::new(vec![Reason::UnansweredCall], None, &[]).unwrap();
-    let run = &assess(&mut all, &waivers, false)[0];
+    let run = &assess_all(&mut all, &waivers)[0];
     assert!(run.findings.is_empty() && run.run.calls.is_empty() && !run.completeness.is_known());
 }

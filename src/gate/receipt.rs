@@ -152,7 +152,7 @@ impl Receipt {
             write_sequence(counted.clone().filter(|call| !call.is_name_only()).map(|call| &call.fingerprint), line);
         }
         if !run.calls.is_empty() || !run.roots.is_empty() {
-            line.serialized("tally", Tally::of(run, counted));
+            line.serialized("tally", Tally::of(run.has_failed() == Some(true), counted));
         }
         if let Some(rules) = manifest.map_or_else(|| run.rules(), |manifest| manifest.rules.clone()) {
             line.serialized("rules", rules);

@@ -25,7 +25,7 @@ pub struct Request<'r> {
     /// The folder's rules, without those of flags.
     pub book: &'r Rulebook,
     /// Complete runs.
-    pub runs: Vec<&'r Assessment<'r>>,
+    pub runs: Vec<&'r Assessment>,
     /// What they were hashed under.
     pub hasher: &'r Hasher,
     pub hashes_credentials: bool,
@@ -72,7 +72,7 @@ impl<'r> Request<'r> {
     pub(super) fn subjects(&self) -> Result<Vec<Subject<'r>>> {
         let mut subjects: BTreeMap<(&str, &str), Vec<Outline>> = BTreeMap::new();
         for assessed in &self.runs {
-            let run = assessed.run;
+            let run = &assessed.run;
             let mut outline = Outline::of(assessed);
             if run.is_unnamed() {
                 if !self.cases.is_empty() {

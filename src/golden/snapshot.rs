@@ -267,7 +267,7 @@ impl Stored for Variant {
             });
         }
         let RunName { id, case } = self.name();
-        Outline { id, case, calls, has_failed: self.has_failed, completeness: &self.completeness, run: None }
+        Outline { id, case, calls, has_failed: self.has_failed, completeness: &self.completeness, recording: None }
     }
 }
 

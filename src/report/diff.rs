@@ -29,7 +29,7 @@ const ANSWERS: [Answer; 7] = [
 
 /// Verdicts.
 pub struct DiffReport<'r> {
-    pub verdicts: &'r [Verdict],
+    pub verdicts: &'r [Box<Verdict>],
     pub summary: &'r Summary,
     pub shortfall: Option<String>,
 }
@@ -85,14 +85,14 @@ fn doubt(verdict: &Verdict) -> Option<&'static str> {
     })
 }
 
-fn by_name(verdicts: &[Verdict]) -> Vec<&Verdict> {
-    let mut sorted = Vec::from_iter(verdicts);
+fn by_name(verdicts: &[Box<Verdict>]) -> Vec<&Verdict> {
+    let mut sorted = Vec::from_iter(verdicts.iter().map(Box::as_ref));
     sorted.sort_by_key(|verdict| name_of(verdict));
     sorted
 }
 
 /// Runs that have the same answer and headline, each group in the order of their names.
-pub fn groups(verdicts: &[Verdict]) -> Vec<Vec<&Verdict>> {
+pub fn groups(verdicts: &[Box<Verdict>]) -> Vec<Vec<&Verdict>> {
     let mut groups =
         grouped(by_name(verdicts), |verdict| (verdict.verdict, doubt(verdict), headline(verdict, Markup::Text)));
     groups.sort_by_key(|group| Reverse((group[0].verdict.outcome(), group.len())));
@@ -141,7 +141,7 @@ fn broken_rule(broken: &BrokenRule, markup: Markup) -> Block {
 
 impl DiffReport<'_> {
     fn write_page(&self, out: &mut dyn Write, markup: Markup) -> io::Result<()> {
-        let run_counts = RunCounts::count(self.verdicts.iter().map(name_of));
+        let run_counts = RunCounts::count(self.verdicts.iter().map(|verdict| name_of(verdict)));
         let groups = groups(self.verdicts);
         // A whole alignment belongs to one run, so such runs are told one by one.
         let parts =

@@ -120,7 +120,7 @@ impl GapReason {
 }
 
 /// Why a model's request for a call is due no span.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray, IntoStaticStr, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, VariantArray, IntoStaticStr, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
 pub enum RequestKind {
     /// Structured output: neither a call nor a loss.

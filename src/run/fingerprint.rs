@@ -1,21 +1,23 @@
 //! A fingerprint as a row gave it.
 
 use crate::fingerprint::Digest;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
 /// The fingerprints that are no digests. With a pointer to one, every call would take a quarter more room.
 static SPELLINGS: boxcar::Vec<Box<str>> = boxcar::Vec::new();
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub enum Fingerprint {
-    Sha256(Digest),
+    Sha256(#[serde(with = "serde_bytes")] Digest),
     /// Typed by a person, or made by a producer in a way of its own.
     Other(Spelling),
 }
 
 /// A text that is kept for the rest of the process.
-#[derive(Debug, Clone, Copy, Eq)]
+#[derive(Debug, Clone, Copy, Eq, Serialize, Deserialize)]
 pub struct Spelling(u32);
 
 impl Spelling {
@@ -62,8 +64,20 @@ impl fmt::Display for Fingerprint {
     }
 }
 
-impl serde::Serialize for Fingerprint {
+/// Its spelling in JSON, and the derived form where it is packed within the process.
+impl Serialize for Fingerprint {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.with_spelling(|spelling| serializer.serialize_str(spelling))
+        if serializer.is_human_readable() {
+            self.with_spelling(|spelling| serializer.serialize_str(spelling))
+        } else {
+            Self::serialize(self, serializer)
+        }
+    }
+}
+
+/// The packed form. [`Fingerprint::read`] is for a spelling.
+impl<'de> Deserialize<'de> for Fingerprint {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::deserialize(deserializer)
     }
 }

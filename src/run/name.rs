@@ -92,14 +92,19 @@ impl std::ops::Deref for Name {
     }
 }
 
+/// Its text in JSON, and its number in a packed form, which never outlives the process.
 impl serde::Serialize for Name {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self)
+        if serializer.is_human_readable() { serializer.serialize_str(self) } else { self.0.serialize(serializer) }
     }
 }
 
 impl<'de> serde::Deserialize<'de> for Name {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        CompactString::deserialize(deserializer).map(|name| Self::of(name.as_bytes()))
+        if deserializer.is_human_readable() {
+            CompactString::deserialize(deserializer).map(|name| Self::of(name.as_bytes()))
+        } else {
+            NonZeroU32::deserialize(deserializer).map(Self)
+        }
     }
 }

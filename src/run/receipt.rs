@@ -1,6 +1,6 @@
 //! A receipt of `tg-gate`, as it stands in for the rows of its run.
 
-use super::{Call, Fingerprint, Run, text};
+use super::{Call, Fingerprint, text};
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::row::{ReceiptRow, Row};
@@ -32,8 +32,8 @@ pub struct Tally {
 
 impl Tally {
     /// The tally of a run, given the calls that count.
-    pub fn of<'c>(run: &Run, calls: impl Iterator<Item = &'c Call>) -> Self {
-        let mut tally = Self { run_failed: run.has_failed() == Some(true), failed_calls: 0, calls_without_span: 0 };
+    pub fn of<'c>(run_failed: bool, calls: impl Iterator<Item = &'c Call>) -> Self {
+        let mut tally = Self { run_failed, failed_calls: 0, calls_without_span: 0 };
         for call in calls {
             tally.failed_calls += u64::from(call.has_failed());
             tally.calls_without_span += u64::from(call.is_name_only());

@@ -4,12 +4,13 @@ use super::{CallKey, ConversationKey, Fingerprint, Name, RequestKey, RootKey, Sp
 use crate::finding::{Finding, Reason};
 use crate::row::{RequestKind, Status, WholeBy};
 use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
 use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
 use thin_vec::ThinVec;
 
 /// When something ran, in nanoseconds. Without an end, it ends as it starts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Interval {
     pub start: u64,
     /// One more than the end, so that an absent interval takes no more room.
@@ -54,7 +55,7 @@ impl Interval {
 }
 
 /// How a call is known.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// From a span, through `tg-reduce`.
     Span,
@@ -67,7 +68,7 @@ pub enum Origin {
 }
 
 /// The model turn that asked for several calls at once, counted within the run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Turn(NonZeroU32);
 
 impl Turn {
@@ -78,15 +79,19 @@ impl Turn {
 }
 
 /// One tool call. There may be millions, so each field is as small as it can be.
-#[derive(Debug, Clone)]
+///
+/// It is serialised only to be packed once its run is assessed, which leaves out the keys that are of no use then.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
     pub name: Name,
     pub agent: Option<Name>,
     pub span_id: SpanId,
     /// None if the arguments are unknown.
     pub fingerprint: Option<Fingerprint>,
+    #[serde(skip)]
     pub root: RootKey,
     pub time: Option<Interval>,
+    #[serde(skip)]
     pub call_key: Option<CallKey>,
     /// Set by `evidence::assess`, and only where the turn has other calls.
     pub turn: Option<Turn>,
@@ -98,19 +103,22 @@ pub struct Call {
 }
 
 /// What few calls have, or few commands need. Millions of calls may have arguments and nothing else.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Detail {
     /// The canonical arguments, as they were hashed.
+    #[serde(with = "serde_bytes")]
     pub args: Option<Box<[u8]>>,
     pub(super) rare: Option<Box<RareDetail>>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct RareDetail {
     pub seq: Option<i64>,
     pub result: Option<Fingerprint>,
     pub has_unhashed_result: bool,
+    #[serde(with = "serde_bytes")]
     pub result_body: Option<Box<[u8]>>,
+    #[serde(with = "serde_bytes")]
     pub row: Option<Box<[u8]>>,
 }
 

@@ -2,9 +2,10 @@
 
 use super::{SpanKey, text};
 use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
 
 /// Nearly every id is sixteen lowercase hex digits, which fit in eight bytes.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub enum SpanId {
     #[default]
     Absent,

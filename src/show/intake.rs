@@ -17,7 +17,7 @@ pub struct Selection<'s> {
 
 impl Selection<'_> {
     /// The chosen runs, by case and then by time. `all` is in the order of ids.
-    pub fn choose<'r>(&self, mut all: Vec<Assessment<'r>>) -> Vec<Assessment<'r>> {
+    pub fn choose(&self, mut all: Vec<Assessment>) -> Vec<Assessment> {
         let is_whole_id = |id: &String| all.binary_search_by(|assessed| assessed.run.id.as_str().cmp(id)).is_ok();
         let (ids, starts): (Vec<&String>, Vec<&String>) = self.runs.iter().partition(|id| is_whole_id(id));
         all.retain(|Assessment { run, .. }| {
@@ -25,7 +25,7 @@ impl Selection<'_> {
             let has_case = self.cases.iter().any(|case| case.matches(&run.case));
             (self.runs.is_empty() || has_id) && (self.cases.is_empty() || has_case)
         });
-        all.sort_by_cached_key(|Assessment { run, .. }| (&run.case, start_of(run)));
+        all.sort_by_cached_key(|Assessment { run, .. }| (run.case.clone(), start_of(run)));
         all
     }
 }
@@ -37,8 +37,8 @@ fn start_of(run: &Run) -> Option<u64> {
 
 impl<'r> Story<'r> {
     /// The story of a run.
-    pub fn of(assessed: &Assessment<'r>) -> Self {
-        let run = assessed.run;
+    pub fn of(assessed: &'r Assessment) -> Self {
+        let run = &assessed.run;
         let state = match assessed.findings[..] {
             [] if assessed.completeness.is_known() => State::Complete,
             [] => State::NoSignOfLoss,
@@ -60,8 +60,8 @@ impl<'r> Story<'r> {
 }
 
 /// Calls keep their own order, which a producer's counter may have set. The rest go between them by time, or else last.
-fn in_time_order<'r>(assessed: &Assessment<'r>) -> Vec<Event<'r>> {
-    let run = assessed.run;
+fn in_time_order<'r>(assessed: &'r Assessment) -> Vec<Event<'r>> {
+    let run = &assessed.run;
     let began = start_of(run).unwrap_or(0);
     // Without times on both, nothing says where among the calls a request belongs.
     let are_calls_timed = run.calls.is_empty() || run.calls.iter().any(|call| call.time.is_some());
