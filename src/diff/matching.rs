@@ -88,18 +88,26 @@ impl<'p> Pair<'p> {
         }
     }
 
-    /// A call that still waits may have gone on in spans that were lost.
+    /// A call that still waits, or that failed, may have gone on in spans that were lost.
     #[inline(always)]
     pub fn endings_agree(&self, base: usize, candidate: usize) -> bool {
         self.base.keys[base].ending == self.candidate.keys[candidate].ending
             || self.unknowns == Unknowns::Match
-                && (self.may_have_gone_on(Which::Baseline, base) || self.may_have_gone_on(Which::Candidate, candidate))
+                && (self.may_have_gone_on(Which::Baseline, base, candidate)
+                    || self.may_have_gone_on(Which::Candidate, candidate, base))
     }
 
-    /// Whether a call of one side is paused, and that side may have lost the rest of it.
-    pub fn may_have_gone_on(&self, which: Which, at: usize) -> bool {
+    /// Whether one side may have lost the rest of a call, given its `partner` on the other side.
+    fn may_have_gone_on(&self, which: Which, at: usize, partner: usize) -> bool {
         let (side, other) = self.sides(which);
-        side.keys[at].ending == Ending::Paused && side.outline.may_have_lost(side.call(Some(at)), &other.outline)
+        let (call, partner) = (side.call(Some(at)), other.call(Some(partner)));
+        match side.keys[at].ending {
+            Ending::Done => false,
+            Ending::Paused => side.outline.may_have_lost(call, &other.outline),
+            Ending::Failed => call
+                .zip(partner)
+                .is_some_and(|(call, partner)| side.outline.may_have_lost_retry(call.earlier_attempts, partner)),
+        }
     }
 
     #[inline(always)]
@@ -153,8 +161,12 @@ impl<'p> Pair<'p> {
                 let can_match = is_hopeful || key.args != Part::Unknown && key.result != Part::Unknown;
                 can_match.then(|| self.compared(key))
             });
-            let fits_others = |key: &Key| is_hopeful && key.is_open() || self.compares_agents && key.agent.is_none();
-            if self.args.needs_bodies() || self.base.keys.iter().chain(&self.candidate.keys).any(fits_others) {
+            let has_unknown = is_hopeful && (self.base.has_unknown || self.candidate.has_unknown);
+            let lacks_agent = |key: &Key| self.compares_agents && key.agent.is_none();
+            if has_unknown
+                || self.args.needs_bodies()
+                || self.base.keys.iter().chain(&self.candidate.keys).any(lacks_agent)
+            {
                 self.augment(&mut matching);
             }
             matching

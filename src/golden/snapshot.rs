@@ -18,8 +18,18 @@ use std::path::{Path, PathBuf};
 
 const VERSION: u64 = 1;
 const HEADING_FIELDS: [&str; 7] = ["kind", "version", "case", "run_id", "status", "turns", "rules"];
-const CALL_FIELDS: [&str; 9] =
-    ["name", "agent", "args", "fingerprint", "args_state", "status", "paused", "overlaps", "verbatim"];
+const CALL_FIELDS: [&str; 10] = [
+    "name",
+    "agent",
+    "args",
+    "fingerprint",
+    "args_state",
+    "status",
+    "paused",
+    "earlier_attempts",
+    "overlaps",
+    "verbatim",
+];
 
 /// One file.
 pub struct Snapshot {
@@ -55,6 +65,7 @@ pub struct StoredCall {
     pub holds_hashes: bool,
     has_failed: bool,
     is_paused: bool,
+    earlier_attempts: u8,
     overlaps: usize,
     is_verbatim: bool,
 }
@@ -232,6 +243,7 @@ impl<'a> Fields<'a> {
             in_clear: fingerprint,
             has_failed: self.has_failed()?,
             is_paused: self.typed("paused")?,
+            earlier_attempts: self.typed("earlier_attempts")?,
             overlaps: self.typed("overlaps")?,
             is_verbatim: self.typed("verbatim")?,
         })
@@ -260,6 +272,7 @@ impl Stored for Variant {
                 result: None,
                 has_failed: call.has_failed,
                 is_paused: call.is_paused,
+                earlier_attempts: call.earlier_attempts,
                 position,
                 reach: position.saturating_add(call.overlaps).min(self.calls.len() - 1),
                 group: None,
@@ -310,6 +323,9 @@ fn write_call(call: &Entry, overlaps: usize, line: &mut ObjectWriter, arena: &Bu
     line.text("status", if call.has_failed { "error" } else { "" }).text("agent", call.agent);
     if call.is_paused {
         line.literal("paused", true);
+    }
+    if call.earlier_attempts > 0 {
+        line.literal("earlier_attempts", call.earlier_attempts);
     }
     if overlaps > 0 {
         line.literal("overlaps", overlaps);

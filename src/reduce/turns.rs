@@ -280,12 +280,17 @@ fn drop_repeated_calls(steps: &mut [Step]) {
     for at in 0..steps.len() {
         let Kind::Call(call @ CallRow { call_id: [_, ..], .. }) = &steps[at].row.kind else { continue };
         let before = &steps[at.saturating_sub(SEARCHED_STEPS)..at];
-        let repeats = if steps[at].fact.has(traits::CALLS_ARE_REQUESTS) {
-            before.iter().any(|earlier| is_echo(&steps[at], earlier))
-        } else {
-            call.status == Some(Status::Error) && is_retried(&steps[at], before, &steps[at + 1..])
-        };
-        steps[at].is_dropped |= repeats;
+        if steps[at].fact.has(traits::CALLS_ARE_REQUESTS) {
+            steps[at].is_dropped |= before.iter().any(|earlier| is_echo(&steps[at], earlier));
+        } else if call.status == Some(Status::Error)
+            && let Some(distance) = retry_of(&steps[at], before, &steps[at + 1..])
+        {
+            let earlier_attempts = Some(call.earlier_attempts.unwrap_or(0) + 1);
+            steps[at].is_dropped = true;
+            if let Kind::Call(retry) = &mut steps[at + 1 + distance].row.kind {
+                retry.earlier_attempts = earlier_attempts;
+            }
+        }
     }
 }
 
@@ -303,9 +308,9 @@ fn is_echo(call: &Step, earlier: &Step) -> bool {
         && call.fact.head.start_ns < earlier.fact.head.end_ns
 }
 
-/// Whether a failed call was run again although the model asked for it only once. Ids may repeat, so
+/// Where in `after` a failed call was run again, although the model asked for it only once. Ids may repeat, so
 /// that takes the request or, if it was lost, a later prompt.
-fn is_retried(failed: &Step, before: &[Step], after: &[Step]) -> bool {
+fn retry_of(failed: &Step, before: &[Step], after: &[Step]) -> Option<usize> {
     let times_in =
         |calls: &[Request]| calls.iter().filter(|call| call.call_id == failed.fact.part(Part::CallId)).count();
     let times_asked = |step: &Step| if let Kind::Model(model) = &step.row.kind { times_in(model.requested) } else { 0 };
@@ -317,9 +322,10 @@ fn is_retried(failed: &Step, before: &[Step], after: &[Step]) -> bool {
             && later.fact.head.start_ns >= failed.fact.head.end_ns
     };
     // A producer that numbers its calls has counted each attempt.
-    !failed.fact.has(traits::HAS_SEQ)
-        && counts.find(|times| *times > 0) == Some(1)
-        && after.iter().take(SEARCHED_STEPS).take_while(|later| times_asked(later) == 0).any(is_retry)
+    if failed.fact.has(traits::HAS_SEQ) || counts.find(|times| *times > 0) != Some(1) {
+        return None;
+    }
+    after.iter().take(SEARCHED_STEPS).take_while(|later| times_asked(later) == 0).position(is_retry)
 }
 
 /// A prompt is no witness of its own if a later one lists the same calls and more.

@@ -47,6 +47,8 @@ fields! {
         agent: &'a [u8] as Text,
         /// The call paused, and nothing in its trace resumed it.
         paused: bool as Flag,
+        /// The failed attempts before this one, which give no row.
+        earlier_attempts: Option<u64> as Count,
         status: Option<Status> as OneOf<Status>,
         /// The span of the run row that the call lies under.
         run_span_id: &'a [u8] as Text,

@@ -94,6 +94,8 @@ pub struct Entry<'r> {
     pub has_failed: bool,
     /// Whether it still waits for approval.
     pub is_paused: bool,
+    /// How often its framework ran it again. That is not compared, but shows what another run may have lost.
+    pub earlier_attempts: u8,
     /// Its place among all the calls of its run, from 0.
     pub position: usize,
     /// The last call of the list that it may swap with. All after that come strictly later.

@@ -110,6 +110,7 @@ impl RowReader {
             turn: None,
             status: fields.status.unwrap_or_default(),
             is_paused: fields.paused,
+            earlier_attempts: fields.earlier_attempts.unwrap_or(0).try_into().unwrap_or(u8::MAX),
             origin: if row.is_handwritten { Origin::Written } else { Origin::Span },
             detail: detail(row, fields, hashed, arena, keep),
         })

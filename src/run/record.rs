@@ -98,6 +98,8 @@ pub struct Call {
     pub status: Status,
     /// Whether it waits for approval.
     pub is_paused: bool,
+    /// How often its framework ran it again after a failure.
+    pub earlier_attempts: u8,
     pub origin: Origin,
     pub detail: Option<Box<Detail>>,
 }
@@ -136,6 +138,7 @@ impl Call {
             turn: None,
             status: Status::Unset,
             is_paused: false,
+            earlier_attempts: 0,
             origin,
             detail: None,
         }

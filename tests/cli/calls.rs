@@ -321,6 +321,32 @@ fn the_attempts_of_one_request_are_one_call() {
 }
 
 #[test]
+fn a_failure_is_no_change_if_the_attempt_that_succeeded_may_be_lost() {
+    let pay = |number| attributes(tool(number, 1, "p"), json!({"gen_ai.tool.call.id": "id-p"}));
+    let run = |attempts: &[Value]| otlp(&[&[chat(2, "U", "p")], attempts, &[chat(9, "Up", ""), root(1, "r")]].concat());
+    let shell = Shell::new();
+    shell.save("retried", run(&[failed(pay(3)), failed(pay(4)), pay(5)]));
+    shell.save("lost", run(&[failed(pay(3)), failed(pay(4))]));
+    shell.save("gave-up", run(&[failed(pay(3)), failed(pay(4)), failed(pay(5))]));
+    shell.save("at-once", run(&[pay(3)]));
+    shell.save("rules.toml", "[tool.p]\nignore_failed = true\n");
+    assert_eq!(shell.run("tg-reduce retried").calls("earlier_attempts"), json!([2]));
+    shell.run("tg-golden golden retried").exits(0);
+    let judged = |operands: &str| {
+        let verdict = shell.run(&format!("tg-diff {operands}")).only();
+        json!([verdict["verdict"], verdict["side"]])
+    };
+    for baseline in ["retried", "golden", "retried --rules rules.toml", "retried --match unordered"] {
+        assert_eq!(judged(&format!("{baseline} lost")), json!(["unverified", "candidate"]), "{baseline}");
+        assert_eq!(judged(&format!("{baseline} lost --assume-complete")), json!(["changed", null]), "{baseline}");
+        assert_eq!(judged(&format!("{baseline} gave-up")), json!(["changed", null]), "{baseline}");
+        assert_eq!(judged(&format!("{baseline} at-once")), json!(["unchanged", null]), "{baseline}");
+    }
+    assert_eq!(judged("lost retried"), json!(["unverified", "baseline"]));
+    assert_eq!(judged("at-once lost"), json!(["changed", null]));
+}
+
+#[test]
 fn a_reply_that_is_cut_in_a_call_holds_the_run() {
     let gate = |reply: &str| {
         feed("tg-gate", otlp(&[attributes(model(2, 1), json!({"gen_ai.output.messages": reply})), root(1, "r")]))
