@@ -151,7 +151,7 @@ impl<'b> Applier<'b> {
 struct SourceResults<'a> {
     mark: &'a str,
     calls_read: usize,
-    returned: Returned<'a>,
+    returned: Returned,
     was_called: bool,
     lacks_result: bool,
 }

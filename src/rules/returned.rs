@@ -4,6 +4,7 @@ use super::Pattern;
 use crate::json::{self, Value};
 use bumpalo::Bump;
 use foldhash::HashSet;
+use xxhash_rust::xxh3::xxh3_64;
 
 const MARK_OPENING: &str = "<from ";
 /// A shorter word of a text, or start of a path, turns up by chance.
@@ -34,17 +35,17 @@ fn without_end<'w>(word: &'w [u8], punctuation: &[u8]) -> &'w [u8] {
     &word[..word.iter().rposition(|byte| !punctuation.contains(byte)).map_or(0, |last| last + 1)]
 }
 
-/// The strings and numbers that some calls returned.
+/// The strings and numbers that some calls returned, as hashes.
 #[derive(Default)]
-pub struct Returned<'a>(HashSet<&'a [u8]>);
+pub struct Returned(HashSet<u64>);
 
-impl<'a> Returned<'a> {
+impl Returned {
     /// Takes in a result, as JSON text.
-    pub fn add(&mut self, result: &'a [u8], arena: &'a Bump) {
+    pub fn add(&mut self, result: &[u8], arena: &Bump) {
         self.add_value(json::parse(result, arena).unwrap_or_default(), arena);
     }
 
-    fn add_value(&mut self, value: Value<'a>, arena: &'a Bump) {
+    fn add_value<'a>(&mut self, value: Value<'a>, arena: &'a Bump) {
         for &(key, child) in value.members() {
             self.add_id(key);
             self.add_value(child, arena);
@@ -54,7 +55,7 @@ impl<'a> Returned<'a> {
         if text.is_empty() {
             return;
         }
-        self.0.insert(text);
+        self.0.insert(xxh3_64(text));
         match matches!(text, [b'{' | b'[', ..]).then(|| json::parse(text, arena)) {
             Some(Ok(inner)) => self.add_value(inner, arena),
             _ => self.add_words(text),
@@ -62,14 +63,14 @@ impl<'a> Returned<'a> {
     }
 
     /// A tool may answer in prose, as in `Opened ticket TCK-1042.`, or with a printed object, as in `{'id': 'x'}`.
-    fn add_words(&mut self, text: &'a [u8]) {
+    fn add_words(&mut self, text: &[u8]) {
         for word in text.split(|byte| byte.is_ascii_whitespace() || b",;()[]{}<>=".contains(byte)) {
             let word = without_end(word, b".!?");
             if let [open @ (b'\'' | b'"' | b'`'), quoted @ .., close] = word
                 && open == close
                 && !quoted.is_empty()
             {
-                self.0.insert(quoted);
+                self.0.insert(xxh3_64(quoted));
             }
             for part in word.split(|byte| b"'\"`".contains(byte)) {
                 self.add_id(without_end(part, b".:"));
@@ -79,12 +80,12 @@ impl<'a> Returned<'a> {
     }
 
     /// Of words and keys, only numbers and those that look generated count as values.
-    fn add_id(&mut self, word: &'a [u8]) {
+    fn add_id(&mut self, word: &[u8]) {
         let is_number = !word.is_empty() && word.iter().all(u8::is_ascii_digit);
         let has_sign = word.iter().any(|byte| byte.is_ascii_digit() || b"/@".contains(byte));
         let has_capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count() > 1;
         if is_number || word.len() >= SHORTEST_PART && (has_sign || has_capitals) {
-            self.0.insert(word);
+            self.0.insert(xxh3_64(word));
         }
     }
 
@@ -92,7 +93,7 @@ impl<'a> Returned<'a> {
     pub fn rest_of<'t>(&self, text: &'t [u8]) -> Option<&'t [u8]> {
         let folders = memchr::memrchr_iter(b'/', text).flat_map(|slash| [slash + 1, slash]);
         let mut ends = [text.len()].into_iter().chain(folders.filter(|end| *end >= SHORTEST_PART));
-        ends.find(|&end| self.0.contains(&text[..end])).map(|end| &text[end..])
+        ends.find(|&end| self.0.contains(&xxh3_64(&text[..end]))).map(|end| &text[end..])
     }
 }
 

@@ -3,13 +3,12 @@
 //! `from` hides less, so it is tried first. Of a list, or a text with parts, only what varies is ignored.
 
 use super::evidence::Evidence;
+use super::sources::Results;
 use super::survey::{Argument, Role, Surveyed, survey};
 use super::{CallsByCase, Lesson, Rule, Trials};
-use crate::json;
 use crate::parallel;
-use crate::rules::{Applier, ArgPath, Entry, Lookup, Returned, Rulebook, push_index};
+use crate::rules::{Applier, ArgPath, Entry, Lookup, Rulebook, push_index};
 use crate::text::Pattern;
-use bumpalo::Bump;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An argument is volatile if two runs share none of its values in this share of pairs.
@@ -20,9 +19,6 @@ const VOLATILE_PROSE_SHARE: f64 = 0.1;
 const FRESH_SHARE: f64 = 0.5;
 /// An object with this many keys, none of which comes twice, is keyed by data.
 const KEYS_OF_A_MAP: usize = 3;
-/// Calls whose values are sought in earlier results: in all, and of one run.
-const USES_SEARCHED: usize = 128;
-const USES_OF_A_RUN: usize = 3;
 
 impl Surveyed<'_> {
     /// The evidence for `ignore`, if it is enough.
@@ -56,9 +52,10 @@ impl Surveyed<'_> {
 
 pub(super) fn volatile<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let (nulls, all): (Vec<_>, Vec<_>) = survey(compared).into_iter().partition(|it| it.argument.role == Role::Null);
+    let results = Results::new(cases);
     let learned = parallel::map(&all, |it| {
         let is_varying = it.calls_for_a_rule() && !is_only_moved(&it.argument, &all);
-        (&it.argument, if is_varying { lessons_on(cases, compared, it) } else { Vec::new() })
+        (&it.argument, if is_varying { lessons_on(cases, compared, it, &results) } else { Vec::new() })
     });
     let mut ruled = foldhash::HashSet::default();
     for (argument, lessons) in &learned {
@@ -108,13 +105,13 @@ fn lesson_on_null(surveyed: &Surveyed) -> Option<Lesson> {
     Some(Lesson::new(Pattern::of_tool_name(surveyed.argument.tool), Rule::IgnoreNull(path), evidence))
 }
 
-fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed) -> Vec<Lesson> {
+fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed, results: &Results) -> Vec<Lesson> {
     let argument = &surveyed.argument;
     let Ok(path) = ArgPath::parse(if argument.path.is_empty() { "." } else { &argument.path }) else {
         return Vec::new();
     };
     let tool = Pattern::of_tool_name(argument.tool);
-    let sources = Sources::find(cases, argument.tool, &path);
+    let sources = results.sources_of(argument.tool, &path);
     // Each tool alone, and then all of them, for a value that has another source in each case.
     let together = Some(sources.tools.as_slice()).filter(|tools| tools.len() > 1);
     for tools in sources.tools.chunks(1).chain(together) {
@@ -147,49 +144,6 @@ fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed) ->
         return vec![lesson(None, evidence)];
     }
     varying.into_iter().map(|at| lesson(Some(cases[at].case), &evidence.of_case(at))).collect()
-}
-
-/// The tools whose results held an argument's value.
-#[derive(Default)]
-struct Sources<'r> {
-    /// The one that returned it first comes first: later ones often only repeat it.
-    tools: Vec<&'r str>,
-    /// Whether calls came before it, and none had a result.
-    lacks_results: bool,
-}
-
-impl<'r> Sources<'r> {
-    fn find(cases: &[&Trials<'r>], tool: &str, path: &ArgPath) -> Self {
-        let is_use = |call: &Entry| call.name == tool && !call.has_failed;
-        let of_case = cases.iter().filter_map(|trials| trials.runs.iter().find(|run| run.calls.iter().any(is_use)));
-        let uses = of_case.flat_map(|run| {
-            (0..run.calls.len())
-                .rev()
-                .filter(|&at| is_use(&run.calls[at]))
-                .take(USES_OF_A_RUN)
-                .map(|at| (&run.calls, at))
-        });
-        let mut sources = Self::default();
-        let mut has_earlier = false;
-        let mut has_result = false;
-        for (calls, at) in uses.take(USES_SEARCHED) {
-            let arena = Bump::new();
-            let args = json::parse_body(calls[at].args.body().unwrap_or_default(), &arena).unwrap_or_default();
-            has_earlier |= at > 0;
-            for (earlier, result) in calls[..at].iter().filter_map(|call| Some((call, call.result?))) {
-                has_result = true;
-                let mut returned = Returned::default();
-                returned.add(result, &arena);
-                path.map_leaves(args, &arena, |value| {
-                    if returned.rest_of(value.label(&arena)).is_some() && !sources.tools.contains(&earlier.name) {
-                        sources.tools.push(earlier.name);
-                    }
-                    value
-                });
-            }
-        }
-        Self { lacks_results: has_earlier && !has_result, ..sources }
-    }
 }
 
 /// Whether an argument stops being volatile under a `from` rule.

@@ -46,26 +46,26 @@ pub(super) fn swaps<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Ve
     let firm = firm_pairs(compared, &swapped);
     let members = form_groups(&swapped, &firm);
     let needs_names = firm.iter().any(|(a, b)| members.contains_key(a) && members.contains_key(b));
+    let in_groups = cases_of_groups(compared, &swapping_in, &members);
+    let sequences =
+        cases_with_sequences(compared, |tool| members.contains_key(tool) && !swapped.contains_key(&(tool, tool)));
     let mut lessons = Vec::new();
     for (&tool, &Membership { group, other, count }) in &members {
-        let is_in_group = |tool: &str| members.get(tool).is_some_and(|member| member.group == group);
-        let (varying, others): (Vec<usize>, Vec<usize>) =
-            (0..cases.len()).partition(|&at| swapping_in[at].iter().any(|tool| is_in_group(tool)));
-        let steady = others.iter().filter(|&&at| keeps_one_order(&compared[at], is_in_group)).count();
-        let swaps_with_itself = swapped.contains_key(&(tool, tool));
-        let is_a_sequence = |at: &usize| !swaps_with_itself && has_unlike_calls(&compared[*at], tool);
+        let GroupCases { varying, steady } = &in_groups[group];
+        let sequences = sequences.get(tool).map_or(&[][..], Vec::as_slice);
+        let is_a_sequence = |at: &usize| sequences.binary_search(at).is_ok();
         let free = Rule::AnyOrder(Order::Free(if needs_names { format!("with {group}") } else { String::new() }));
         let evidence = format!("swapped with {other} in {} of runs", plural(count, "pair"));
         // With as many steady cases as varying ones, calls may swap only where they did.
-        if steady >= varying.len() || cases.len() == 1 && is_a_sequence(&0) {
-            let freed = varying.into_iter().filter(|at| !is_a_sequence(at));
+        if *steady >= varying.len() || cases.len() == 1 && is_a_sequence(&0) {
+            let freed = varying.iter().copied().filter(|at| !is_a_sequence(at));
             lessons.extend(freed.map(|at| for_case(cases[at], tool, free.clone(), evidence.clone())));
         } else {
             lessons.push(Lesson::new(Pattern::of_tool_name(tool), free, evidence));
             let fixed = |at: usize| {
                 for_case(cases[at], tool, Rule::AnyOrder(Order::Fixed), "its own calls never swapped".into())
             };
-            lessons.extend((0..cases.len()).filter(is_a_sequence).map(fixed));
+            lessons.extend(sequences.iter().copied().map(fixed));
         }
     }
     lessons
@@ -102,22 +102,63 @@ fn form_groups<'r>(swapped: &BTreeMap<Two<'r>, usize>, firm: &BTreeSet<Two<'r>>)
     members
 }
 
-/// Whether a case in which nothing swapped has many runs with neighbours that the group would let swap.
-fn keeps_one_order(runs: &[Vec<Entry>], is_in_group: impl Fn(&str) -> bool) -> bool {
-    let would_be_freed = |(at, two): (usize, &[Entry])| {
-        two[0].reach == at && two.iter().all(|call| is_in_group(call.name)) && identity(&two[0]) != identity(&two[1])
-    };
-    runs.iter().filter(|calls| calls.windows(2).enumerate().any(would_be_freed)).count() >= RUNS_FOR_STEADY
+/// What the cases say of a group.
+#[derive(Default)]
+struct GroupCases {
+    /// Those in which some of its tools swapped.
+    varying: Vec<usize>,
+    /// The number of others in which many runs have neighbours that the group would let swap.
+    steady: usize,
 }
 
-/// Whether some run calls a tool in two ways, one strictly after the other.
-fn has_unlike_calls(runs: &[Vec<Entry>], tool: &str) -> bool {
-    runs.iter().any(|calls| {
-        let own = Vec::from_iter(calls.iter().enumerate().filter(|(_, call)| call.name == tool));
-        let Some((_, first)) = own.first() else { return false };
-        let are_unlike = own.iter().any(|(_, call)| identity(call) != identity(first));
-        are_unlike && own.iter().any(|(at, _)| *at > first.reach)
-    })
+fn cases_of_groups<'r>(
+    compared: &CallsByCase<'r>,
+    swapping_in: &[BTreeSet<&'r str>],
+    members: &BTreeMap<&'r str, Membership<'r>>,
+) -> HashMap<&'r str, GroupCases> {
+    let group_of = |tool: &str| Some(members.get(tool)?.group);
+    let freeing = |(at, two): (usize, &[Entry])| {
+        let group = group_of(two[0].name).filter(|group| group_of(two[1].name) == Some(group))?;
+        (two[0].reach == at && identity(&two[0]) != identity(&two[1])).then_some(group)
+    };
+    let mut groups: HashMap<&str, GroupCases> = HashMap::default();
+    for (at, (runs, swapping)) in compared.iter().zip(swapping_in).enumerate() {
+        let varying: HashSet<&str> = swapping.iter().filter_map(|tool| group_of(tool)).collect();
+        varying.iter().for_each(|group| groups.entry(group).or_default().varying.push(at));
+        let mut runs_in_order: HashMap<&str, usize> = HashMap::default();
+        for calls in runs {
+            let freed: HashSet<&str> = calls.windows(2).enumerate().filter_map(freeing).collect();
+            freed.difference(&varying).for_each(|group| *runs_in_order.entry(group).or_default() += 1);
+        }
+        for (group, runs) in runs_in_order {
+            groups.entry(group).or_default().steady += usize::from(runs >= RUNS_FOR_STEADY);
+        }
+    }
+    groups
+}
+
+/// For each tool that `is_asked_about`, the cases in which some run calls it in two ways, one strictly after the other.
+fn cases_with_sequences<'r>(
+    compared: &CallsByCase<'r>,
+    is_asked_about: impl Fn(&'r str) -> bool,
+) -> HashMap<&'r str, Vec<usize>> {
+    let mut sequences: HashMap<&str, Vec<usize>> = HashMap::default();
+    for (case, calls) in
+        compared.iter().enumerate().flat_map(|(case, runs)| runs.iter().map(move |calls| (case, calls)))
+    {
+        // For each tool: its first call, whether another is unlike that, and whether one comes strictly later.
+        let mut seen: HashMap<&str, (&Entry, bool, bool)> = HashMap::default();
+        for (at, call) in calls.iter().enumerate().filter(|(_, call)| is_asked_about(call.name)) {
+            let (first, has_unlike, has_later) = seen.entry(call.name).or_insert((call, false, false));
+            *has_unlike |= identity(call) != identity(first);
+            *has_later |= at > first.reach;
+        }
+        for (tool, _) in seen.into_iter().filter(|(_, (_, has_unlike, has_later))| *has_unlike && *has_later) {
+            let cases = sequences.entry(tool).or_default();
+            cases.extend((cases.last() != Some(&case)).then_some(case));
+        }
+    }
+    sequences
 }
 
 /// The identity and the index of each call, sorted.
