@@ -178,7 +178,7 @@ fn may_have_lost(which: Which, pair: &Pair, settings: &Settings) -> bool {
         return false;
     }
     // Of two agents' calls of one tool, the matching may have left over the wrong one.
-    let could_be_lost = (0..other.len()).filter(|&at| side.outline.may_have_lost(other.call(Some(at)), &other.outline));
+    let could_be_lost = (0..other.len()).filter(|&at| pair.may_have_lost(which, other.call(Some(at))));
     let losable: HashSet<u64> = could_be_lost.map(|at| other.keys[at].name).collect();
     let matching = pair.matching();
     let partners = if which == Which::Candidate { &matching.of_base } else { &matching.of_candidate };
@@ -193,9 +193,9 @@ impl Pair<'_> {
             (None, Some(_)) => (Which::Baseline, step.candidate),
             _ => return None,
         };
-        let (side, other) = self.sides(which);
+        let (_, other) = self.sides(which);
         let is_moved = step.change == Some(Change::Reordered) && settings.mode == Match::Strict;
-        (!is_moved && side.outline.may_have_lost(other.call(call), &other.outline)).then_some(which)
+        (!is_moved && self.may_have_lost(which, other.call(call))).then_some(which)
     }
 }
 

@@ -41,8 +41,9 @@ pub struct Baselines<'r> {
 impl Baselines<'_> {
     /// A value looks invented when the call that returned it was lost, alone or with its whole turn or sub-agent.
     fn side_that_may_have_lost_a_source(&self, candidate: &Side, own: &Omissions) -> Option<Which> {
-        let may_have_lost =
-            |run: &Completeness, other: &Completeness| !run.is_known() || run.may_have_lost_call_of(None, false, other);
+        let may_have_lost = |run: &Completeness, other: &Completeness| {
+            !run.is_known() || run.beside(other).may_have_lost_call(None, false)
+        };
         let candidate = candidate.outline.completeness;
         let mut bases = self.variants.sides.iter().map(|base| base.outline.completeness);
         if own.lacks_source && bases.any(|base| may_have_lost(candidate, base)) {

@@ -6,6 +6,8 @@ use super::ArgsMatch;
 use super::order::embeds;
 use super::side::{Ending, Key, Part, Side};
 use super::verdict::Which;
+use crate::evidence::Beside;
+use crate::rules::Entry;
 use foldhash::HashMap;
 use std::cell::OnceCell;
 use std::collections::VecDeque;
@@ -29,6 +31,8 @@ pub struct Pair<'p> {
     unknowns: Unknowns,
     compares_agents: bool,
     matching: OnceCell<Matching>,
+    /// The baseline beside the candidate, and the reverse.
+    besides: [OnceCell<Beside<'p>>; 2],
 }
 
 /// The partner of each call, on each side.
@@ -76,6 +80,7 @@ impl<'p> Pair<'p> {
             unknowns,
             compares_agents: base.shares_an_agent_with(candidate),
             matching: OnceCell::new(),
+            besides: Default::default(),
         }
     }
 
@@ -103,11 +108,19 @@ impl<'p> Pair<'p> {
         let (call, partner) = (side.call(Some(at)), other.call(Some(partner)));
         match side.keys[at].ending {
             Ending::Done => false,
-            Ending::Paused => side.outline.may_have_lost(call, &other.outline),
+            Ending::Paused => self.may_have_lost(which, call),
             Ending::Failed => call
                 .zip(partner)
                 .is_some_and(|(call, partner)| side.outline.may_have_lost_retry(call.earlier_attempts, partner)),
         }
+    }
+
+    /// Whether one side may have made and lost a call that the other has.
+    pub fn may_have_lost(&self, which: Which, call: Option<&Entry>) -> bool {
+        let (side, other) = self.sides(which);
+        let beside =
+            self.besides[which as usize].get_or_init(|| side.outline.completeness.beside(other.outline.completeness));
+        side.outline.may_have_lost(call, beside)
     }
 
     #[inline(always)]

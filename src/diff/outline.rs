@@ -1,7 +1,7 @@
 //! A run or a snapshot, as a list of calls and the few facts that a comparison needs beside them.
 
 use crate::adapter::kind_by_name;
-use crate::evidence::{Assessment, Completeness};
+use crate::evidence::{Assessment, Beside, Completeness};
 use crate::fingerprint::Hasher;
 use crate::row::RequestKind;
 use crate::rules::{Args, Entry};
@@ -127,8 +127,8 @@ impl<'r> Outline<'r> {
         other.earlier_attempts > 0 && self.recording.is_some_and(|recording| recording.calls.iter().any(is_its_attempt))
     }
 
-    /// Whether it may have made and lost a call that `other` has. A receipt's call is None.
-    pub fn may_have_lost(&self, call: Option<&Entry>, other: &Self) -> bool {
+    /// Whether it may have made and lost a call of the run that it is `beside`. A receipt's call is None.
+    pub fn may_have_lost(&self, call: Option<&Entry>, beside: &Beside) -> bool {
         // A tool that gives the answer is called after the closing prompt, which so cannot list it.
         let is_unlisted = |call: &Entry| kind_by_name(call.name) == Some(RequestKind::Output);
         if !self.completeness.has_whole_traces()
@@ -137,11 +137,7 @@ impl<'r> Outline<'r> {
             return true;
         }
         let agent = call.map(|call| call.agent).filter(|agent| !agent.is_empty());
-        self.completeness.may_have_lost_call_of(
-            agent,
-            call.is_some_and(|call| call.args == Args::ByName),
-            other.completeness,
-        )
+        beside.may_have_lost_call(agent, call.is_some_and(|call| call.args == Args::ByName))
     }
 }
 

@@ -1,9 +1,9 @@
-//! What lies behind a measure that the test found: its figures, the cases that it shows in, and its words.
+//! What lies behind a measure that the test found: its figures, and the cases that it shows in.
 //!
 //! The test keeps only digests and scores, so the runs are read once more for the few measures that need it.
 
 use super::figures::Figures;
-use super::question::{Aspect, Interviewer, Key, Question, answer_key};
+use super::question::{Aspect, Key, answer_key};
 use super::sheet::{Measure, Sheet, gather};
 use super::statistic::Score;
 use super::trial::{BASELINE, CANDIDATE, Case, Step, Trial};
@@ -22,8 +22,8 @@ const LEAST_PULL: f64 = 1e-6;
 /// A run that gave an answer.
 #[derive(Clone, Copy)]
 pub struct Example<'t> {
-    trial: &'t Trial,
-    answer: Key,
+    pub trial: &'t Trial,
+    pub answer: Key,
 }
 
 /// One measure in one case.
@@ -49,16 +49,6 @@ pub struct Effect<'t> {
     moved: [usize; 2],
     /// Whether a case in which it differs has a run, on this side, that may have lost calls unseen.
     pub may_have_lost: [bool; 2],
-}
-
-/// A question and an answer, spelt out.
-pub struct Words {
-    pub aspect: Aspect,
-    pub tool: String,
-    pub detail: String,
-    pub answer: String,
-    /// Whether the answer is a credential, or part of one.
-    pub is_secret: bool,
 }
 
 impl<'t> Effect<'t> {
@@ -157,8 +147,8 @@ impl<'t> InCase<'t> {
             Aspect::ToolSet | Aspect::Sequence => true,
             _ => false,
         };
-        let mut steps = other.steps.iter().filter(is_measured);
-        steps.any(|step| self.case.side(side).iter().any(|trial| trial.may_have_lost(step, other)))
+        let steps = Vec::from_iter(other.steps.iter().filter(is_measured));
+        !steps.is_empty() && self.case.side(side).iter().any(|trial| trial.may_have_lost_any(&steps, other))
     }
 
     /// The figures are how far two runs of one side agree, and how far two of different sides do.
@@ -215,30 +205,4 @@ fn contrast<'t>(case: &Case<'t>, sheet: &Sheet, scores: &[Score], has_risen: boo
         let run = if is_higher { runs.max_by(by_score) } else { runs.min_by(by_score) };
         run.map(|run| case.trials[run as usize])
     })
-}
-
-impl Example<'_> {
-    /// Spells out the question that it answers.
-    pub fn words(self, asked: Key) -> Option<Words> {
-        let secret = || Some(Words { is_secret: true, ..self.find_words(asked, Interviewer::default())? });
-        self.find_words(asked, Interviewer::discreet()).or_else(secret)
-    }
-
-    fn find_words(self, asked: Key, mut interviewer: Interviewer) -> Option<Words> {
-        let mut words = None;
-        interviewer.ask(self.trial, &mut |question: Question, answers: &[&[u8]]| {
-            if question.key() == asked
-                && let Some(answer) = answers.iter().find(|answer| answer_key(answer) == self.answer)
-            {
-                words = Some(Words {
-                    aspect: question.aspect,
-                    tool: question.tool.into(),
-                    detail: question.detail.into(),
-                    answer: String::from_utf8_lossy(answer).into(),
-                    is_secret: false,
-                });
-            }
-        });
-        words
-    }
 }

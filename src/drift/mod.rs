@@ -23,6 +23,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod words;
 
 pub use cost::{Cost, Unit};
 pub use flaky::{Disagreement, Flaky};
@@ -121,7 +122,12 @@ pub fn compare(samples: [&Sample; 2], settings: &Settings) -> Comparison {
 fn spell_out(tested: &[Tested<Measure>], cases: &[Case], settings: &Settings) -> Vec<Shift> {
     let measures: Vec<Measure> = tested.iter().map(|tested| tested.measure).collect();
     let effects = Effect::find(cases, &measures);
-    let shift = |(tested, effect)| Shift::new(tested, effect, settings.shows_values);
+    let worst_cases =
+        measures.iter().zip(&effects).filter_map(|(measure, effect)| Some((measure, effect.most_affected().first()?)));
+    let examples = worst_cases
+        .flat_map(|(measure, worst)| worst.examples.into_iter().flatten().map(|example| (measure.question, example)));
+    let glossary = words::Glossary::new(examples);
+    let shift = |(tested, effect)| Shift::new(tested, effect, &glossary, settings.shows_values);
     tested.iter().zip(&effects).filter_map(shift).collect()
 }
 

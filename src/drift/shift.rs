@@ -1,17 +1,20 @@
 //! A shift: one measure that moved, as it is reported. It holds an argument's value only if values were asked for.
 
-use super::effect::{Effect, InCase, Words};
+use super::effect::{Effect, InCase};
 use super::figures::{Figures, rounded};
 use super::question::Aspect;
 use super::sheet::Measure;
 use super::statistic::Tested;
 use super::trial::{BASELINE, CANDIDATE};
+use super::words::{Glossary, Words};
 use crate::text::shortened;
 use serde::{Serialize, Serializer};
 
 /// By default a shift matters from this size on, or if it makes something twice as likely or half.
 pub const DEFAULT_MIN_SHIFT: f64 = 0.05;
 const MOST_CASES_IN_ROW: usize = 10;
+/// The calls of an example run that are shown.
+const MOST_CONTRASTED_CALLS: usize = 200;
 /// The characters of a value that are shown.
 const LONGEST_VALUE: usize = 200;
 
@@ -79,7 +82,7 @@ pub struct Shift {
     /// Other measures that tell of the same cause.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<Shift>,
-    /// The tools that a run of each side called, in the case most affected.
+    /// The first tools that a run of each side called, in the case most affected.
     #[serde(skip)]
     pub contrast: Option<[Vec<&'static str>; 2]>,
     #[serde(skip)]
@@ -99,11 +102,16 @@ pub struct CaseFigures {
 
 impl Shift {
     /// Spells out a tested measure. None if no case shows it.
-    pub(super) fn new(tested: &Tested<Measure>, effect: &Effect, shows_values: bool) -> Option<Self> {
+    pub(super) fn new(
+        tested: &Tested<Measure>,
+        effect: &Effect,
+        glossary: &Glossary,
+        shows_values: bool,
+    ) -> Option<Self> {
         let [baseline, candidate] = effect.overall.means()?.map(rounded);
         let worst = effect.most_affected().first()?;
-        let [old, new] = worst.examples.map(|example| example?.words(tested.measure.question));
-        let words = new.as_ref().or(old.as_ref())?;
+        let [old, new] = worst.examples.map(|example| glossary.get(tested.measure.question, example?));
+        let words = new.or(old)?;
         let mut shift = Self {
             name: words.tool.clone(),
             measure: kind(words.aspect, tested.measure),
@@ -118,9 +126,9 @@ impl Shift {
             baseline_value: None,
             may_be_loss: None,
             also: Vec::new(),
-            contrast: worst.contrast[BASELINE]
-                .zip(worst.contrast[CANDIDATE])
-                .map(|(old, new)| [old.tools(), new.tools()]),
+            contrast: worst.contrast[BASELINE].zip(worst.contrast[CANDIDATE]).map(|(old, new)| {
+                [old, new].map(|trial| trial.steps.iter().take(MOST_CONTRASTED_CALLS).map(|step| step.tool).collect())
+            }),
             surprise: tested.surprise,
             where_it_differs: effect.where_it_differs.means()?,
         };
@@ -128,8 +136,8 @@ impl Shift {
             Kind::Passed | Kind::RunFailed | Kind::Failed | Kind::Paused => {}
             Kind::ToolSet | Kind::Sequence => {
                 // These answers are names of tools, which are no secret.
-                shift.baseline_value = old.as_ref().and_then(value).filter(|tools| !tools.is_empty());
-                shift.value = new.as_ref().and_then(value).filter(|tools| !tools.is_empty());
+                shift.baseline_value = old.and_then(value).filter(|tools| !tools.is_empty());
+                shift.value = new.and_then(value).filter(|tools| !tools.is_empty());
                 shift.may_be_loss = side_that_may_have_lost(mean_calls(effect), effect);
             }
             Kind::Called | Kind::Count => {
@@ -141,8 +149,8 @@ impl Shift {
             Kind::Argument => shift.path.clone_from(&words.answer),
             Kind::Values => {
                 shift.path.clone_from(&words.detail);
-                shift.baseline_value = old.as_ref().filter(|_| shows_values).and_then(value);
-                shift.value = new.as_ref().filter(|_| shows_values).and_then(value);
+                shift.baseline_value = old.filter(|_| shows_values).and_then(value);
+                shift.value = new.filter(|_| shows_values).and_then(value);
             }
             Kind::Value | Kind::FirstWords | Kind::Magnitude => {
                 shift.path.clone_from(&words.detail);

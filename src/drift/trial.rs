@@ -64,10 +64,11 @@ impl Trial {
         tools
     }
 
-    /// Whether it may have made and lost the call `step` of `other`.
-    pub fn may_have_lost(&self, step: &Step, other: &Self) -> bool {
+    /// Whether it may have made and lost any of these `steps` of `other`.
+    pub fn may_have_lost_any(&self, steps: &[&Step], other: &Self) -> bool {
         let both = self.completeness.as_ref().zip(other.completeness.as_ref());
-        both.is_some_and(|(own, other)| own.may_have_lost_call_of(step.agent, step.is_name_only, other))
+        let beside = both.map(|(own, other)| own.beside(other));
+        beside.is_some_and(|beside| steps.iter().any(|step| beside.may_have_lost_call(step.agent, step.is_name_only)))
     }
 }
 

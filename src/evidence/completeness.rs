@@ -56,8 +56,9 @@ impl Turns {
         turns.other = turns.other.max(1);
     }
 
-    fn of(&self, agent: Name) -> Option<AgentTurns> {
-        self.agents.iter().copied().find(|turns| turns.agent == Some(agent))
+    fn of(&self, agent: &str) -> Option<AgentTurns> {
+        let place = self.agents.binary_search_by_key(&Some(agent), |turns| turns.agent.map(Name::as_str));
+        Some(self.agents[place.ok()?])
     }
 
     fn of_all(&self) -> AgentTurns {
@@ -108,7 +109,8 @@ pub struct Completeness {
 
 impl Completeness {
     /// A run that is complete by definition, such as a stored one that its user vouches for.
-    pub fn whole(turns: Turns) -> Self {
+    pub fn whole(mut turns: Turns) -> Self {
+        turns.agents.sort_by_key(|turns| turns.agent);
         Self { extent: Extent::Run, starts_midway: false, turns }
     }
 
@@ -136,26 +138,45 @@ impl Completeness {
         self.extent != Extent::Run && self.turns.traces < other.turns.traces
     }
 
-    /// Whether this run may have made and lost a call that `other` has, by that agent and with or without a span.
-    pub fn may_have_lost_call_of(&self, agent: Option<&str>, is_name_only: bool, other: &Self) -> bool {
-        let agent = other.turns.agent_names().find(|name| Some(name.as_str()) == agent);
-        let is_vouched_for = match self.extent {
+    /// What this run may have lost of the calls that `other` has.
+    pub fn beside<'c>(&'c self, other: &'c Self) -> Beside<'c> {
+        Beside {
+            own: self,
+            other,
+            shares_names: other.turns.agent_names().any(|name| self.turns.of(&name).is_some()),
+            has_all_turns: self.turns.of_all().covers(other.turns.of_all()),
+        }
+    }
+}
+
+/// One run beside another, to be asked about each call of that other.
+pub struct Beside<'c> {
+    own: &'c Completeness,
+    other: &'c Completeness,
+    shares_names: bool,
+    has_all_turns: bool,
+}
+
+impl Beside<'_> {
+    /// Whether the run may have made and lost a call by that agent, with or without a span.
+    pub fn may_have_lost_call(&self, agent: Option<&str>, is_name_only: bool) -> bool {
+        let is_vouched_for = match self.own.extent {
             Extent::Run | Extent::Traces => true,
             Extent::Unknown => false,
             Extent::CallsOfTurns if is_name_only => false,
-            Extent::CallsOfTurns | Extent::Turns => self.has_turns_of(agent, &other.turns),
+            Extent::CallsOfTurns | Extent::Turns => self.has_turns_of(agent),
         };
-        !is_vouched_for || self.may_lack_a_trace_of(other)
+        !is_vouched_for || self.own.may_lack_a_trace_of(self.other)
     }
 
     /// An agent that hands off closes no turn of its own, and one that was renamed cannot be followed.
     /// Then all agents count together.
-    fn has_turns_of(&self, agent: Option<Name>, other: &Turns) -> bool {
-        let own = &self.turns;
-        let shares_names = || other.agent_names().any(|name| own.of(name).is_some());
-        match agent.and_then(|agent| Some((agent, other.of(agent)?))) {
-            Some((agent, theirs)) if shares_names() => own.of(agent).is_some_and(|own| own.covers(theirs)),
-            _ => own.of_all().covers(other.of_all()),
+    fn has_turns_of(&self, agent: Option<&str>) -> bool {
+        match agent.and_then(|agent| Some((agent, self.other.turns.of(agent)?))) {
+            Some((agent, theirs)) if self.shares_names => {
+                self.own.turns.of(agent).is_some_and(|own| own.covers(theirs))
+            }
+            _ => self.has_all_turns,
         }
     }
 }

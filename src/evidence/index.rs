@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 /// Gaps of a trace that are repeated in each of its runs.
-const MOST_SHARED_GAPS: usize = 3;
+pub const MOST_SHARED_GAPS: usize = 3;
 
 /// The ids that have a model or tool row.
 #[derive(Default)]
@@ -105,13 +105,10 @@ impl<'r> InputIndex<'r> {
         self.tools.get_or_init(tools).contains(&tool)
     }
 
-    /// Whether an earlier run of the same conversation made the call, so that it is history from before `run`.
-    pub(super) fn was_called_before(&self, run: &Run, call: CallKey) -> bool {
-        let Some((conversation, time)) = run.conversation().zip(run.time()) else {
-            return false;
-        };
+    /// Whether any run of a conversation made the call before that time, so that it is history to a run that starts then.
+    pub(super) fn was_called_before(&self, conversation: ConversationKey, call: CallKey, start_ns: u64) -> bool {
         let first_calls = self.first_calls.get_or_init(|| self.first_calls());
-        first_calls.get(&(conversation, call)).is_some_and(|start| *start < time.start)
+        first_calls.get(&(conversation, call)).is_some_and(|start| *start < start_ns)
     }
 
     fn first_calls(&self) -> HashMap<(ConversationKey, CallKey), u64> {

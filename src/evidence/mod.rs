@@ -21,8 +21,8 @@ mod witness;
 
 pub use amendments::Amendments;
 pub use assess::{Assessment, assess, assess_all};
-pub use completeness::{Completeness, Turns};
-pub use index::InputIndex;
+pub use completeness::{Beside, Completeness, Turns};
+pub use index::{InputIndex, MOST_SHARED_GAPS};
 pub use pairing::{Label, Leftovers, pair, unpaired};
 pub use proof::{Proof, Stamp};
 pub use shortfall::Shortfall;

@@ -28,7 +28,7 @@ fn losable(run: &[Value], other: &[Value]) -> Vec<&'static str> {
     let run = &assess_all(&mut run, &Waivers::default())[0];
     let other = &assess_all(&mut other, &Waivers::default())[0];
     let calls = other.run.calls.iter().filter(|call| {
-        run.completeness.may_have_lost_call_of(call.agent.as_deref(), call.is_name_only(), &other.completeness)
+        run.completeness.beside(&other.completeness).may_have_lost_call(call.agent.as_deref(), call.is_name_only())
     });
     calls.map(|call| call.name.as_str()).collect()
 }

@@ -9,6 +9,7 @@ use super::{InputIndex, Leftovers, pair, pauses, unpaired};
 use crate::adapter;
 use crate::row::{RequestKind, Status};
 use crate::run::{Call, Interval, Model, Name, Origin, Run, Turn};
+use foldhash::HashMap;
 
 /// A call that left no span.
 #[derive(Debug, Clone)]
@@ -54,20 +55,44 @@ impl Spanless {
         })
     }
 
+    /// Whether a reply asked for it, and neither a row nor a prompt tells what became of it.
+    fn is_only_requested(&self) -> bool {
+        self.kind.is_none() && self.is_requested && !self.is_listed
+    }
+
     /// Whether its reply was thrown away and the request made again: the next reply asks for the same tool,
     /// and the closing prompt of that turn goes on without it.
-    fn was_retried(&self, models: &[Model]) -> bool {
+    fn was_retried(&self, models: &[Model], sequels: &[Sequel]) -> bool {
         let model = &models[self.model];
-        let mut later = models[self.model + 1..].iter().filter(|it| it.agent == model.agent && it.root == model.root);
-        let Some(next) = later.next().filter(|_| self.kind.is_none() && self.is_requested && !self.is_listed) else {
+        let Some(place) = sequels[self.model].next.filter(|_| self.is_only_requested()) else {
             return false;
         };
+        let next = &models[place];
         let has_same_prompt = model.input_tokens.is_some() && model.input_tokens == next.input_tokens;
         let is_of_its_turn =
             |closing: &Model| !closing.history.is_empty() && (closing.opening.is_some() || has_same_prompt);
         next.requested.iter().any(|call| call.name == self.name)
-            && later.find(|it| it.is_closing).is_some_and(is_of_its_turn)
+            && sequels[place].closing.is_some_and(|closing| is_of_its_turn(&models[closing]))
     }
+}
+
+/// The places of the requests that follow one, of the same agent under the same root.
+#[derive(Clone, Copy, Default)]
+struct Sequel {
+    next: Option<usize>,
+    /// The next that closes a turn.
+    closing: Option<usize>,
+}
+
+fn sequels(models: &[Model]) -> Vec<Sequel> {
+    let mut later: HashMap<_, Sequel> = HashMap::default();
+    let mut sequels = vec![Sequel::default(); models.len()];
+    for (place, model) in models.iter().enumerate().rev() {
+        let later = later.entry((model.agent, model.root)).or_default();
+        sequels[place] = *later;
+        *later = Sequel { next: Some(place), closing: model.is_closing.then_some(place).or(later.closing) };
+    }
+    sequels
 }
 
 /// What the witnesses say. Calls are known by their place in the run.
@@ -88,6 +113,7 @@ pub struct Testimony {
 /// The calls that have rows.
 struct Found<'r> {
     run: &'r Run,
+    start_ns: Option<u64>,
     /// Their places in the run.
     places: Vec<usize>,
     labels: Vec<CallLabel>,
@@ -139,7 +165,7 @@ impl Found<'_> {
     fn time_before(&self, position: usize) -> Option<u64> {
         match position.checked_sub(1) {
             Some(previous) => self.run.calls[previous].time.map(|time| time.end()),
-            None => self.run.time().map(|time| time.start),
+            None => self.start_ns,
         }
     }
 }
@@ -149,7 +175,12 @@ pub fn hear(run: &Run, index: &InputIndex) -> Testimony {
     let resumed = pauses::resumed(&run.calls);
     let places: Vec<usize> = (0..run.calls.len()).filter(|place| resumed.binary_search(place).is_err()).collect();
     let label_of = |&place: &usize| requests::label(Some(run.calls[place].name), run.calls[place].call_key);
-    let found = Found { run, labels: places.iter().map(label_of).collect(), places };
+    let found = Found {
+        run,
+        start_ns: run.time().map(|time| time.start),
+        labels: places.iter().map(label_of).collect(),
+        places,
+    };
     let mut testimony = Testimony { resumed, ..Testimony::default() };
     hear_requests(&found, &mut testimony);
     // One instrumentation may give ids and another none, and then both list the same calls.
@@ -166,8 +197,9 @@ pub fn hear(run: &Run, index: &InputIndex) -> Testimony {
     let lists_every_row;
     (testimony.turns, lists_every_row) = count_turns(&found, &testimony);
     // A trimmed prompt lacks calls too, but then it lacks some that have rows.
-    if lists_every_row {
-        testimony.spanless.retain(|call| !call.was_retried(&run.models));
+    if lists_every_row && testimony.spanless.iter().any(Spanless::is_only_requested) {
+        let sequels = sequels(&run.models);
+        testimony.spanless.retain(|call| !call.was_retried(&run.models, &sequels));
     }
     testimony
 }
@@ -210,13 +242,16 @@ fn hear_prompts(found: &Found, listed: &[Testified], index: &InputIndex, testimo
     let unanswered = found.spanless(listed, &answers);
     let labels = |calls: &[Spanless]| calls.iter().map(|call| call.label).collect::<Vec<_>>();
     let partners = pair(&labels(&unanswered), &labels(&testimony.spanless), Leftovers::All);
+    let outset = run.conversation().zip(found.start_ns);
+    let was_called_before =
+        |call| outset.is_some_and(|(conversation, start_ns)| index.was_called_before(conversation, call, start_ns));
     for (call, partner) in unanswered.into_iter().zip(partners) {
         match partner.map(|partner| &mut testimony.spanless[partner]) {
             Some(asked) => {
                 asked.kind = asked.kind.or(call.kind);
                 asked.is_listed = true;
             }
-            None if call.label.id.is_some_and(|id| index.was_called_before(run, id)) => {}
+            None if call.label.id.is_some_and(was_called_before) => {}
             None => testimony.spanless.push(call),
         }
     }

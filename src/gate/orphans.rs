@@ -1,8 +1,12 @@
 //! A run id sits on the root, so spans that lost their root lost their run. The local log knows it.
 
-use crate::run::{Call, Run, Runs, SpanKey, TraceKey};
+use crate::evidence::MOST_SHARED_GAPS;
+use crate::finding::Reason;
+use crate::run::{Call, Gap, Run, Runs, SpanKey, TraceKey};
 use compact_str::CompactString;
 use foldhash::HashMap;
+use indexmap::IndexMap;
+use thin_vec::ThinVec;
 
 /// The runs that orphaned rows were given back to.
 #[derive(Default)]
@@ -87,26 +91,37 @@ pub(super) fn adopt(all: &mut Runs, log: &Runs) -> Adoptions {
     adoptions
 }
 
-/// Takes the calls that the log knows out of a group. Each takes the gaps of its trace along.
+/// Takes the calls that the log knows out of a group. Each run that gets some takes the gaps of the trace along.
 fn adopt_calls(group: &mut Run, parents: &Parents, adoptions: &mut Adoptions) -> Vec<Run> {
     let is_of_a_trace = !group.id.is_empty();
-    let mut adopted = Vec::new();
+    let gaps = if is_of_a_trace { gaps_to_share(&group.gaps) } else { ThinVec::new() };
+    let mut adopted: IndexMap<&CompactString, Run> = IndexMap::new();
     for call in std::mem::take(&mut group.calls) {
         let Some((span, id)) = parents.of_call(&call) else {
             group.calls.push(call);
             continue;
         };
         adoptions.calls.insert((group.id.clone(), span), id.clone());
-        let mut part = Run::new(id);
+        let part = adopted.entry(id).or_insert_with(|| {
+            let mut part = Run::new(id);
+            part.hasher = group.hasher.clone();
+            part.gaps = gaps.clone();
+            part
+        });
         part.calls.push(call);
-        part.hasher = group.hasher.clone();
-        if is_of_a_trace {
-            part.gaps = group.gaps.clone();
-        }
-        adopted.push(part);
     }
     if is_of_a_trace && !adopted.is_empty() && group.calls.is_empty() {
         group.gaps.clear();
     }
-    adopted
+    adopted.into_values().collect()
+}
+
+/// A few gaps of one reason say as much as a thousand. Only links are resolved one by one. `gaps` are sorted.
+fn gaps_to_share(gaps: &[Gap]) -> ThinVec<Gap> {
+    let mut shared = ThinVec::new();
+    for alike in gaps.chunk_by(|a, b| a.reason == b.reason) {
+        let most = if alike[0].reason == Reason::DanglingLink { alike.len() } else { MOST_SHARED_GAPS };
+        shared.extend(alike.iter().take(most).cloned());
+    }
+    shared
 }

@@ -5,13 +5,14 @@
 //! to go by, which leaves more for readers to pair and never claims more than is known.
 
 use super::fact::{Fact, Part, traits};
-use super::keys;
+use super::keys::{self, ByKey};
 use super::prompts::Kept;
 use super::trace::ScopeId;
 use crate::adapter::kind_by_name;
 use crate::row::{ArgsState, CallRow, Json, Kind, ModelRow, Request, RequestKind, Row, Status};
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
+use std::collections::{HashMap, HashSet};
 
 /// How many later prompts are searched for one that repeats a history.
 const SEARCHED_PROMPTS: usize = 16;
@@ -35,9 +36,9 @@ pub struct Step<'a> {
 #[derive(Default)]
 pub struct Turns {
     /// The keys of call ids that a span says were rejected.
-    rejected: Vec<u64>,
+    rejected: HashSet<u64, ByKey>,
     /// The calls whose latest request shows that they have no arguments.
-    without_args: Vec<u64>,
+    without_args: HashSet<u64, ByKey>,
     /// The earliest start of a span that takes up a turn.
     resumed_ns: Option<u64>,
     /// The keys of the call ids in the messages which that span was given, if it shows them.
@@ -47,6 +48,22 @@ pub struct Turns {
     rerun_ns: u64,
     /// The calls from before the trace, known once its first prompt was due.
     earlier_calls: Option<Box<[u64]>>,
+}
+
+/// Keys that may repeat, each of which matches once.
+struct Unmatched(HashMap<u64, usize, ByKey>);
+
+impl Unmatched {
+    fn new(keys: &[u64]) -> Self {
+        let mut counts = HashMap::default();
+        keys.iter().for_each(|key| *counts.entry(*key).or_default() += 1);
+        Self(counts)
+    }
+
+    /// Uses up one of that key, if any is left.
+    fn take(&mut self, key: u64) -> bool {
+        self.0.get_mut(&key).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    }
 }
 
 fn key_of(name: &[u8], call_id: &[u8]) -> u64 {
@@ -127,12 +144,14 @@ impl Turns {
         if self.without_args.is_empty() && fact.part(Part::WithoutArgs).is_empty() {
             return;
         }
+        let ids: HashSet<u64, ByKey> = fact.ids(Part::WithoutArgs).map(keys::key).collect();
         for request in requested {
             // Some providers number the calls of each reply from zero.
             let key = key_of(request.name, request.call_id);
-            self.without_args.retain(|known| *known != key);
-            if fact.ids(Part::WithoutArgs).any(|id| id == request.call_id) {
-                self.without_args.push(key);
+            if ids.contains(&keys::key(request.call_id)) {
+                self.without_args.insert(key);
+            } else {
+                self.without_args.remove(&key);
             }
         }
     }
@@ -166,16 +185,13 @@ impl Turns {
     /// The calls from before the trace, among those of its first prompt. Where the messages that the turn
     /// was taken up with are known, any others are the trace's own, whose requests were lost.
     fn earlier_calls_in(&self, history: &[Request]) -> Box<[u64]> {
-        let mut given = self.given_calls.to_vec();
+        let mut given = Unmatched::new(&self.given_calls);
         let mut earlier = Vec::new();
         for call in history {
-            match given.iter().position(|key| *key == keys::key(call.call_id)) {
-                Some(at) => _ = given.swap_remove(at),
-                None if self.given_calls.is_empty() || call.call_id.is_empty() => {}
-                None => continue,
-            }
+            let is_earlier =
+                given.take(keys::key(call.call_id)) || self.given_calls.is_empty() || call.call_id.is_empty();
             // A reader needs to hear of a rejection, to fail the call that paused in another trace.
-            if call.kind != Some(RequestKind::Refused) {
+            if is_earlier && call.kind != Some(RequestKind::Refused) {
                 earlier.push(key_of(call.name, call.call_id));
             }
         }
@@ -184,18 +200,12 @@ impl Turns {
 
     /// Ids may repeat, so each earlier call takes away only the first of its kind.
     fn without_earlier_calls<'a>(&self, calls: &'a [Request<'a>], arena: &'a Bump) -> &'a [Request<'a>] {
-        let Some(earlier @ [_, ..]) = self.earlier_calls.as_deref() else {
+        let (Some(earlier @ [_, ..]), [_, ..]) = (self.earlier_calls.as_deref(), calls) else {
             return calls;
         };
-        let mut earlier = earlier.to_vec();
-        let mut own = ArenaVec::new_in(arena);
-        for call in calls {
-            match earlier.iter().position(|key| *key == key_of(call.name, call.call_id)) {
-                Some(at) => _ = earlier.swap_remove(at),
-                None => own.push(*call),
-            }
-        }
-        own.into_bump_slice()
+        let mut earlier = Unmatched::new(earlier);
+        let own = calls.iter().copied().filter(|call| !earlier.take(key_of(call.name, call.call_id)));
+        ArenaVec::from_iter_in(own, arena).into_bump_slice()
     }
 
     fn with_rejections<'a>(&self, calls: &'a [Request<'a>], arena: &'a Bump) -> &'a [Request<'a>] {

@@ -166,6 +166,18 @@ fn a_lost_flush_is_the_exporters_and_its_orphans_get_their_run_back() {
 }
 
 #[test]
+fn the_runs_of_one_trace_are_not_each_told_of_all_its_lost_parents() {
+    let calls = Vec::from_iter((1..=9).map(|run| tool(10 + run, run, "t")));
+    let roots = Vec::from_iter((1..=9).map(|run| root(run, &format!("r{run}"))));
+    let shell = Shell::new();
+    shell.save("log", otlp(&[calls.clone(), roots].concat()));
+    let receipts = shell.feed("tg-gate --emitted log", otlp(&calls)).exits(2).says("9 runs: 9 held");
+    for receipt in receipts.rows() {
+        assert_eq!(findings(&receipt, "reason"), json!(vec!["missing_parent"; 3]));
+    }
+}
+
+#[test]
 fn a_lost_model_span_holds_its_run() {
     let receipts = sh("tg-reduce fixtures/lost-model.jsonl.zst | tg-gate").exits(2).says("4 ready, 1 held");
     assert_eq!(findings(&receipts.of_run("run-parallel"), "reason")[0], "dangling_link");

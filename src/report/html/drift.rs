@@ -7,9 +7,6 @@ use crate::report::{Markup, Report};
 use serde_json::{Value, json};
 use std::io::{self, Write};
 
-/// The calls of an example run that are shown.
-const MOST_CALLS: usize = 200;
-
 /// Writes the page.
 pub fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     let flaky = comparison.flaky.iter().map(|flaky| json!({"case": flaky.case, "text": wording::disagreement(flaky)}));
@@ -30,7 +27,6 @@ pub fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
 fn shift(shift: &Shift) -> Value {
     let pair = |label: &str, figures: [f64; 2]| json!({"label": label, "figures": figures, "texts": wording::figures(shift.measure, figures)});
     let cases = shift.cases.iter().map(|case| pair(&case.case, [case.baseline, case.candidate]));
-    let runs = shift.contrast.as_ref().map(|runs| runs.each_ref().map(|tools| &tools[..tools.len().min(MOST_CALLS)]));
     json!({
         "tool": shift.name,
         "text": wording::predicate(shift, Markup::Text),
@@ -41,7 +37,7 @@ fn shift(shift: &Shift) -> Value {
         "overall": pair("all cases", [shift.baseline, shift.candidate]),
         "cases": Value::from_iter(cases),
         "affected": shift.affected_cases,
-        "runs": runs,
+        "runs": shift.contrast,
     })
 }
 
