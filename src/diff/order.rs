@@ -27,7 +27,7 @@ pub fn embeds<'m>(
     if (0..small.len()).all(|index| rest.by_ref().take_while(|at| *at <= index + spare).any(|at| fits(index, at))) {
         return true;
     }
-    if !small.has_freedom() && !large.has_freedom() {
+    if !small.has_freedom() && !large.has_freedom() || spare == 0 && differ_before_a_common_break(small, large) {
         return false;
     }
     let Some(partners) = partners().iter().copied().collect::<Option<Vec<usize>>>() else {
@@ -35,6 +35,22 @@ pub fn embeds<'m>(
     };
     let search = Search::new(small, large);
     search.allows(&partners) || search.run(&fits)
+}
+
+/// Whether two runs of one length have other calls before a place that no call can pass in either. That rules
+/// out most orders far sooner than a matching does.
+fn differ_before_a_common_break(a: &Side, b: &Side) -> bool {
+    if a.is_vague || b.is_vague {
+        return false;
+    }
+    let mut furthest = 0;
+    let mut difference = 0u64;
+    // A call of a group may pass others of it at any distance.
+    (0..a.len()).take_while(|&at| a.group(at).or(b.group(at)).is_none()).any(|at| {
+        furthest = a.reach[at].max(b.reach[at]).max(furthest);
+        difference = difference.wrapping_add(a.keys[at].content()).wrapping_sub(b.keys[at].content());
+        furthest == at && difference != 0
+    })
 }
 
 /// The latest partner of the calls that have ended, which no later call may come strictly before.

@@ -3,6 +3,7 @@
 use super::{ArgPath, Expectation, Rulebook, Table};
 use crate::parallel::lock;
 use crate::text::{Pattern, nearest};
+use foldhash::HashSet;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
@@ -62,18 +63,23 @@ impl Usage {
     }
 
     /// A line for each rule of a file that matched nothing in runs of these cases.
-    pub fn unused<'c>(&self, book: &Rulebook, cases: impl Iterator<Item = &'c str> + Clone) -> Vec<String> {
+    pub fn unused<'c>(&self, book: &Rulebook, cases: impl Iterator<Item = &'c str>) -> Vec<String> {
         let tools = lock(&self.tools);
         let mut searches = 0..MOST_COMPARISONS / tools.len().max(1);
         let mut slip_for = |name: &Pattern| {
             searches.next()?;
             nearest(name.text(), tools.iter().map(String::as_str)).filter(|right| *right != name.text())
         };
+        let has_case_tables = book.tables().iter().any(|table| table.case.is_some());
+        let cases: HashSet<&str> = cases.take_while(|_| has_case_tables).collect();
+        let is_met = |case: &Pattern| {
+            cases.contains(case.text()) || !case.is_name() && cases.iter().any(|name| case.matches(name))
+        };
         let mut lines = Vec::new();
         for (table, (is_used, paths)) in book.tables().iter().zip(&self.tables) {
             let Some(place) = &table.place else { continue };
             let mut tell = |what: String| lines.push((place, format!("[{}] {what}", table.heading())));
-            if table.case.is_some() && !cases.clone().any(|case| table.is_for_case(case)) {
+            if table.case.as_ref().is_some_and(|case| !is_met(case)) {
                 tell("matches no case".into());
             } else if !is_used.load(Relaxed) {
                 if let Some(listed) = listed_tools(table.tool.text()).find(|listed| tools.contains(*listed)) {

@@ -1,7 +1,7 @@
 //! Names and globs, for tools and for cases. A pattern always matches its own text.
 
-use compact_str::CompactString;
 use globset::{GlobBuilder, GlobMatcher};
+use memchr::memmem::Finder;
 
 /// A name, or a glob of names.
 #[derive(Debug, Clone)]
@@ -13,8 +13,8 @@ pub struct Pattern {
 
 #[derive(Debug, Clone)]
 struct Glob {
-    /// The plain text at its start, which rules out most names far sooner than the matcher does.
-    start: CompactString,
+    /// A text that each of its names has, which rules out most others far sooner than the matcher does.
+    plain_part: Box<Finder<'static>>,
     matcher: GlobMatcher,
 }
 
@@ -27,7 +27,8 @@ impl Pattern {
         } else {
             text.into()
         };
-        Self::new(text, text.contains(['*', '?', '[', '{', '\\']).then(|| GlobBuilder::new(&glob)))
+        let start = glob.split(['*', '?', '[', '{', '\\', '/']).next();
+        Self::new(text, start, text.contains(['*', '?', '[', '{', '\\']).then(|| GlobBuilder::new(&glob)))
     }
 
     /// A pattern of cases. Only `*` and `?` are special, because cases have names such as `test_x[a-b]`.
@@ -45,7 +46,8 @@ impl Pattern {
                 _ => glob.push(character),
             }
         }
-        Self::new(text, text.contains(['*', '?']).then(|| GlobBuilder::new(&glob)))
+        let longest_part = text.split(['*', '?', '\\']).max_by_key(|part| part.len());
+        Self::new(text, longest_part, text.contains(['*', '?']).then(|| GlobBuilder::new(&glob)))
     }
 
     /// The pattern of every name.
@@ -67,12 +69,12 @@ impl Pattern {
         Self { text: name.into(), glob: None }
     }
 
-    fn new(text: &str, glob: Option<GlobBuilder>) -> Result<Self, String> {
+    fn new(text: &str, plain_part: Option<&str>, glob: Option<GlobBuilder>) -> Result<Self, String> {
         let glob = glob.map(|glob| glob.build()).transpose().map_err(|error| error.to_string())?;
-        let start = |glob: &str| glob.split(['*', '?', '[', '{', '\\', '/']).next().unwrap_or_default().into();
+        let finder = || Box::new(Finder::new(plain_part.unwrap_or_default()).into_owned());
         Ok(Self {
             text: text.into(),
-            glob: glob.map(|glob| Glob { start: start(glob.glob()), matcher: glob.compile_matcher() }),
+            glob: glob.map(|glob| Glob { plain_part: finder(), matcher: glob.compile_matcher() }),
         })
     }
 
@@ -82,7 +84,7 @@ impl Pattern {
             || self
                 .glob
                 .as_ref()
-                .is_some_and(|glob| name.starts_with(glob.start.as_str()) && glob.matcher.is_match(name))
+                .is_some_and(|glob| glob.plain_part.find(name.as_bytes()).is_some() && glob.matcher.is_match(name))
     }
 
     /// The pattern as it was written.
