@@ -1,19 +1,11 @@
 """Inputs of an extreme shape, on which time or memory could grow faster than their size."""
 
-import json
-from collections.abc import Iterable
-from typing import Any
-
 import spans
-from harness import Bench, report
+from harness import Bench, Row, lines, report
 
 ARGUMENT_BYTES = 100_000_000
 LONG_RUN = 100_000
 TINY_RUNS = 1_000_000
-
-
-def lines(rows: Iterable[dict[str, Any]]) -> Iterable[bytes]:
-    return (json.dumps(row).encode() + b"\n" for row in rows)
 
 
 def measure(bench: Bench, path: str, commands: dict[str, str]) -> None:
@@ -33,7 +25,7 @@ def huge_argument(bench: Bench) -> None:
 
 
 def one_long_run(bench: Bench) -> None:
-    calls = [{"run_id": "r", "name": "lookup", "args": {"n": number}, "status": "ok"} for number in range(LONG_RUN)]
+    calls: list[Row] = [{"run_id": "r", "name": "lookup", "args": {"n": n}, "status": "ok"} for n in range(LONG_RUN)]
     rows = bench.write("other", lines(calls))
     plan = bench.write("plan", lines(reversed(calls)))
     commands = {

@@ -1,19 +1,13 @@
 """Learning a golden folder, judging under rules, and the inputs on which a comparison could take quadratic time."""
 
-import json
 import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import spans
-from harness import Bench, copies, report
+from harness import Bench, Row, copies, lines, report
 
-Row = dict[str, object]
 LONG_RUN = 100_000
-
-
-def lines(rows: Iterable[Row]) -> Iterator[bytes]:
-    return (json.dumps(row).encode() + b"\n" for row in rows)
 
 
 def noisy_runs(seed: int, cases: int, trials: int) -> Iterator[Row]:

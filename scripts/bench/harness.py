@@ -5,11 +5,13 @@ import json
 import statistics
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from spans import MARK
+
+Row = dict[str, object]
 
 
 @dataclass
@@ -50,12 +52,16 @@ class Bench:
 
     def calls(self, *keys: str) -> str:
         """A digest of the calls in `output`, in any order."""
-        with self.output.open("rb") as lines:
-            rows = (json.loads(line) for line in lines if b'"tool_fingerprint"' in line)
+        with self.output.open("rb") as output:
+            rows = (json.loads(line) for line in output if b'"tool_fingerprint"' in line)
             found = sorted(tuple(row[key] for key in keys or ("run_id", "span_id", "tool_fingerprint")) for row in rows)
         if not found:
             raise SystemExit("no calls in the output")
         return hashlib.sha256(repr(found).encode()).hexdigest()
+
+
+def lines(rows: Iterable[Row]) -> Iterator[bytes]:
+    return (json.dumps(row).encode() + b"\n" for row in rows)
 
 
 def copies(stock: bytes, count: int, is_binary: bool = False) -> Iterable[bytes]:

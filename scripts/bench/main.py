@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import collect_paths
+import crowd_paths
 import drift_paths
 import exports_paths
 import extreme_paths
@@ -49,6 +50,7 @@ PARTS: dict[str, list[Step]] = {
         golden_paths.variants,
         golden_paths.many_tools,
     ],
+    "crowds": [*crowd_paths.ALL],
     "collector": [collect_paths.collector, collect_paths.collector_memory],
 }
 
