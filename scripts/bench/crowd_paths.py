@@ -1,4 +1,4 @@
-"""Thousands of what there are usually a few of: agents, turns, tools, orders and rules. None may take quadratic time."""
+"""Thousands of what there are usually a few of: agents, turns, tools, orders and rules."""
 
 import random
 from collections.abc import Iterator

@@ -128,7 +128,9 @@ impl Tool for Diff {
                 variants = folder.stored();
                 Baseline::Snapshots(&variants)
             }
-            _ => base_runs.as_ref().map_or(Baseline::Absent, Baseline::Runs),
+            BaselineSource::Runs(_) | BaselineSource::RulesAlone => {
+                base_runs.as_ref().map_or(Baseline::Absent, Baseline::Runs)
+            }
         };
         let runs = candidates.real().count();
         let Comparison { verdicts, summary } = diff(baseline, &mut candidates, &settings)?;

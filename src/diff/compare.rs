@@ -154,17 +154,15 @@ fn decide_unequal(base: &Side, candidate: &Side, settings: &Settings) -> Decisio
 fn unknown(pair: &Pair) -> Decision {
     let sides = [pair.base, pair.candidate];
     let any = |test: fn(&Key) -> bool| sides.iter().flat_map(|side| &side.keys).any(test);
-    let was_any_retried = sides.iter().flat_map(|side| &side.outline.calls).any(|call| call.earlier_attempts > 0);
-    let with_more = |ending: Ending| {
-        let [base, candidate] = sides.map(|side| side.keys.iter().filter(|key| key.ending == ending).count());
-        (base != candidate).then_some(if base > candidate { Which::Baseline } else { Which::Candidate })
-    };
+    let pauses = |side: &Side| side.keys.iter().filter(|key| key.ending == Ending::Paused).count();
     if sides.iter().flat_map(|side| &side.outline.calls).any(|call| call.args == Args::Gone) {
         Decision::Unknown(Doubt::ArgsGone)
-    } else if let Some(which) =
-        with_more(Ending::Paused).or_else(|| with_more(Ending::Failed).filter(|_| was_any_retried))
-    {
-        Decision::MayHaveLost(which)
+    } else if pauses(pair.base) != pauses(pair.candidate) {
+        Decision::MayHaveLost(if pauses(pair.base) > pauses(pair.candidate) {
+            Which::Baseline
+        } else {
+            Which::Candidate
+        })
     } else if any(|key| key.result == Part::Unknown) && !any(|key| key.args == Part::Unknown) {
         Decision::Unknown(Doubt::UnknownResults)
     } else {

@@ -1,5 +1,6 @@
 //! The verdict on one candidate: its nearest baseline, and then its expectations.
 
+use super::attempts::Attempts;
 use super::baseline::Member;
 use super::compare::{Decision, decide, explain, is_unchanged};
 use super::lines::Lines;
@@ -31,6 +32,7 @@ pub struct Baselines<'r> {
     lacks_results: bool,
     /// What is known of those in which a value should come from a tool that was not called before.
     lacking_a_source: HashSet<&'r Completeness>,
+    attempts: Attempts<'r>,
     variants: Variants<'r>,
     /// Whether some of them certainly differ from each other.
     pub disagree: bool,
@@ -79,11 +81,13 @@ impl Judge<'_> {
         let mut first_id = None;
         let mut incomplete = None;
         let mut sides = Vec::new();
+        let mut attempts = Attempts::default();
         let mut lacks_results = false;
         let mut lacking_a_source = HashSet::default();
         for (outline, findings) in members.iter().map(|member| member.checked(self.settings)) {
             first_id.get_or_insert(outline.id);
             if findings.is_empty() {
+                attempts.note(&outline);
                 let lookup = if outline.recording.is_some() { Lookup::Recorded } else { Lookup::Stored };
                 let (side, omissions) = self.side(outline, lookup, is_sequence);
                 lacks_results |= omissions.lacks_results;
@@ -100,6 +104,7 @@ impl Judge<'_> {
             is_sequence,
             lacks_results,
             lacking_a_source,
+            attempts,
             disagree: variants.disagree(),
             variants,
             blind: OnceLock::new(),
@@ -108,13 +113,52 @@ impl Judge<'_> {
 
     /// With no `baselines`, the run is unpaired, unless only its expectations are asked about.
     pub fn judge(&mut self, candidate: &Assessment, baselines: Option<&Baselines>, needs_baseline: bool) -> Verdict {
-        let (run, findings) = (Outline::of(candidate), candidate.findings.clone());
-        let name = run.name();
+        let findings = &candidate.findings;
+        let mut verdict = self.judge_calls(Outline::of(candidate), findings, baselines, needs_baseline);
+        if let Some(baselines) = baselines.filter(|_| findings.is_empty())
+            && let Some(which) = self.side_that_may_have_lost_an_attempt(verdict.verdict, candidate, baselines)
+        {
+            verdict = verdict.may_have_lost(which);
+        }
         let duration = candidate.run.time().map(Interval::duration);
-        let passed = candidate.run.passed().filter(|_| needs_baseline);
+        Verdict { duration, ..self.ask_oracle(verdict, candidate.run.passed().filter(|_| needs_baseline)) }
+    }
+
+    /// The side whose lost attempts would explain all that is wrong.
+    fn side_that_may_have_lost_an_attempt(
+        &mut self,
+        answer: Answer,
+        candidate: &Assessment,
+        baselines: &Baselines,
+    ) -> Option<Which> {
+        let sides = match answer {
+            Answer::Changed => &Which::BOTH[..],
+            // What the baseline lost has no bearing on expectations.
+            Answer::BrokeRule => &[Which::Candidate],
+            _ => &[],
+        };
+        sides.iter().copied().find(|&which| {
+            baselines.attempts.but_for_loss(which, Outline::of(candidate)).is_some_and(|run| {
+                let verdict = match which {
+                    Which::Candidate => self.judge_calls(run, &[], Some(baselines), true),
+                    Which::Baseline => self.compare(run, baselines),
+                };
+                verdict.verdict < Answer::Changed
+            })
+        })
+    }
+
+    fn judge_calls(
+        &mut self,
+        run: Outline,
+        findings: &[Finding],
+        baselines: Option<&Baselines>,
+        needs_baseline: bool,
+    ) -> Verdict {
+        let name = run.name();
         let breaches = self.applier.breaches(run.case, &run.calls);
         let broken = Vec::from_iter(breaches.iter().map(|breach| Suspected {
-            doubt: doubt_of(breach, &run, &findings),
+            doubt: doubt_of(breach, &run, findings),
             certainty: breach.certainty,
             rule: describe(breach, &run),
         }));
@@ -122,7 +166,7 @@ impl Judge<'_> {
             _ if !findings.is_empty() => {
                 let base_id = baselines.map_or("", |baselines| baselines.first_id);
                 Verdict {
-                    findings,
+                    findings: findings.into(),
                     ..Verdict::new(name, base_id, Answer::Incomplete).because(Doubt::CandidateIncomplete)
                 }
             }
@@ -137,7 +181,7 @@ impl Judge<'_> {
                 }
             }
         };
-        Verdict { duration, ..self.ask_oracle(with_breaches(verdict, broken), passed) }
+        with_breaches(verdict, broken)
     }
 
     /// Without an oracle file, a run's own `passed` counts, unless its baseline failed too.

@@ -93,26 +93,18 @@ impl<'p> Pair<'p> {
         }
     }
 
-    /// A call that still waits, or that failed, may have gone on in spans that were lost.
+    /// A call that still waits may have gone on in spans that were lost.
     #[inline(always)]
     pub fn endings_agree(&self, base: usize, candidate: usize) -> bool {
         self.base.keys[base].ending == self.candidate.keys[candidate].ending
             || self.unknowns == Unknowns::Match
-                && (self.may_have_gone_on(Which::Baseline, base, candidate)
-                    || self.may_have_gone_on(Which::Candidate, candidate, base))
+                && (self.may_have_gone_on(Which::Baseline, base) || self.may_have_gone_on(Which::Candidate, candidate))
     }
 
-    /// Whether one side may have lost the rest of a call, given its `partner` on the other side.
-    fn may_have_gone_on(&self, which: Which, at: usize, partner: usize) -> bool {
-        let (side, other) = self.sides(which);
-        let (call, partner) = (side.call(Some(at)), other.call(Some(partner)));
-        match side.keys[at].ending {
-            Ending::Done => false,
-            Ending::Paused => self.may_have_lost(which, call),
-            Ending::Failed => call
-                .zip(partner)
-                .is_some_and(|(call, partner)| side.outline.may_have_lost_retry(call.earlier_attempts, partner)),
-        }
+    /// Whether a call of one side is paused, and that side may have lost the rest of it.
+    fn may_have_gone_on(&self, which: Which, at: usize) -> bool {
+        let (side, _) = self.sides(which);
+        side.keys[at].ending == Ending::Paused && self.may_have_lost(which, side.call(Some(at)))
     }
 
     /// Whether one side may have made and lost a call that the other has.
@@ -174,12 +166,8 @@ impl<'p> Pair<'p> {
                 let can_match = is_hopeful || key.args != Part::Unknown && key.result != Part::Unknown;
                 can_match.then(|| self.compared(key))
             });
-            let has_unknown = is_hopeful && (self.base.has_unknown || self.candidate.has_unknown);
-            let lacks_agent = |key: &Key| self.compares_agents && key.agent.is_none();
-            if has_unknown
-                || self.args.needs_bodies()
-                || self.base.keys.iter().chain(&self.candidate.keys).any(lacks_agent)
-            {
+            let fits_others = |key: &Key| is_hopeful && key.is_open() || self.compares_agents && key.agent.is_none();
+            if self.args.needs_bodies() || self.base.keys.iter().chain(&self.candidate.keys).any(fits_others) {
                 self.augment(&mut matching);
             }
             matching

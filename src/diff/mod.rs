@@ -4,6 +4,7 @@
 //! calls equal.
 
 mod align;
+mod attempts;
 mod baseline;
 mod baseline_runs;
 mod checks;
@@ -77,8 +78,10 @@ fn judge_all(bases: Baseline, pairing: &Pairing, candidates: &mut Runs, settings
     let members_of = |group: Group| Vec::from_iter(pairing.members(group).map(|at| bases.member(at)));
     // The other groups are unpacked, prepared, used once and dropped.
     let shared_members = parallel::map(&shared_groups(&groups), |group| (*group, members_of(*group)));
-    let shared: HashMap<Group, Shared> =
-        shared_members.iter().map(|(group, members)| (*group, (&members[..], Default::default()))).collect();
+    let shared: HashMap<Group, Shared> = shared_members
+        .iter()
+        .map(|(group, members)| (*group, Shared { members, prepared: Default::default() }))
+        .collect();
     let has_receipts = (0..bases.len()).any(|at| bases.is_receipt(at));
     let usage = Usage::new(&settings.rules);
     let trials_disagree = AtomicBool::new(false);
@@ -92,22 +95,20 @@ fn judge_all(bases: Baseline, pairing: &Pairing, candidates: &mut Runs, settings
         };
         let is_sequence =
             !candidate.run.receipts.is_empty() || has_receipts && pairing.members(group).any(|at| bases.is_receipt(at));
-        let (verdict, baselines_disagree) = match shared.get(&group) {
-            Some((members, prepared)) => {
-                let baselines =
-                    prepared[usize::from(is_sequence)].get_or_init(|| Box::new(judge.baselines(members, is_sequence)));
-                (judge.judge(candidate, Some(baselines), true), baselines.disagree)
+        let judge_by = |judge: &mut Judge, baselines: &Baselines| {
+            if baselines.disagree {
+                trials_disagree.store(true, Ordering::Relaxed);
             }
-            None => {
-                let members = members_of(group);
-                let baselines = judge.baselines(&members, is_sequence);
-                (judge.judge(candidate, Some(&baselines), true), baselines.disagree)
-            }
+            judge.judge(candidate, Some(baselines), true)
         };
-        if baselines_disagree {
-            trials_disagree.store(true, Ordering::Relaxed);
+        if let Some(Shared { members, prepared }) = shared.get(&group) {
+            let prepare = || Box::new(judge.baselines(members, is_sequence));
+            let baselines = prepared[usize::from(is_sequence)].get_or_init(prepare);
+            return judge_by(judge, baselines);
         }
-        verdict
+        let members = members_of(group);
+        let baselines = judge.baselines(&members, is_sequence);
+        judge_by(judge, &baselines)
     };
     let assessed = assess(candidates, &settings.waivers, settings.assumes_complete).enumerate();
     let mut verdicts: Vec<_> =
@@ -128,8 +129,12 @@ fn judge_all(bases: Baseline, pairing: &Pairing, candidates: &mut Runs, settings
     Comparison { verdicts, summary }
 }
 
-/// The members of a group, and the same as they are compared with rows and with receipts.
-type Shared<'r> = (&'r [Member<'r>], [OnceLock<Box<Baselines<'r>>>; 2]);
+/// A group that several candidates pair with.
+struct Shared<'r> {
+    members: &'r [Member<'r>],
+    /// As they are compared with rows, and with receipts.
+    prepared: [OnceLock<Box<Baselines<'r>>>; 2],
+}
 
 /// The groups that several candidates pair with.
 fn shared_groups(groups: &[Option<Group>]) -> Vec<Group> {

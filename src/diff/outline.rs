@@ -113,27 +113,11 @@ impl<'r> Outline<'r> {
         self.recording?.receipt?.sequence.as_deref()
     }
 
-    /// Whether one of its calls that failed after these `earlier_attempts` may have been tried again, as `other` was.
-    /// A prompt lists a call once, so it vouches for no attempt.
-    pub fn may_have_lost_retry(&self, earlier_attempts: u8, other: &Entry) -> bool {
-        earlier_attempts < other.earlier_attempts && !self.completeness.has_whole_traces()
-    }
-
-    /// The same for a failed call that `ignore_failed` has left out.
-    fn may_have_lost_retry_of_left_out(&self, other: &Entry) -> bool {
-        let is_its_attempt = |call: &Call| {
-            call.has_failed() && *call.name == *other.name && self.may_have_lost_retry(call.earlier_attempts, other)
-        };
-        other.earlier_attempts > 0 && self.recording.is_some_and(|recording| recording.calls.iter().any(is_its_attempt))
-    }
-
     /// Whether it may have made and lost a call of the run that it is `beside`. A receipt's call is None.
     pub fn may_have_lost(&self, call: Option<&Entry>, beside: &Beside) -> bool {
         // A tool that gives the answer is called after the closing prompt, which so cannot list it.
         let is_unlisted = |call: &Entry| kind_by_name(call.name) == Some(RequestKind::Output);
-        if !self.completeness.has_whole_traces()
-            && call.is_some_and(|call| is_unlisted(call) || self.may_have_lost_retry_of_left_out(call))
-        {
+        if !self.completeness.has_whole_traces() && call.is_some_and(is_unlisted) {
             return true;
         }
         let agent = call.map(|call| call.agent).filter(|agent| !agent.is_empty());

@@ -109,7 +109,6 @@ pub struct Side<'r> {
     pub reach: Vec<usize>,
     pub has_overlap: bool,
     pub has_groups: bool,
-    /// Whether what is not known of its calls, or of their partners, could make the two the same.
     pub has_unknown: bool,
     /// Whether some call fits others than those with its own arguments.
     pub is_vague: bool,
@@ -173,7 +172,7 @@ impl<'r> Side<'r> {
         let arena = Bump::new();
         let with_members = calls.iter().filter(|_| settings.args.needs_bodies());
         let reach = Vec::from_iter((0..keys.len()).map(|at| calls.get(at).map_or(at, |call| call.reach)));
-        let has_unknown = keys.iter().any(Key::is_open) || calls.iter().any(|call| call.earlier_attempts > 0);
+        let has_unknown = keys.iter().any(Key::is_open);
         let took_turns = outline.completeness.turns.agent_names().filter_map(|name| agent_key(&name));
         let mut agents = Vec::from_iter(keys.iter().filter_map(|key| key.agent).chain(took_turns));
         agents.sort_unstable();

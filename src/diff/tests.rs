@@ -225,3 +225,27 @@ fn many_variants_give_the_least_answer_of_each_alone() {
     }
     assert_eq!(Vec::from_iter(seen), [Answer::Unchanged, Answer::Unverified, Answer::Changed]);
 }
+
+#[test]
+fn a_lost_attempt_excuses_its_own_call_and_no_more() {
+    let pay = |time, n: u8, more| with(with(call(time, "pay"), json!({"args": {"n": n}})), more);
+    let retried = |time, n| pay(time, n, json!({"earlier_attempts": 1, "result": {"id": "T-100"}}));
+    let failed = |time, n| pay(time, n, json!({"status": "error"}));
+    let answer = |rules: &str, base: &[Value], candidate: &[Value]| {
+        let mut settings = Settings::default();
+        settings.rules.parse("rules", rules).unwrap();
+        let whole = |calls: &[Value], names: &[&str]| [calls, &[closes(99, names), root()]].concat();
+        let run =
+            |calls: &[Value]| whole(calls, &Vec::from_iter(calls.iter().map(|call| call["name"].as_str().unwrap())));
+        verdicts(&run(base), &run(candidate), &settings)[0].verdict
+    };
+    for rules in ["", "[tool.pay]\nignore_failed = true"] {
+        assert_eq!(answer(rules, &[retried(1, 1)], &[failed(1, 1)]), Answer::Unverified);
+        assert_eq!(answer(rules, &[retried(1, 1)], &[failed(1, 9)]), Answer::Changed);
+        assert_eq!(answer(rules, &[retried(1, 1), retried(2, 1)], &[failed(1, 1)]), Answer::Changed);
+    }
+    let needs = |tool: &str| format!("[tool.ship]\nafter = [\"{tool}\"]");
+    let (base, lost) = ([retried(1, 1), call(2, "ship")], [failed(1, 1), call(2, "ship")]);
+    assert_eq!(answer(&needs("pay"), &base, &lost), Answer::Unverified);
+    assert_eq!(answer(&needs("verify"), &base, &lost), Answer::BrokeRule);
+}

@@ -71,9 +71,12 @@ impl Updater<'_> {
         let mut new = Vec::new();
         let mut rewritten: Vec<Option<String>> = vec![None; old.len()];
         // Of runs that match each other, the one in which most may swap is stored, since it accepts the most.
+        // Next to that, the one that shows the most attempts.
         let mut runs = Vec::from_iter(runs);
         runs.sort_by_cached_key(|run| {
-            Reverse(run.calls.iter().zip(0..).map(|(call, at)| call.reach - at).sum::<usize>())
+            let freedom: usize = run.calls.iter().zip(0..).map(|(call, at)| call.reach - at).sum();
+            let attempts: usize = run.calls.iter().map(|call| usize::from(call.earlier_attempts)).sum();
+            Reverse((freedom, attempts))
         });
         for run in runs {
             let compared = run.with_calls(self.hider.apply(run.case, run.calls.clone(), None, Lookup::Stored).calls);

@@ -9,6 +9,7 @@ use std::hash::{Hash, Hasher};
 static SPELLINGS: boxcar::Vec<Box<str>> = boxcar::Vec::new();
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+// This makes the derived code into plain functions, which the impls below call for the packed form.
 #[serde(remote = "Self")]
 pub enum Fingerprint {
     Sha256(#[serde(with = "serde_bytes")] Digest),

@@ -323,7 +323,8 @@ fn the_attempts_of_one_request_are_one_call() {
 #[test]
 fn a_failure_is_no_change_if_the_attempt_that_succeeded_may_be_lost() {
     let pay = |number| attributes(tool(number, 1, "p"), json!({"gen_ai.tool.call.id": "id-p"}));
-    let run = |attempts: &[Value]| otlp(&[&[chat(2, "U", "p")], attempts, &[chat(9, "Up", ""), root(1, "r")]].concat());
+    let test = attributes(root(1, "r"), json!({"case.id": "c"}));
+    let run = |attempts: &[Value]| otlp(&[&[chat(2, "U", "p")], attempts, &[chat(9, "Up", ""), test.clone()]].concat());
     let shell = Shell::new();
     shell.save("retried", run(&[failed(pay(3)), failed(pay(4)), pay(5)]));
     shell.save("lost", run(&[failed(pay(3)), failed(pay(4))]));
@@ -331,12 +332,13 @@ fn a_failure_is_no_change_if_the_attempt_that_succeeded_may_be_lost() {
     shell.save("at-once", run(&[pay(3)]));
     shell.save("rules.toml", "[tool.p]\nignore_failed = true\n");
     assert_eq!(shell.run("tg-reduce retried").calls("earlier_attempts"), json!([2]));
-    shell.run("tg-golden golden retried").exits(0);
+    shell.run("(tg-reduce at-once; tg-reduce retried | sed 's/\"run_id\":\"r/&2/') > both").exits(0);
+    shell.run("tg-golden golden both").exits(0);
     let judged = |operands: &str| {
         let verdict = shell.run(&format!("tg-diff {operands}")).only();
         json!([verdict["verdict"], verdict["side"]])
     };
-    for baseline in ["retried", "golden", "retried --rules rules.toml", "retried --match unordered"] {
+    for baseline in ["retried", "both", "golden", "retried --rules rules.toml", "retried --match unordered"] {
         assert_eq!(judged(&format!("{baseline} lost")), json!(["unverified", "candidate"]), "{baseline}");
         assert_eq!(judged(&format!("{baseline} lost --assume-complete")), json!(["changed", null]), "{baseline}");
         assert_eq!(judged(&format!("{baseline} gave-up")), json!(["changed", null]), "{baseline}");
@@ -344,6 +346,7 @@ fn a_failure_is_no_change_if_the_attempt_that_succeeded_may_be_lost() {
     }
     assert_eq!(judged("lost retried"), json!(["unverified", "baseline"]));
     assert_eq!(judged("at-once lost"), json!(["changed", null]));
+    assert_eq!(shell.run("tg-diff retried lost").only()["first"]["change"], "status");
 }
 
 #[test]

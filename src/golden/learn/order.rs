@@ -137,28 +137,32 @@ fn cases_of_groups<'r>(
     groups
 }
 
-/// For each tool that `is_asked_about`, the cases in which some run calls it in two ways, one strictly after the other.
+/// For each tool that `is_asked_about`, the cases in which some run has it in sequence.
 fn cases_with_sequences<'r>(
     compared: &CallsByCase<'r>,
     is_asked_about: impl Fn(&'r str) -> bool,
 ) -> HashMap<&'r str, Vec<usize>> {
     let mut sequences: HashMap<&str, Vec<usize>> = HashMap::default();
-    for (case, calls) in
-        compared.iter().enumerate().flat_map(|(case, runs)| runs.iter().map(move |calls| (case, calls)))
-    {
-        // For each tool: its first call, whether another is unlike that, and whether one comes strictly later.
-        let mut seen: HashMap<&str, (&Entry, bool, bool)> = HashMap::default();
-        for (at, call) in calls.iter().enumerate().filter(|(_, call)| is_asked_about(call.name)) {
-            let (first, has_unlike, has_later) = seen.entry(call.name).or_insert((call, false, false));
-            *has_unlike |= identity(call) != identity(first);
-            *has_later |= at > first.reach;
-        }
-        for (tool, _) in seen.into_iter().filter(|(_, (_, has_unlike, has_later))| *has_unlike && *has_later) {
+    for (case, runs) in compared.iter().enumerate() {
+        for tool in runs.iter().flat_map(|calls| tools_in_sequence(calls)).filter(|tool| is_asked_about(tool)) {
             let cases = sequences.entry(tool).or_default();
             cases.extend((cases.last() != Some(&case)).then_some(case));
         }
     }
     sequences
+}
+
+/// The tools that a run calls in two ways, one strictly after the other.
+fn tools_in_sequence<'r>(calls: &[Entry<'r>]) -> Vec<&'r str> {
+    let mut firsts: HashMap<&str, &Entry> = HashMap::default();
+    let mut unlike = HashSet::default();
+    let mut later = HashSet::default();
+    for (at, call) in calls.iter().enumerate() {
+        let first = *firsts.entry(call.name).or_insert(call);
+        unlike.extend((identity(call) != identity(first)).then_some(call.name));
+        later.extend((at > first.reach).then_some(call.name));
+    }
+    unlike.intersection(&later).copied().collect()
 }
 
 /// The identity and the index of each call, sorted.
