@@ -136,8 +136,9 @@ impl One {
             Self::Index(base, index) => match (of!(base).opened(arena), of!(index)) {
                 (Value::Null, _) => Value::Null,
                 (object @ Value::Object(_), Value::String(key)) => object.get(key.bytes(arena)),
-                (Value::Array(items), at @ Value::Number(_)) if let Some(at) = at.to_number::<usize>() => {
-                    items.get(at).copied().unwrap_or_default()
+                (Value::Array(items), at @ Value::Number(_)) if let Some(at) = at.to_number::<isize>() => {
+                    let place = if at < 0 { items.len().checked_add_signed(at) } else { Some(at.unsigned_abs()) };
+                    place.and_then(|place| items.get(place)).copied().unwrap_or_default()
                 }
                 (base, index) => jaq::index(base, index, arena)?,
             },

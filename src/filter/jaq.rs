@@ -2,6 +2,7 @@
 
 use super::compile::{Binding, Def, Term, Variable};
 use super::eval::{Context, Out, Stop};
+use super::syntax::note_variables;
 use super::{Fault, functions, recursion};
 use crate::json::{self, MAX_DEPTH, Value};
 use bumpalo::Bump;
@@ -54,7 +55,8 @@ fn stack_position() -> usize {
 pub(super) struct Piece {
     term: &'static Term,
     scope: Vec<Binding>,
-    program: OnceLock<Option<Program>>,
+    /// With the variables that it takes.
+    program: OnceLock<Option<(Program, Vec<Variable>)>>,
 }
 
 impl Piece {
@@ -62,11 +64,28 @@ impl Piece {
         Self { term, scope: scope.to_vec(), program: OnceLock::new() }
     }
 
+    /// Each variable is copied for each input, and may hold a whole document. So those that nothing reads are left out.
+    fn compile(&self) -> Option<(Program, Vec<Variable>)> {
+        let mut read = Vec::new();
+        note_variables(&mut self.term.clone(), &mut read);
+        let mut scope = Vec::new();
+        for binding in self.scope.iter().rev() {
+            match binding {
+                Binding::Def(def) => note_variables(&mut def.body.clone(), &mut read),
+                Binding::Variable(name, _) if !read.contains(name) => continue,
+                Binding::Variable(..) => {}
+            }
+            scope.push(binding.clone());
+        }
+        scope.reverse();
+        Some((compile(self.term.clone(), &scope).ok()?, variables(&scope).collect()))
+    }
+
     pub fn each<'a>(&self, input: Value<'a>, context: &Context<'_, 'a>, out: Out<'_, 'a>) -> Result<(), Stop> {
-        let program = self.program.get_or_init(|| compile(self.term.clone(), &self.scope).ok());
-        let program = program.as_ref().ok_or(Fault("does not compile"))?;
+        let (program, variables) =
+            self.program.get_or_init(|| self.compile()).as_ref().ok_or(Fault("does not compile"))?;
         let variables: Result<Vec<Val>, Fault> =
-            variables(&self.scope).map(|variable| variable.expression().value(input, context).map(to_jaq)).collect();
+            variables.iter().map(|variable| variable.expression().value(input, context).map(to_jaq)).collect();
         STACK_START.set(stack_position());
         CALLS.set(0);
         for output in program.id.run((Ctx::<Data>::new(&program.lut, Vars::new(variables?)), to_jaq(input))) {

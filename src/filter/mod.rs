@@ -16,6 +16,7 @@ mod reads;
 mod recursion;
 mod reshape;
 mod source;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod word;

@@ -95,6 +95,9 @@ fn chosen_filters_agree_with_jaq() {
         (.attributes.a.b // 1)?
         .attributes.b.a[-1], .attributes.b.a[7], .attributes.b.a[1.0]
         .attributes.b.a[2] == .name
+        .attributes.b.a[-3, -9, -0]
+        "b" as $k | .name as $unread | .attributes | . as {($k): {$c}} | $c
+        "b" as $k | .attributes | reduce . as {($k): $b} (0; $b)
         .attributes.c == 1 and .attributes.g == 10000000000000000000000
         .start_ns + 1
         .attributes[.events[].name]
