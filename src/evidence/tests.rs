@@ -162,6 +162,18 @@ fn a_conversation_is_one_run_and_lacks_completeness_without_a_turn() {
 }
 
 #[test]
+fn a_conversation_starts_again_with_the_first_trace_of_its_turn() {
+    let trial = |name: &str, at: u64| {
+        let closing = with(closes(at + 2, &["a:1"]), json!({"opening": 7}));
+        let steps = [asks(at, &["a:1"]), call(at + 1, "a:1"), closing].into_iter().zip(at..);
+        Vec::from_iter(steps.flat_map(|(step, at)| turn(&format!("{name}{at}"), at, &[step])))
+    };
+    let all = load(&[trial("first", 1), trial("second", 5)].concat());
+    let sizes = all.real().map(|run| (run.id.as_str(), run.models.len(), run.calls.len()));
+    assert_eq!(Vec::from_iter(sizes), [("first1", 2, 1), ("second5", 2, 1)]);
+}
+
+#[test]
 fn a_conversation_without_its_first_turn_is_not_known_to_be_complete() {
     let is_known = |closing: Value| {
         let mut all = load(&turn("t", 1, &[closing]));

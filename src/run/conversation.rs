@@ -1,6 +1,6 @@
 //! Traces with one conversation, one case and no run id of their own are one run, named after the first.
 //!
-//! Tests often use one fixed conversation id, so a trace that opens as the first one did starts a new run.
+//! Tests often use one fixed conversation id, so a turn that opens as the first one did starts a new run.
 
 use super::{ConversationKey, Model, Run, Runs};
 use crate::parallel;
@@ -44,19 +44,30 @@ impl Runs {
     fn by_opening(&self, mut members: Vec<usize>) -> Vec<Vec<usize>> {
         members.sort_by_key(|&index| (start_of(&self.runs[index]), index));
         let mut trials: Vec<Vec<usize>> = Vec::new();
+        let mut trial = Vec::new();
         let mut first_opening = None;
-        let mut is_paused = false;
+        // A turn may take several traces, and only its last shows how the conversation opened.
+        let mut turn_start = None;
         for index in members {
             let trace = &self.runs[index];
-            let opening = trace.last_reply().and_then(|reply| reply.opening);
-            let starts_again = opening.is_some() && opening == first_opening && !is_paused;
-            match trials.last_mut() {
-                Some(trial) if !starts_again => trial.push(index),
-                _ => trials.push(vec![index]),
+            let reply = trace.last_reply();
+            let is_paused = trace.calls.iter().any(|call| call.is_paused);
+            if reply.is_some() || is_paused {
+                turn_start.get_or_insert(trial.len());
             }
+            let opening = reply.and_then(|reply| reply.opening);
+            if let Some(start @ 1..) = turn_start.filter(|_| opening.is_some() && opening == first_opening) {
+                let turn = trial.split_off(start);
+                trials.push(std::mem::replace(&mut trial, turn));
+                turn_start = Some(0);
+            }
+            trial.push(index);
             first_opening = first_opening.or(opening);
-            is_paused = trace.calls.iter().any(|call| call.is_paused) || trace.last_reply().is_some_and(asks_for_more);
+            if !is_paused && reply.is_some_and(|reply| !asks_for_more(reply)) {
+                turn_start = None;
+            }
         }
+        trials.push(trial);
         trials
     }
 
