@@ -121,25 +121,27 @@ impl<'b> Applier<'b> {
         let treatments = self.scope(case).treatments(&calls);
         let is_compared =
             |call: &Entry, rules: &Treatment| !(rules.is_optional || rules.ignores_failed && call.has_failed);
-        self.arena.reset();
-        let mut rewriter = Rewriter {
-            arena: &self.arena,
-            rehasher: &mut self.rehasher,
-            usage: self.usage.filter(|_| lookup == Lookup::Recorded),
-            hashes_credentials: self.hashes_credentials,
-            hasher,
-            lookup,
-            sources: Vec::new(),
-            applied: Applied::default(),
-        };
+        let mut applied = Applied::default();
+        let mut sources = Vec::new();
         for (at, rules) in treatments.iter().enumerate() {
             let (earlier, rest) = calls.split_at_mut(at);
             rest[0].group = rules.group.or(rest[0].group);
             if is_compared(&rest[0], rules) {
+                // Each rule copies the objects on its path.
+                self.arena.reset();
+                let mut rewriter = Rewriter {
+                    arena: &self.arena,
+                    rehasher: &mut self.rehasher,
+                    usage: self.usage.filter(|_| lookup == Lookup::Recorded),
+                    hashes_credentials: self.hashes_credentials,
+                    hasher,
+                    lookup,
+                    sources: &mut sources,
+                    applied: &mut applied,
+                };
                 rewriter.rewrite(&mut rest[0], earlier, rules);
             }
         }
-        let applied = rewriter.applied;
         let mut rules = treatments.iter();
         retain_entries(&mut calls, |call| rules.next().is_some_and(|rules| is_compared(call, rules)));
         Applied { left_out: treatments.len() - calls.len(), calls, ..applied }
@@ -156,21 +158,21 @@ struct SourceResults<'a> {
     lacks_result: bool,
 }
 
-/// Rewrites the arguments of one run, call by call.
-struct Rewriter<'a> {
+/// Rewrites the arguments of one call.
+struct Rewriter<'a, 'b> {
     arena: &'a Bump,
     rehasher: &'a mut Rehasher,
     usage: Option<&'a Usage>,
     hashes_credentials: bool,
     hasher: Option<&'a Hasher>,
     lookup: Lookup,
-    sources: Vec<SourceResults<'a>>,
-    /// What has been found so far, without the calls.
-    applied: Applied<'static>,
+    sources: &'a mut Vec<SourceResults<'b>>,
+    /// What has been found so far in its run, without the calls.
+    applied: &'a mut Applied<'static>,
 }
 
-impl<'a> Rewriter<'a> {
-    fn rewrite<'r: 'a>(&mut self, call: &mut Entry<'r>, earlier: &[Entry<'r>], rules: &Treatment<'a>) {
+impl<'a, 'b> Rewriter<'a, 'b> {
+    fn rewrite<'r: 'a>(&mut self, call: &mut Entry<'r>, earlier: &[Entry<'r>], rules: &Treatment<'b>) {
         let has_rules = !rules.ignore.is_empty() || !rules.ignore_null.is_empty() || !rules.from.is_empty();
         if !has_rules && !self.hashes_credentials || call.args == Args::ByName {
             return;
@@ -228,14 +230,14 @@ impl<'a> Rewriter<'a> {
     fn mark_returned<'r: 'a>(
         &mut self,
         args: Value<'a>,
-        source: &'a FromRule,
+        source: &'b FromRule,
         call: &Entry,
         earlier: &[Entry<'r>],
         is_verbatim: &mut bool,
     ) -> Value<'a> {
         let arena = self.arena;
         let lookup = self.lookup;
-        let results = SourceResults::of(&mut self.sources, source, earlier, arena);
+        let results = SourceResults::of(self.sources, source, earlier, arena);
         let mark = |rest: &[u8]| Value::text(arena.alloc_slice_copy(&[source.mark.as_bytes(), rest].concat()));
         let is_secret = |step: &Step| matches!(step, Step::Key(key) if is_credential(key.as_bytes()));
         source.path.map_leaves(args, arena, |value| {
@@ -268,12 +270,7 @@ impl<'a> Rewriter<'a> {
 
 impl<'a> SourceResults<'a> {
     /// The results of `source`, brought up to the end of `earlier`.
-    fn of<'s, 'r: 'a>(
-        all: &'s mut Vec<Self>,
-        source: &'a FromRule,
-        earlier: &[Entry<'r>],
-        arena: &'a Bump,
-    ) -> &'s Self {
+    fn of<'s>(all: &'s mut Vec<Self>, source: &'a FromRule, earlier: &[Entry], arena: &Bump) -> &'s Self {
         let at = all.iter().position(|results| results.mark == source.mark).unwrap_or(all.len());
         if at == all.len() {
             all.push(Self { mark: &source.mark, ..Self::default() });

@@ -347,6 +347,13 @@ fn a_value_may_have_several_sources_and_a_fixed_twin() {
         json!([{"name": (["create", "find"][case]), "result": id}, close(&id)])
     });
     assert_eq!(learned(&two_sources), r#"[tool.close] from = { ".id" = ["create", "find"] }"#);
+    let three_fields = runs(1, 0..3, |_, trial| {
+        let [user, order, nonce] = ["U", "O", "N"].map(|kind| format!("{kind}-{trial}00"));
+        let args = json!({"user": user, "order": order, "nonce": nonce});
+        json!([{"name": "login", "result": user}, {"name": "create", "result": order}, {"name": "pay", "args": args}])
+    });
+    let expected = r#"[tool.pay] ignore = [".nonce"] from.".order" = "create" from.".user" = "login""#;
+    assert_eq!(learned(&three_fields), expected);
     let say = |text: &str| json!({"name": "say", "args": {"text": text}});
     let twins = runs(1, 0..3, |_, trial| {
         let id = format!("T-{trial}");

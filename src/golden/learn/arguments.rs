@@ -3,18 +3,17 @@
 //! `from` hides less, so it is tried first. Of a list, or a text with parts, only what varies is ignored.
 
 use super::evidence::Evidence;
-use super::sources::Results;
+use super::origins::{Origin, origins};
 use super::survey::{Argument, Role, Surveyed, survey};
 use super::{CallsByCase, Lesson, Rule, Trials};
-use crate::parallel;
-use crate::rules::{Applier, ArgPath, Entry, Lookup, Rulebook, push_index};
+use crate::rules::{ArgPath, push_index};
 use crate::text::Pattern;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An argument is volatile if two runs share none of its values in this share of pairs.
 const VOLATILE_SHARE: f64 = 0.3;
 /// Prose that is reworded in two cases will be reworded again, so less is enough for it.
-const VOLATILE_PROSE_SHARE: f64 = 0.1;
+pub(super) const VOLATILE_PROSE_SHARE: f64 = 0.1;
 /// With fewer new values than this, an argument takes a few that recur, and variants cover those.
 const FRESH_SHARE: f64 = 0.5;
 /// An object with this many keys, none of which comes twice, is keyed by data.
@@ -52,17 +51,20 @@ impl Surveyed<'_> {
 
 pub(super) fn volatile<'r>(cases: &[&Trials<'r>], compared: &CallsByCase<'r>) -> Vec<Lesson> {
     let (nulls, all): (Vec<_>, Vec<_>) = survey(compared).into_iter().partition(|it| it.argument.role == Role::Null);
-    let results = Results::new(cases);
-    let learned = parallel::map(&all, |it| {
-        let is_varying = it.calls_for_a_rule() && !is_only_moved(&it.argument, &all);
-        (&it.argument, if is_varying { lessons_on(cases, compared, it, &results) } else { Vec::new() })
-    });
+    let varying = Vec::from_iter(all.iter().filter(|it| it.calls_for_a_rule() && !is_only_moved(&it.argument, &all)));
+    let lesson = |(surveyed, origin): (&&Surveyed<'r>, Origin)| match origin {
+        Origin::Returned(lesson) => vec![*lesson],
+        Origin::Unknown { path, lacks_results } => lessons_to_ignore(cases, surveyed, path, lacks_results),
+        Origin::Unnameable => Vec::new(),
+    };
+    let lessons_by_argument = varying.iter().zip(origins(cases, compared, &varying)).map(lesson);
+    let learned = Vec::from_iter(varying.iter().map(|it| &it.argument).zip(lessons_by_argument));
     let mut ruled = foldhash::HashSet::default();
     for (argument, lessons) in &learned {
         ruled.extend(lessons.iter().map(|lesson| (argument.tool, argument.path.as_str(), lesson.case.as_deref())));
     }
     let mut lessons = Vec::new();
-    for (argument, of_argument) in learned.iter().filter(|(_, lessons)| !lessons.is_empty()) {
+    for (argument, of_argument) in &learned {
         let wider = wider_paths(argument);
         let is_ruled = |case| wider.iter().any(|path| ruled.contains(&(argument.tool, path.as_str(), case)));
         lessons.extend(of_argument.iter().filter(|it| !is_ruled(None) && !is_ruled(it.case.as_deref())).cloned());
@@ -105,27 +107,13 @@ fn lesson_on_null(surveyed: &Surveyed) -> Option<Lesson> {
     Some(Lesson::new(Pattern::of_tool_name(surveyed.argument.tool), Rule::IgnoreNull(path), evidence))
 }
 
-fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed, results: &Results) -> Vec<Lesson> {
+fn lessons_to_ignore(cases: &[&Trials], surveyed: &Surveyed, path: ArgPath, lacks_results: bool) -> Vec<Lesson> {
     let argument = &surveyed.argument;
-    let Ok(path) = ArgPath::parse(if argument.path.is_empty() { "." } else { &argument.path }) else {
-        return Vec::new();
-    };
     let tool = Pattern::of_tool_name(argument.tool);
-    let sources = results.sources_of(argument.tool, &path);
-    // Each tool alone, and then all of them, for a value that has another source in each case.
-    let together = Some(sources.tools.as_slice()).filter(|tools| tools.len() > 1);
-    for tools in sources.tools.chunks(1).chain(together) {
-        let evidence = format!("differs in {}, and {} had returned it", surveyed.replaced, tools.join(" or "));
-        let patterns = tools.iter().map(|tool| Pattern::of_tool_name(tool)).collect();
-        let lesson = Lesson::new(tool.clone(), Rule::From(path.clone(), patterns), evidence);
-        if is_explained(cases, compared, argument, &lesson) {
-            return vec![lesson];
-        }
-    }
     let Some(evidence) = surveyed.volatility() else {
         return Vec::new();
     };
-    let is_blunt = argument.is_hashed || sources.lacks_results && !argument.is_prose;
+    let is_blunt = argument.is_hashed || lacks_results && !argument.is_prose;
     let caveat = match (argument.is_hashed, is_blunt) {
         (true, _) => "; fingerprints do not show which argument",
         (false, true) => "; there were no results to look for it in",
@@ -144,31 +132,6 @@ fn lessons_on(cases: &[&Trials], compared: &CallsByCase, surveyed: &Surveyed, re
         return vec![lesson(None, evidence)];
     }
     varying.into_iter().map(|at| lesson(Some(cases[at].case), &evidence.of_case(at))).collect()
-}
-
-/// Whether an argument stops being volatile under a `from` rule.
-fn is_explained(cases: &[&Trials], compared: &CallsByCase, argument: &Argument, lesson: &Lesson) -> bool {
-    let mut book = Rulebook::default();
-    book.add([lesson.table()]);
-    let mut applier = Applier::new(&book);
-    let mut under_rule = CallsByCase::new();
-    for (trials, runs) in cases.iter().zip(compared) {
-        let mut of_case = Vec::new();
-        for (all, kept) in trials.runs.iter().zip(runs) {
-            let is_kept = |call: &Entry| kept.binary_search_by_key(&call.position, |kept| kept.position).is_ok();
-            if kept.iter().any(|call| call.name == argument.tool) {
-                let mut applied = applier.apply(trials.case, all.calls.clone(), None, Lookup::Recorded);
-                if applied.lacks_results {
-                    return false;
-                }
-                applied.calls.retain(|call| call.name == argument.tool && is_kept(call));
-                of_case.push(applied.calls);
-            }
-        }
-        under_rule.push(of_case);
-    }
-    let is_it = |other: &Argument| other.path == argument.path && other.role != Role::Null;
-    survey(&under_rule).iter().all(|it| !is_it(&it.argument) || it.replaced.share() < VOLATILE_PROSE_SHARE)
 }
 
 /// Keys such as `alice` look like field names, but an object in which none comes twice is keyed by data.

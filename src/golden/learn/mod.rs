@@ -8,6 +8,7 @@ mod arguments;
 mod calls;
 mod evidence;
 mod order;
+mod origins;
 mod sources;
 mod survey;
 mod text;
