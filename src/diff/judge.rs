@@ -2,15 +2,16 @@
 
 use super::attempts::Attempts;
 use super::baseline::Member;
+use super::breaches::{Suspected, with_breaches};
 use super::compare::{Decision, decide, explain, is_unchanged};
 use super::lines::Lines;
 use super::side::Side;
 use super::variants::Variants;
-use super::verdict::{BrokenRule, Compared, Which};
+use super::verdict::{Compared, Which};
 use super::{Answer, Doubt, Outline, Settings, Verdict};
 use crate::evidence::{Assessment, Completeness};
-use crate::finding::{Finding, Reason};
-use crate::rules::{Applier, Breach, Certainty, Lookup};
+use crate::finding::Finding;
+use crate::rules::{Applier, Lookup};
 use crate::run::Interval;
 use foldhash::HashSet;
 use std::sync::OnceLock;
@@ -157,11 +158,7 @@ impl Judge<'_> {
     ) -> Verdict {
         let name = run.name();
         let breaches = self.applier.breaches(run.case, &run.calls);
-        let broken = Vec::from_iter(breaches.iter().map(|breach| Suspected {
-            doubt: doubt_of(breach, &run, findings),
-            certainty: breach.certainty,
-            rule: describe(breach, &run),
-        }));
+        let broken = Vec::from_iter(breaches.iter().map(|breach| Suspected::new(breach, &run, findings)));
         let verdict = match baselines {
             _ if !findings.is_empty() => {
                 let base_id = baselines.map_or("", |baselines| baselines.first_id);
@@ -309,59 +306,4 @@ fn best_decisions(variants: &Variants, candidate: &Side, settings: &Settings) ->
         }
     }
     best
-}
-
-/// A breach, and why it may not be one.
-struct Suspected {
-    rule: BrokenRule,
-    certainty: Certainty,
-    doubt: Option<Doubt>,
-}
-
-/// Why a breach may not be one.
-fn doubt_of(breach: &Breach, run: &Outline, findings: &[Finding]) -> Option<Doubt> {
-    // Two attempts under one run id have every call twice.
-    let may_repeat = || findings.iter().any(|finding| finding.reason == Reason::DuplicateRun);
-    match breach.certainty {
-        Certainty::Call => None,
-        Certainty::Count => may_repeat().then_some(Doubt::CandidateIncomplete),
-        Certainty::Absence => (!findings.is_empty() || !run.completeness.is_known()).then_some(Doubt::LostOrSkipped),
-        Certainty::AgentUnknown => Some(Doubt::UnknownAgent),
-    }
-}
-
-fn describe(breach: &Breach, run: &Outline) -> BrokenRule {
-    BrokenRule {
-        rule: format!("{}.{}", breach.table.heading(), breach.expectation.key()),
-        expects: breach.expectation.to_string(),
-        found: breach.found.clone(),
-        name: breach.position.map_or(breach.table.tool.text(), |at| run.calls[at].name).into(),
-        index: breach.position,
-        file: breach.table.place.as_ref().map(|(file, _)| file.to_string()).unwrap_or_default(),
-        line: breach.line,
-    }
-}
-
-/// A certain breach outranks every other answer, and a doubtful one keeps a run from passing.
-fn with_breaches(verdict: Verdict, mut broken: Vec<Suspected>) -> Verdict {
-    // Only a baseline can show that a whole turn or sub-agent may be lost.
-    if verdict.side == Some(Which::Candidate) {
-        for absence in broken.iter_mut().filter(|breach| matches!(breach.certainty, Certainty::Absence)) {
-            absence.doubt = Some(Doubt::LostOrSkipped);
-        }
-    }
-    let Some(least_doubt) = broken.iter().map(|breach| breach.doubt).min() else {
-        return verdict;
-    };
-    broken.retain(|breach| breach.doubt.is_none() || least_doubt.is_some());
-    let broken = broken.into_iter().map(|breach| breach.rule).collect();
-    match (least_doubt, verdict.verdict) {
-        (None, _) => Verdict { verdict: Answer::BrokeRule, reason: None, side: None, next: None, broken, ..verdict },
-        (Some(Doubt::LostOrSkipped), Answer::Unchanged) => {
-            Verdict { broken, ..verdict }.may_have_lost(Which::Candidate)
-        }
-        (Some(doubt), Answer::Unchanged) => Verdict { verdict: Answer::Unverified, broken, ..verdict }.because(doubt),
-        (Some(_), Answer::Unverified) => Verdict { broken, ..verdict },
-        (Some(_), _) => verdict,
-    }
 }

@@ -7,6 +7,7 @@ mod align;
 mod attempts;
 mod baseline;
 mod baseline_runs;
+mod breaches;
 mod checks;
 mod compare;
 mod fan_out;

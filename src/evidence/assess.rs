@@ -38,6 +38,7 @@ pub fn assess(
     let mut assessed: Vec<Assessed> =
         all.runs.par_iter().map(|run| assess_run(run, &index, waivers, assumes_complete)).collect();
     drop(index);
+    // The groups that are no runs were only needed for the index.
     let mut runs = std::mem::take(&mut all.runs);
     let mut are_runs = runs.iter().map(Run::is_run);
     assessed.retain(|_| are_runs.next() == Some(true));

@@ -124,3 +124,23 @@ pub fn closings(models: &[Model]) -> Vec<usize> {
     }
     kept
 }
+
+/// The places of the requests that follow one, of the same agent under the same root.
+#[derive(Clone, Copy, Default)]
+pub struct Sequel {
+    pub next: Option<usize>,
+    /// The next that closes a turn.
+    pub closing: Option<usize>,
+}
+
+/// The sequel of each request.
+pub fn sequels(models: &[Model]) -> Vec<Sequel> {
+    let mut later: HashMap<_, Sequel> = HashMap::default();
+    let mut sequels = vec![Sequel::default(); models.len()];
+    for (place, model) in models.iter().enumerate().rev() {
+        let later = later.entry((model.agent, model.root)).or_default();
+        sequels[place] = *later;
+        *later = Sequel { next: Some(place), closing: model.is_closing.then_some(place).or(later.closing) };
+    }
+    sequels
+}

@@ -4,12 +4,11 @@
 
 use super::completeness::Turns;
 use super::pairing::pair_in_time;
-use super::requests::{self, CallLabel, NEIGHBOURS, Testified, are_concurrent};
+use super::requests::{self, CallLabel, NEIGHBOURS, Sequel, Testified, are_concurrent};
 use super::{InputIndex, Leftovers, pair, pauses, unpaired};
 use crate::adapter;
 use crate::row::{RequestKind, Status};
 use crate::run::{Call, Interval, Model, Name, Origin, Run, Turn};
-use foldhash::HashMap;
 
 /// A call that left no span.
 #[derive(Debug, Clone)]
@@ -74,25 +73,6 @@ impl Spanless {
         next.requested.iter().any(|call| call.name == self.name)
             && sequels[place].closing.is_some_and(|closing| is_of_its_turn(&models[closing]))
     }
-}
-
-/// The places of the requests that follow one, of the same agent under the same root.
-#[derive(Clone, Copy, Default)]
-struct Sequel {
-    next: Option<usize>,
-    /// The next that closes a turn.
-    closing: Option<usize>,
-}
-
-fn sequels(models: &[Model]) -> Vec<Sequel> {
-    let mut later: HashMap<_, Sequel> = HashMap::default();
-    let mut sequels = vec![Sequel::default(); models.len()];
-    for (place, model) in models.iter().enumerate().rev() {
-        let later = later.entry((model.agent, model.root)).or_default();
-        sequels[place] = *later;
-        *later = Sequel { next: Some(place), closing: model.is_closing.then_some(place).or(later.closing) };
-    }
-    sequels
 }
 
 /// What the witnesses say. Calls are known by their place in the run.
@@ -198,7 +178,7 @@ pub fn hear(run: &Run, index: &InputIndex) -> Testimony {
     (testimony.turns, lists_every_row) = count_turns(&found, &testimony);
     // A trimmed prompt lacks calls too, but then it lacks some that have rows.
     if lists_every_row && testimony.spanless.iter().any(Spanless::is_only_requested) {
-        let sequels = sequels(&run.models);
+        let sequels = requests::sequels(&run.models);
         testimony.spanless.retain(|call| !call.was_retried(&run.models, &sequels));
     }
     testimony

@@ -1,5 +1,6 @@
 //! Ids as numbers. They are hashed, so that any text can serve as one.
 
+use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
@@ -31,5 +32,21 @@ impl Hasher for KeyAsHash {
     #[inline]
     fn finish(&self) -> u64 {
         self.0
+    }
+}
+
+/// Keys that may repeat, each of which matches once.
+pub struct Unmatched(HashMap<u64, usize, ByKey>);
+
+impl Unmatched {
+    pub fn new(keys: &[u64]) -> Self {
+        let mut counts = HashMap::default();
+        keys.iter().for_each(|key| *counts.entry(*key).or_default() += 1);
+        Self(counts)
+    }
+
+    /// Uses up one of that key, if any is left.
+    pub fn take(&mut self, key: u64) -> bool {
+        self.0.get_mut(&key).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     }
 }

@@ -5,14 +5,14 @@
 //! to go by, which leaves more for readers to pair and never claims more than is known.
 
 use super::fact::{Fact, Part, traits};
-use super::keys::{self, ByKey};
+use super::keys::{self, ByKey, Unmatched};
 use super::prompts::Kept;
 use super::trace::ScopeId;
 use crate::adapter::kind_by_name;
 use crate::row::{ArgsState, CallRow, Json, Kind, ModelRow, Request, RequestKind, Row, Status};
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 /// How many later prompts are searched for one that repeats a history.
 const SEARCHED_PROMPTS: usize = 16;
@@ -48,22 +48,6 @@ pub struct Turns {
     rerun_ns: u64,
     /// The calls from before the trace, known once its first prompt was due.
     earlier_calls: Option<Box<[u64]>>,
-}
-
-/// Keys that may repeat, each of which matches once.
-struct Unmatched(HashMap<u64, usize, ByKey>);
-
-impl Unmatched {
-    fn new(keys: &[u64]) -> Self {
-        let mut counts = HashMap::default();
-        keys.iter().for_each(|key| *counts.entry(*key).or_default() += 1);
-        Self(counts)
-    }
-
-    /// Uses up one of that key, if any is left.
-    fn take(&mut self, key: u64) -> bool {
-        self.0.get_mut(&key).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
-    }
 }
 
 fn key_of(name: &[u8], call_id: &[u8]) -> u64 {
