@@ -2,6 +2,7 @@
 //! lists a call once. It is taken to be possible where the other side had more attempts of that tool.
 
 use super::{Outline, Which};
+use crate::evidence::Assessment;
 use crate::rules::Entry;
 use foldhash::HashMap;
 
@@ -27,12 +28,16 @@ impl<'r> Attempts<'r> {
     }
 
     /// The candidate as it would compare if that side had lost no attempt. None if it cannot have.
-    pub fn but_for_loss<'c>(&self, which: Which, mut candidate: Outline<'c>) -> Option<Outline<'c>> {
-        let may_have_lost = !candidate.completeness.has_whole_traces();
+    pub fn but_for_loss<'c>(&self, which: Which, candidate: &'c Assessment) -> Option<Outline<'c>> {
+        let may_have_lost = match which {
+            Which::Candidate => !self.most_before_success.is_empty() && !candidate.completeness.has_whole_traces(),
+            Which::Baseline => !self.fewest_before_failure.is_empty(),
+        };
+        let mut candidate = may_have_lost.then(|| Outline::of(candidate))?;
         let is_in_doubt = |call: &&mut Entry| match which {
             Which::Candidate => {
                 let most = self.most_before_success.get(call.name);
-                may_have_lost && call.has_failed && most.is_some_and(|most| call.earlier_attempts < *most)
+                call.has_failed && most.is_some_and(|most| call.earlier_attempts < *most)
             }
             Which::Baseline => {
                 let fewest = self.fewest_before_failure.get(call.name);

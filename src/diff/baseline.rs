@@ -1,9 +1,10 @@
 //! What candidates are compared with, by place.
 
 use super::baseline_runs::{BaselineRun, BaselineRuns};
-use super::judge::Checked;
-use super::{Settings, Stored};
+use super::{Outline, Settings, Stored};
+use crate::finding::Finding;
 use crate::run::RunName;
+use thin_vec::ThinVec;
 
 /// What candidates are compared with.
 #[derive(Clone, Copy)]
@@ -53,7 +54,8 @@ impl<'b> Baseline<'b> {
 }
 
 impl Member<'_> {
-    pub(super) fn checked(&self, settings: &Settings) -> Checked<'_> {
+    /// Its outline, with the reasons why it cannot be compared.
+    pub(super) fn checked(&self, settings: &Settings) -> (Outline<'_>, ThinVec<Finding>) {
         match self {
             Self::Run { all, at, run } => (all.outline(*at, run), all.findings(*at)),
             Self::Variant(variant) => (variant.outline(settings.hashes_credentials), Default::default()),

@@ -20,9 +20,6 @@ use thin_vec::ThinVec;
 /// Of the variants with the best answer, this many are aligned to find the nearest.
 const MOST_ALIGNED: usize = 8;
 
-/// A run or a snapshot, with the reasons why it cannot be compared.
-pub type Checked<'r> = (Outline<'r>, ThinVec<Finding>);
-
 /// The baselines of some candidates, ready to compare.
 pub struct Baselines<'r> {
     first_id: &'r str,
@@ -139,7 +136,7 @@ impl Judge<'_> {
             _ => &[],
         };
         sides.iter().copied().find(|&which| {
-            baselines.attempts.but_for_loss(which, Outline::of(candidate)).is_some_and(|run| {
+            baselines.attempts.but_for_loss(which, candidate).is_some_and(|run| {
                 let verdict = match which {
                     Which::Candidate => self.judge_calls(run, &[], Some(baselines), true),
                     Which::Baseline => self.compare(run, baselines),

@@ -35,13 +35,13 @@ pub fn assess(
 ) -> impl IndexedParallelIterator<Item = Assessment> + use<> {
     waivers.drop_attempts(all);
     let index = InputIndex::new(all);
-    let mut assessed: Vec<Assessed> =
-        all.runs.par_iter().map(|run| assess_run(run, &index, waivers, assumes_complete)).collect();
+    let assessed: Vec<Assessed> = Vec::from_iter(all.real())
+        .into_par_iter()
+        .map(|run| assess_run(run, &index, waivers, assumes_complete))
+        .collect();
     drop(index);
     // The groups that are no runs were only needed for the index.
     let mut runs = std::mem::take(&mut all.runs);
-    let mut are_runs = runs.iter().map(Run::is_run);
-    assessed.retain(|_| are_runs.next() == Some(true));
     runs.retain(Run::is_run);
     runs.into_par_iter().zip(assessed).map(|(mut run, Assessed { findings, completeness, amendments })| {
         if let Some(amendments) = amendments {

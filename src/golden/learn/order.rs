@@ -144,7 +144,7 @@ fn cases_with_sequences<'r>(
 ) -> HashMap<&'r str, Vec<usize>> {
     let mut sequences: HashMap<&str, Vec<usize>> = HashMap::default();
     for (case, runs) in compared.iter().enumerate() {
-        for tool in runs.iter().flat_map(|calls| tools_in_sequence(calls)).filter(|tool| is_asked_about(tool)) {
+        for tool in runs.iter().flat_map(|calls| tools_in_sequence(calls, &is_asked_about)) {
             let cases = sequences.entry(tool).or_default();
             cases.extend((cases.last() != Some(&case)).then_some(case));
         }
@@ -152,12 +152,12 @@ fn cases_with_sequences<'r>(
     sequences
 }
 
-/// The tools that a run calls in two ways, one strictly after the other.
-fn tools_in_sequence<'r>(calls: &[Entry<'r>]) -> Vec<&'r str> {
+/// Of the tools asked about, those that a run calls in two ways, one strictly after the other.
+fn tools_in_sequence<'r>(calls: &[Entry<'r>], is_asked_about: impl Fn(&'r str) -> bool) -> Vec<&'r str> {
     let mut firsts: HashMap<&str, &Entry> = HashMap::default();
     let mut unlike = HashSet::default();
     let mut later = HashSet::default();
-    for (at, call) in calls.iter().enumerate() {
+    for (at, call) in calls.iter().enumerate().filter(|(_, call)| is_asked_about(call.name)) {
         let first = *firsts.entry(call.name).or_insert(call);
         unlike.extend((identity(call) != identity(first)).then_some(call.name));
         later.extend((at > first.reach).then_some(call.name));
